@@ -1,0 +1,171 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/client"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/projections"
+	"example.com/fpm/signing"
+)
+
+// app is one run of the command.
+type app struct {
+	archive, archiveID, keyFile string
+
+	out     *output
+	started bool // the command line was accepted
+	client  *client.Client
+	bar     *progressbar.ProgressBar
+}
+
+func newApp() *app { return &app{out: &output{}} }
+
+// say writes a line of progress or advice to standard error.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "fpm:", plain(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) logger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }
+
+func (a *app) location() string { return cmp.Or(a.archive, os.Getenv("FPM_ARCHIVE")) }
+
+func (a *app) options(signs bool) (options client.Options, err error) {
+	options = client.Options{Archive: a.location(), Home: os.Getenv("FPM_HOME"), Log: a.logger()}
+	if options.Archive == "" {
+		return options, errNoArchive
+	}
+	if id := cmp.Or(a.archiveID, os.Getenv("FPM_ARCHIVE_ID")); id != "" {
+		if options.ID, err = digest.Parse(strings.TrimSpace(id)); err != nil {
+			return options, fault.Usage.Errorf("--archive-id: %v", err).Hintf(`"fpm init" printed it, and "fpm audit" prints it again`)
+		}
+	}
+	if options.Home == "" {
+		config, err := os.UserConfigDir()
+		if err != nil {
+			return options, fault.Usage.Errorf("there is no folder for this client's state: %v", err).Hintf("set FPM_HOME")
+		}
+		options.Home = filepath.Join(config, "fpm")
+	}
+	if signs {
+		file := cmp.Or(a.keyFile, os.Getenv("FPM_KEY"))
+		if file == "" {
+			return options, fault.Usage.Errorf("this command signs, and no key is given").
+				Hintf(`add --key FILE or set FPM_KEY; "fpm keygen FILE" makes a key`)
+		}
+		options.Key, err = readKeyFile(file, signing.ParseKey, "give the private key that \"fpm keygen\" wrote, not its .pub file")
+	}
+	return options, err
+}
+
+var errNoArchive = fault.Usage.Errorf("no archive is given").Hintf("add --archive DIR|URL or set FPM_ARCHIVE")
+
+// open connects to the archive, with the user's key if the command signs. run closes it.
+func (a *app) open(ctx context.Context, signs bool) (*client.Client, error) {
+	options, err := a.options(signs)
+	if err == nil {
+		a.client, err = client.Open(ctx, options)
+	}
+	return a.client, err
+}
+
+// Arguments of open and with.
+const (
+	reading = false
+	signs   = true
+)
+
+// with makes an action that works on the archive.
+func (a *app) with(signs bool, do func(ctx context.Context, c *client.Client, args []string) error) action {
+	return func(ctx context.Context, args []string) error {
+		c, err := a.open(ctx, signs)
+		if err != nil {
+			return err
+		}
+		return do(ctx, c, args)
+	}
+}
+
+// withRefs is with for a command whose arguments are REFs.
+func (a *app) withRefs(signs bool, do func(ctx context.Context, c *client.Client, refs []projections.Ref) error) action {
+	return func(ctx context.Context, args []string) error {
+		refs := make([]projections.Ref, len(args))
+		for i, arg := range args {
+			var err error
+			if refs[i], err = projections.ParseRef(arg); err != nil {
+				return err
+			}
+		}
+		return a.with(signs, func(ctx context.Context, c *client.Client, _ []string) error { return do(ctx, c, refs) })(ctx, nil)
+	}
+}
+
+func (a *app) close(ctx context.Context) error {
+	if a.bar != nil {
+		_ = a.bar.Clear()
+	}
+	if a.client == nil {
+		return nil
+	}
+	return a.client.Close(ctx)
+}
+
+// progress draws a bar on a terminal, once the work has taken long enough to wonder about.
+func (a *app) progress(what string) func(done, total int64) {
+	start := time.Now()
+	return func(done, total int64) {
+		if a.bar == nil && time.Since(start) > 300*time.Millisecond && term.IsTerminal(int(os.Stderr.Fd())) {
+			a.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionThrottle(100*time.Millisecond),
+				progressbar.OptionShowCount(), progressbar.OptionClearOnFinish())
+		}
+		if a.bar != nil {
+			a.bar.Describe(what)
+			a.bar.ChangeMax64(total)
+			_ = a.bar.Set64(done)
+		}
+	}
+}
+
+// readFile reads a file that the user named. Pipes work too, as in --key <(vault read ...).
+func readFile(path string, limit int64) (*blob.File, error) {
+	file, err := os.Open(path)
+	var data []byte
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(file, limit+1))
+		_ = file.Close()
+	}
+	if err != nil {
+		return nil, fault.Refused.Errorf("cannot read %s: %v", path, errors.Unwrap(err)).Hintf("check the path")
+	}
+	if int64(len(data)) > limit {
+		return nil, fault.Refused.Errorf("%s is larger than the limit of %d bytes", path, limit).Hintf("check that it is the right file")
+	}
+	return &blob.File{Blob: blob.FromBytes(data), Name: path}, nil
+}
+
+func readKeyFile[Key any](path string, parse func([]byte) (Key, error), hint string) (key Key, err error) {
+	const limit = 1 << 20
+	file, err := readFile(path, limit)
+	if err != nil {
+		return key, err
+	}
+	data, _ := file.Bytes(limit)
+	if key, err = parse(data); err != nil {
+		return key, fault.Refused.Errorf("%s: %v", path, err).Hintf("%s", hint)
+	}
+	return key, nil
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"example.com/fpm/internal/audit"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/client"
+	"example.com/fpm/internal/dataset"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/projections"
+)
+
+func (a *app) verify() *cobra.Command {
+	return a.command("verify REF|FILE", "Check and print a table's provenance; exit 0 only if it is reviewed and stands",
+		"fpm verify 3f80617c\nfpm verify ./table/fpm_forward_perf.parquet", func(ctx context.Context, args []string) error {
+			ref, local, err := refOrTable(args[0])
+			if err != nil {
+				return err
+			}
+			c, err := a.open(ctx, reading)
+			if err != nil {
+				return err
+			}
+			chain, err := audit.Verify(ctx, c, ref, local, a.progress("replaying the log"))
+			if err != nil {
+				return err
+			}
+			a.out.result(chain, func() { a.printChain(chain) })
+			if local != nil && len(chain.Files) > 1 {
+				path := dataset.SidecarOf(local.Name)
+				if sidecar, err := blob.FromFile(path); err == nil && sidecar.SHA256 != chain.Files[1].SHA256 {
+					a.say(`warning: %s is not this submission's sidecar; "fpm get %.12s -o DIR" fetches that`, path, chain.ID)
+				}
+			}
+			return chain.Verdict()
+		})
+}
+
+// refOrTable reads an argument as a file if there is one of that name.
+func refOrTable(arg string) (projections.Ref, *blob.File, error) {
+	if _, err := os.Stat(arg); err != nil {
+		ref, err := projections.ParseRef(arg)
+		if err != nil {
+			return "", nil, fault.Refused.Errorf("%s is neither a file nor a REF", arg).Hintf("check the path, or %s", fault.From(err, fault.Usage).Hint)
+		}
+		return ref, nil, nil
+	}
+	path, err := dataset.FindTable(arg)
+	if err != nil {
+		return "", nil, err
+	}
+	content, err := blob.FromFile(path)
+	if err != nil {
+		return "", nil, err
+	}
+	return projections.Ref(content.SHA256.String()), &blob.File{Blob: content, Name: path}, nil
+}
+
+func (a *app) printChain(chain *audit.Chain) {
+	a.printView(chain.View)
+	for _, part := range []struct {
+		title string
+		links []audit.Link
+	}{{"Its history:", chain.History}, {"What it replaced:", chain.Ancestry}, {"Who enrolled the signers:", chain.Enrolments}} {
+		if len(part.links) > 0 {
+			a.out.line("\n%s", part.title)
+		}
+		for _, link := range part.links {
+			a.printLink(link)
+		}
+	}
+	a.out.line("\nChecked the digests of each file, and the signature and inclusion of each event above.")
+	verdict := "NOT FIT TO USE"
+	if chain.Verified {
+		verdict = "VERIFIED"
+	}
+	a.out.line("%s: %s, as of %d events in archive %s", verdict, chain.Status, chain.Size, chain.ArchiveID)
+}
+
+func (a *app) audit() *cobra.Command {
+	var deep bool
+	command := a.command("audit", "Check every signature, and replay the whole log under the ledger rules", "fpm audit\nfpm audit --deep",
+		a.with(reading, func(ctx context.Context, c *client.Client, _ []string) error {
+			result, err := audit.Run(ctx, c, deep, a.progress("auditing"))
+			if err != nil {
+				return err
+			}
+			a.out.result(result, func() {
+				a.out.line("archive %s is sound: %d events, root %s", result.ArchiveID, result.Size, result.Root)
+				if deep {
+					a.out.line("its %d files (%d bytes) have their digests and pass admission", result.Files, result.Bytes)
+				}
+			})
+			return nil
+		}))
+	command.Flags().BoolVar(&deep, "deep", false, "also hash every file, and run admission again")
+	return command
+}
+
+func (a *app) bundle() *cobra.Command {
+	return a.command("bundle REF", "Print an event's Sigstore bundle, byte for byte", "fpm bundle 3f80617c > submit.sigstore.json",
+		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
+			logged, err := c.EventFor(ctx, refs[0])
+			if err == nil {
+				_, err = a.out.Write(logged.Entry.Bundle)
+			}
+			return err
+		}))
+}

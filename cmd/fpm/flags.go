@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/fpm/internal/api"
+)
+
+// choices is a flag that takes values from a fixed list, repeated or with commas, in any letter case.
+type choices[T ~string] struct {
+	allowed []T
+	single  bool
+	chosen  []T
+}
+
+func oneOf[T ~string](allowed ...T) *choices[T] { return &choices[T]{allowed: allowed, single: true} }
+
+func anyOf[T ~string](allowed ...T) *choices[T] { return &choices[T]{allowed: allowed} }
+
+func (c *choices[T]) Set(text string) error {
+	for word := range strings.SplitSeq(text, ",") {
+		value := T(strings.ToLower(strings.TrimSpace(word)))
+		if !slices.Contains(c.allowed, value) {
+			return fmt.Errorf("choose from %s", c.Type())
+		}
+		if !slices.Contains(c.chosen, value) {
+			c.chosen = append(c.chosen, value)
+		}
+	}
+	if c.single && len(c.chosen) > 1 {
+		return errors.New("choose only one")
+	}
+	return nil
+}
+
+// value is the choice of a single-valued flag, or empty.
+func (c *choices[T]) value() T { return cmp.Or(c.chosen...) }
+
+func (c *choices[T]) String() string { return join(c.chosen, ",") }
+func (c *choices[T]) Type() string   { return join(c.allowed, "|") }
+
+func join[T ~string](values []T, separator string) string {
+	words := make([]string, len(values))
+	for i, value := range values {
+		words[i] = string(value)
+	}
+	return strings.Join(words, separator)
+}
+
+// moment is the --at flag.
+type moment struct{ api.Moment }
+
+const atHelp = "answer as of an earlier size of the log, or a time such as 2027-01-31T12:00:00Z (a date alone means its end, in UTC)"
+
+func (m *moment) Set(text string) error {
+	text = strings.ToUpper(strings.TrimSpace(text))
+	if size, err := strconv.ParseInt(text, 10, 64); err == nil && size >= 0 {
+		m.Moment = api.Moment{Size: &size}
+		return nil
+	}
+	// A time covers the whole of its last unit, so that "now" to the second includes what has just happened.
+	for _, form := range []struct {
+		layout string
+		unit   time.Duration
+	}{{time.RFC3339, time.Second}, {"2006-01-02T15:04Z07:00", time.Minute}, {time.DateOnly, 24 * time.Hour}} {
+		if at, err := time.Parse(form.layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			if !strings.ContainsAny(text, ".,") {
+				at = at.Add(form.unit - time.Millisecond)
+			}
+			m.Moment = api.Moment{Time: new(at.UnixMilli())}
+			return nil
+		}
+	}
+	return errors.New("give a size of the log, a date such as 2027-01-31, or a time with its zone such as 2027-01-31T12:00:00Z")
+}
+
+func (*moment) String() string { return "" }
+func (*moment) Type() string   { return "SIZE|TIME" }

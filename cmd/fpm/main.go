@@ -1,0 +1,138 @@
+// Command fpm is a signed archive of LLM inference measurements. This package turns flags into calls, and results
+// into text or JSON.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"example.com/fpm/internal/fault"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-ctx.Done()
+		stop() // a second signal ends the process at once
+	}()
+	os.Exit(run(ctx, os.Args[1:]))
+}
+
+func run(ctx context.Context, args []string) int {
+	a := newApp()
+	root := a.rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !a.started {
+		err = fault.Usage.Errorf("%v", err).Hintf(`see "%s --help"`, command.CommandPath())
+	} else if err != nil && ctx.Err() != nil {
+		err = fault.Unavailable.Errorf("interrupted").Hintf("nothing is half done; it is safe to run the command again")
+	}
+	// Results are printed once the archive is closed, so that a slow pipe never holds its lock.
+	err = cmp.Or(err, a.close(ctx))
+	failure := &fault.Error{}
+	if err != nil {
+		failure = fault.From(err, fault.Refused)
+		a.out.failed(failure)
+	}
+	if printErr := a.out.flush(); printErr != nil && err == nil {
+		failure = fault.Unavailable.Errorf("cannot print the result: %v", printErr)
+	}
+	for line := range strings.Lines(failure.Message) {
+		a.say("%s", strings.TrimSuffix(line, "\n"))
+	}
+	if failure.Hint != "" {
+		a.say("hint: %s", failure.Hint)
+	}
+	return int(failure.Kind)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "fpm",
+		Short: "A signed archive of LLM inference measurements",
+		Long: `fpm is a signed archive of LLM inference measurements.
+Labs submit, reviewers judge, and auditors verify without trusting the server.
+
+A REF is an event id or a table digest, or its first 8 or more digits.
+Exit codes: 0 done, 1 refused or a check failed, 2 usage, 3 unavailable (safe to retry), 4 integrity failure.`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.archive, "archive", "", "the archive: a folder or nats://HOST:PORT, as `DIR|URL` (FPM_ARCHIVE)")
+	flags.StringVar(&a.archiveID, "archive-id", "", "refuse an archive that does not have this `ID` (FPM_ARCHIVE_ID)")
+	flags.StringVar(&a.keyFile, "key", "", "your private key `FILE` (FPM_KEY)")
+	flags.BoolVar(&a.out.json, "json", false, "print the result as JSON")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Set up", []*cobra.Command{a.keygen(), a.init(), a.member(), a.serve(), a.rebuild()}},
+		{"Submit and judge", []*cobra.Command{a.submit(), a.review(), a.withdraw(), a.supersede(), a.reinstate()}},
+		{"Read", []*cobra.Command{a.list(), a.show(), a.log(), a.get(), a.sources()}},
+		{"Audit", []*cobra.Command{a.verify(), a.audit(), a.bundle()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	return root
+}
+
+// action is what a command does once its command line has been accepted.
+type action func(ctx context.Context, args []string) error
+
+// command takes the number of arguments from use: upper-case words are required, and "..." allows more.
+func (a *app) command(use, short, example string, do action) *cobra.Command {
+	least, most := 0, 0
+	words, _, _ := strings.Cut(use, " -")
+	for _, word := range strings.Fields(words)[1:] {
+		if most++; !strings.HasPrefix(word, "[") {
+			least++
+		}
+		if strings.Contains(word, "...") {
+			most = 1 << 30
+		}
+	}
+	return &cobra.Command{
+		Use: use, Short: short, Example: "  " + strings.ReplaceAll(example, "\n", "\n  "),
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) < least || len(args) > most {
+				return fmt.Errorf("wrong number of arguments; usage: %s %s", command.Parent().CommandPath(), use)
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			a.started = true
+			return do(command.Context(), args)
+		},
+	}
+}
+
+// family is a command that only groups others.
+func family(name, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+		return errors.New("a subcommand is needed")
+	}}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+func required(command *cobra.Command, flags ...string) *cobra.Command {
+	for _, flag := range flags {
+		cobra.CheckErr(command.MarkFlagRequired(flag))
+	}
+	return command
+}

@@ -1,0 +1,194 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/internal/audit"
+	"example.com/fpm/internal/client"
+	"example.com/fpm/internal/document"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
+)
+
+type receiptView struct {
+	Event      digest.Digest `json:"event"`
+	EventIndex int64         `json:"event_index"`
+	Repeat     bool          `json:"repeat"`
+}
+
+func viewReceipt(r client.Receipt) receiptView { return receiptView{r.Event, r.Index, r.Repeat} }
+
+func (a *app) noteRepeat(receipt client.Receipt) {
+	if receipt.Repeat {
+		a.say("nothing was added: event %d says this already", receipt.Index)
+	}
+}
+
+// outcome is the submission that an event was about, as it now stands.
+type outcome struct {
+	*projections.View `json:",inline"`
+	receiptView       `json:",inline"`
+	All               []*projections.View `json:"submissions,omitzero"` // where a command can name several
+}
+
+func (a *app) printOutcome(ctx context.Context, c *client.Client, receipt client.Receipt, submission digest.Digest) error {
+	view, err := c.Show(ctx, submission)
+	if err != nil {
+		return err
+	}
+	a.noteRepeat(receipt)
+	a.out.result(outcome{View: view, receiptView: viewReceipt(receipt)}, func() { a.printStanding(view) })
+	for _, finding := range view.Findings {
+		a.say("%s: %s", finding.Severity, finding)
+	}
+	if quorum := c.Genesis.Genesis.Quorum; len(view.Votes) > 0 {
+		a.say("it is superseded once %d reviewers have voted for the same successor", quorum)
+	} else if view.Status == ledger.Submitted && len(view.Reviews) > 0 {
+		a.say("it has %d of the %d approvals that it needs", len(view.Reviews), quorum)
+	}
+	return nil
+}
+
+func (a *app) printOutcomes(ctx context.Context, c *client.Client, receipt client.Receipt, before []*projections.View) (err error) {
+	views := make([]*projections.View, len(before))
+	for i, view := range before {
+		if views[i], err = c.Show(ctx, view.Subject().Digest.SHA256); err != nil {
+			return err
+		}
+	}
+	a.noteRepeat(receipt)
+	a.out.result(outcome{View: views[0], receiptView: viewReceipt(receipt), All: views}, func() {
+		for _, view := range views {
+			a.printStanding(view)
+		}
+	})
+	return nil
+}
+
+func (a *app) printStanding(v *projections.View) {
+	if v.ID == "" {
+		a.out.line("table %s: %s", v.SHA256, standing(v))
+	} else {
+		a.out.line("submission %s (table %s): %s", v.ID, v.SHA256.Short(), standing(v))
+	}
+}
+
+func standing(v *projections.View) string {
+	text := string(v.Status)
+	if v.Status == ledger.Reviewed {
+		text += " for " + string(v.Admission)
+		if v.Current {
+			text += ", current"
+		} else {
+			text += ", not current"
+		}
+	}
+	if v.Status == ledger.Withdrawn {
+		text += ", ban: " + string(v.Ban)
+	}
+	if v.Successor != "" {
+		text += fmt.Sprintf(", successor %.12s", v.Successor)
+	}
+	return text
+}
+
+func configuration(v *projections.View) string {
+	identity, _ := document.ParseObject(v.Identity)
+	if len(identity) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%v on %v, %v %v, %v, tp%v", identity["model_path"], identity["system"], identity["backend"],
+		identity["backend_version"], identity["weight_quantization"], identity["tp"])
+}
+
+const briefForm = "%-12.12s  %-12.12s  %-11s  %-12s  %s"
+
+func describeBriefly(v *projections.View) string {
+	status := string(v.Status)
+	if v.Current {
+		status += " *"
+	}
+	return fmt.Sprintf(briefForm, cmp.Or(v.ID, "-"), v.SHA256, cmp.Or(status, "unknown"), v.Submitter, configuration(v))
+}
+
+func (a *app) listViews(produce func(func(*projections.View) error) error) error {
+	if !a.out.json {
+		a.out.line(briefForm, "SUBMISSION", "TABLE", "STATUS", "SUBMITTER", "CONFIGURATION (* marks its current table)")
+	}
+	return listing(a.out, func(v *projections.View) { a.out.line("%s", describeBriefly(v)) }, produce)
+}
+
+func (a *app) printViews(views []*projections.View) error {
+	return a.listViews(func(item func(*projections.View) error) (err error) {
+		for _, view := range views {
+			err = cmp.Or(err, item(view))
+		}
+		return err
+	})
+}
+
+func (a *app) printView(v *projections.View) {
+	a.out.columns(func(line func(string, ...any)) {
+		field := func(name, value string) {
+			if value != "" {
+				line("%s\t%s", name, value)
+			}
+		}
+		field("submission", v.ID)
+		field("table", v.SHA256.String())
+		field("status", standing(v))
+		field("reason", v.Reason)
+		field("successor", v.Successor)
+		for _, id := range v.Replaces {
+			field("replaces", id)
+		}
+		if v.ID == "" {
+			return
+		}
+		field("submitted", fmt.Sprintf("by %s of %s at %s, event %d", v.Submitter, v.Org, v.SubmittedAt, v.Index))
+		for _, review := range v.Reviews {
+			verdict := "rejected"
+			if review.Approve {
+				verdict = "approved for " + string(review.Admission)
+			}
+			field("review", withReason(fmt.Sprintf("%s by %s, event %d", verdict, review.Reviewer, review.Index), review.Reason))
+		}
+		for _, vote := range v.Votes {
+			field("vote", fmt.Sprintf("%s would supersede it by %.12s", vote.Reviewer, vote.Successor))
+		}
+		for _, finding := range v.Findings {
+			field(string(finding.Severity), finding.String())
+		}
+		field("measures", configuration(v))
+		field("rows", fmt.Sprintf("%d prefill, %d decode", v.Rows["prefill"], v.Rows["decode"]))
+		for _, file := range v.Files {
+			field("file", fmt.Sprintf("%s (%s, %d bytes, %s)", file.Name, file.Role, file.Size, file.SHA256.Short()))
+		}
+	})
+}
+
+func (a *app) printIdentity(v *projections.View) {
+	identity, _ := document.ParseObject(v.Identity)
+	a.out.columns(func(line func(string, ...any)) {
+		for _, name := range slices.Sorted(maps.Keys(identity)) {
+			line("identity.%s\t%s", name, document.Show(identity[name]))
+		}
+	})
+}
+
+func withReason(text, reason string) string {
+	if strings.TrimSpace(reason) == "" {
+		return text
+	}
+	return text + ": " + reason
+}
+
+func (a *app) printLink(link audit.Link) {
+	a.out.line("%6d  %s  %s  %s %s", link.Index, link.ID.Short(), link.Time, link.Signer, withReason(link.Summary, link.Reason))
+}

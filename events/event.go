@@ -1,0 +1,172 @@
+// Package events defines the statements that members sign, their one encoding and their ids.
+//
+// An event is an in-toto v1 statement in RFC 8785 form. Struct fields in this package are declared in the order
+// of their JSON names, so that plain marshalling gives that form. docs/format.md is the specification.
+package events
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/internal/fault"
+)
+
+const statementType = "https://in-toto.io/Statement/v1"
+
+// Limits of one event.
+const (
+	MaxSize     = 512 << 10
+	MaxSubjects = 1024 // the most that Sigstore verifiers take
+	MaxReason   = 2000
+	MaxName     = 100
+)
+
+// Event is a statement. Its ID is set by Encode, Decode and Parse.
+type Event struct {
+	ID            digest.Digest `json:"-"`
+	Type          string        `json:"_type"`
+	Predicate     `json:"predicate"`
+	PredicateType string    `json:"predicateType"`
+	Subjects      []Subject `json:"subject"`
+}
+
+// Predicate says who signs, for which archive, and what. Exactly one of its pointer fields is set.
+type Predicate struct {
+	Archive   digest.Digest `json:"archive,omitzero"`
+	Expires   int64         `json:"expires,omitzero"` // Unix milliseconds
+	Genesis   *Genesis      `json:"genesis,omitzero"`
+	Member    *Member       `json:"member,omitzero"`
+	Reinstate *Reinstate    `json:"reinstate,omitzero"`
+	Review    *Review       `json:"review,omitzero"`
+	Seen      Seen          `json:"seen,omitzero"`
+	Signer    Signer        `json:"signer"`
+	Submit    *Submit       `json:"submit,omitzero"`
+	Supersede *Supersede    `json:"supersede,omitzero"`
+	Withdraw  *Withdraw     `json:"withdraw,omitzero"`
+}
+
+// Seen is the checkpoint that the signer last saw. It ties the event to one history of the log.
+type Seen struct {
+	Root digest.Digest `json:"root"`
+	Size int64         `json:"size"`
+}
+
+// Signer holds the whole public key, so that a signature can be checked before the log is consulted.
+type Signer struct {
+	Key    PublicKey `json:"key"`
+	Member string    `json:"member"`
+}
+
+// PublicKey is a key in PKIX DER form.
+type PublicKey []byte
+
+// Fingerprint is the SHA-256 of the key.
+func (k PublicKey) Fingerprint() digest.Digest { return digest.Of(k) }
+
+// body is what a kind of event adds to the common fields.
+type body interface {
+	kind() Kind
+	validate(subjects []Subject) error
+}
+
+// body returns nil unless there is exactly one.
+func (p *Predicate) body() body {
+	var found body
+	for _, candidate := range []struct {
+		body body
+		set  bool
+	}{
+		{p.Genesis, p.Genesis != nil}, {p.Member, p.Member != nil}, {p.Submit, p.Submit != nil},
+		{p.Review, p.Review != nil}, {p.Withdraw, p.Withdraw != nil}, {p.Supersede, p.Supersede != nil},
+		{p.Reinstate, p.Reinstate != nil},
+	} {
+		if candidate.set {
+			if found != nil {
+				return nil
+			}
+			found = candidate.body
+		}
+	}
+	return found
+}
+
+// Kind is empty for a malformed event.
+func (e *Event) Kind() Kind {
+	if b := e.body(); b != nil {
+		return b.kind()
+	}
+	return ""
+}
+
+// Encode checks the event, returns the bytes to sign and sets the id.
+func (e *Event) Encode() ([]byte, error) {
+	e.Type, e.PredicateType = statementType, e.Kind().PredicateType()
+	if err := e.validate(); err != nil {
+		return nil, err
+	}
+	statement, err := json.Marshal(e, json.Deterministic(true))
+	if err != nil {
+		return nil, malformed("%v", err)
+	}
+	if len(statement) > MaxSize {
+		return nil, malformed("it has %d bytes, and the limit is %d", len(statement), MaxSize)
+	}
+	e.ID = digest.Of(statement)
+	return statement, nil
+}
+
+// Decode reads a statement that is known to have passed Parse, such as one under a signed checkpoint.
+func Decode(statement []byte) (*Event, error) {
+	if len(statement) > MaxSize {
+		return nil, malformed("it has %d bytes, and the limit is %d", len(statement), MaxSize)
+	}
+	e := &Event{ID: digest.Of(statement)}
+	if err := json.Unmarshal(statement, e, json.RejectUnknownMembers(true)); err != nil {
+		return nil, malformed("%v", err).Hintf("if a newer fpm wrote it, upgrade this one")
+	}
+	return e, e.validate()
+}
+
+// Parse reads a statement from outside and insists on the one encoding.
+func Parse(statement []byte) (*Event, error) {
+	e, err := Decode(statement)
+	if err != nil {
+		return nil, err
+	}
+	again, err := json.Marshal(e, json.Deterministic(true))
+	if err != nil || !bytes.Equal(again, statement) || (e.Submit != nil && !e.Submit.Facts.isCanonical()) {
+		return nil, malformed("it is not in RFC 8785 form with unset fields left out")
+	}
+	return e, nil
+}
+
+func (e *Event) validate() error {
+	b := e.body()
+	switch {
+	case b == nil:
+		return malformed("the predicate needs exactly one body")
+	case e.Type != statementType || e.PredicateType != b.kind().PredicateType():
+		return malformed("type %.80q with predicate type %.80q does not fit a %s event", e.Type, e.PredicateType, b.kind())
+	case len(e.Subjects) == 0 || len(e.Subjects) > MaxSubjects:
+		return malformed("it has %d subjects; 1 to %d are allowed", len(e.Subjects), MaxSubjects)
+	case e.Genesis != nil && (!e.Archive.IsZero() || e.Expires != 0 || e.Seen != Seen{}):
+		return malformed("genesis names no archive, expiry or checkpoint")
+	case e.Genesis == nil && (e.Archive.IsZero() || !isCount(e.Expires, e.Seen.Size) || e.Seen.Size == 0):
+		return malformed("it needs an archive id, an expiry and the checkpoint that its signer saw")
+	}
+	if err := checkName("member name", e.Signer.Member); err != nil {
+		return err
+	}
+	if err := checkSubjects(e.Subjects); err != nil {
+		return err
+	}
+	return b.validate(e.Subjects)
+}
+
+func malformed(format string, args ...any) *fault.Error {
+	return fault.Refused.Errorf("invalid event: %s", fmt.Sprintf(format, args...)).
+		Hintf("docs/format.md describes the event format")
+}

@@ -1,0 +1,208 @@
+package events
+
+import (
+	"slices"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/internal/fault"
+)
+
+// Kind names what an event does.
+type Kind string
+
+// The kinds of event.
+const (
+	KindGenesis   Kind = "genesis"
+	KindMember    Kind = "member"
+	KindSubmit    Kind = "submit"
+	KindReview    Kind = "review"
+	KindWithdraw  Kind = "withdraw"
+	KindSupersede Kind = "supersede"
+	KindReinstate Kind = "reinstate"
+)
+
+// PredicateType is the in-toto predicate type of the kind.
+func (k Kind) PredicateType() string { return "urn:fpm:" + string(k) + ":v1" }
+
+// Role is something that a member may do.
+type Role string
+
+// The roles of members.
+const (
+	Admin    Role = "admin"
+	Auditor  Role = "auditor"
+	Lab      Role = "lab"
+	Reviewer Role = "reviewer"
+)
+
+// Roles lists every role, sorted.
+var Roles = []Role{Admin, Auditor, Lab, Reviewer}
+
+// Tier says what a reviewed table is fit for.
+type Tier string
+
+// The admission tiers.
+const (
+	Development Tier = "development"
+	Serving     Tier = "serving"
+)
+
+// Tiers lists every tier.
+var Tiers = []Tier{Serving, Development}
+
+// Ban says what may not return after a withdrawal.
+type Ban string
+
+// The bans.
+const (
+	BanNone         Ban = "none"         // only this claim ends
+	BanBytes        Ban = "bytes"        // this digest
+	BanMeasurements Ban = "measurements" // these numbers, in any file
+)
+
+// Bans lists every ban, weakest first.
+var Bans = []Ban{BanNone, BanBytes, BanMeasurements}
+
+// Covers reports whether b forbids at least what other does.
+func (b Ban) Covers(other Ban) bool { return slices.Index(Bans, b) >= slices.Index(Bans, other) }
+
+// Genesis starts an archive, whose id is this event's id. Its signer is the first admin.
+type Genesis struct {
+	LogKey PublicKey     `json:"log_key"`
+	Nonce  digest.Digest `json:"nonce"`
+	Org    string        `json:"org"` // the first admin's
+	Quorum int64         `json:"quorum"`
+	Rules  int64         `json:"rules"` // the version of the ledger rules
+}
+
+func (*Genesis) kind() Kind { return KindGenesis }
+
+func (g *Genesis) validate(subjects []Subject) error {
+	if !slices.Equal(subjects, KeySubjects(g.LogKey)) || g.Quorum < 1 || !isCount(g.Quorum, g.Rules) {
+		return malformed("genesis needs a quorum of 1 or more, and the log key as its subject")
+	}
+	return checkName("organisation", g.Org)
+}
+
+// Member enrols a member, or restates one in full with other roles, another organisation or more keys.
+type Member struct {
+	Keys  []PublicKey `json:"keys"`
+	Name  string      `json:"name"`
+	Org   string      `json:"org"`
+	Roles []Role      `json:"roles"` // sorted; none for a member who has left
+}
+
+func (*Member) kind() Kind { return KindMember }
+
+func (m *Member) validate(subjects []Subject) error {
+	if !slices.Equal(subjects, KeySubjects(m.Keys...)) || !mentions(subjects, AboutKey) {
+		return malformed("the subjects of a member event are the member's keys, each once")
+	}
+	for i, role := range m.Roles {
+		if !slices.Contains(Roles, role) || (i > 0 && m.Roles[i-1] >= role) {
+			return malformed("roles are a sorted selection of %v", Roles)
+		}
+	}
+	if err := checkName("member name", m.Name); err != nil {
+		return err
+	}
+	return checkName("organisation", m.Org)
+}
+
+// KeySubjects mentions each key.
+func KeySubjects(keys ...PublicKey) []Subject {
+	subjects := make([]Subject, len(keys))
+	for i, key := range keys {
+		subjects[i] = About(AboutKey, key.Fingerprint())
+	}
+	return subjects
+}
+
+// Review is one reviewer's verdict on a submission. An approval has a tier, and its record as a second subject.
+type Review struct {
+	Admission Tier   `json:"admission,omitzero"`
+	Approve   bool   `json:"approve"`
+	Reason    string `json:"reason,omitzero"`
+}
+
+func (*Review) kind() Kind { return KindReview }
+
+func (r *Review) validate(subjects []Subject) error {
+	approval := len(subjects) == 2 && subjects[1].Annotations.Role == RoleRecord && slices.Contains(Tiers, r.Admission)
+	rejection := len(subjects) == 1 && r.Admission == ""
+	if !mentions(subjects[:1], AboutSubmission) || (r.Approve && !approval) || (!r.Approve && !rejection) {
+		return malformed("a review names one submission; an approval alone has a tier and a record")
+	}
+	return checkReason(r.Reason, false)
+}
+
+// Withdraw ends the submissions, and bans the table digests, that are its subjects.
+type Withdraw struct {
+	Ban    Ban    `json:"ban"`
+	Reason string `json:"reason"`
+}
+
+func (*Withdraw) kind() Kind { return KindWithdraw }
+
+func (w *Withdraw) validate(subjects []Subject) error {
+	if !mentions(subjects, AboutSubmission, AboutTable) || !slices.Contains(Bans, w.Ban) {
+		return malformed("a withdrawal names distinct submissions or tables, and a ban from %v", Bans)
+	}
+	return checkReason(w.Reason, true)
+}
+
+// Supersede is one reviewer's vote to replace its first subject by its second.
+type Supersede struct {
+	AllowCoverageLoss bool     `json:"allow_coverage_loss,omitzero"`
+	Coverage          Coverage `json:"coverage"`
+	Reason            string   `json:"reason"`
+}
+
+// Coverage counts coordinates: only in the new table, in both, and only in the old one.
+type Coverage struct {
+	Added int64 `json:"added"`
+	Kept  int64 `json:"kept"`
+	Lost  int64 `json:"lost"`
+}
+
+func (*Supersede) kind() Kind { return KindSupersede }
+
+func (s *Supersede) validate(subjects []Subject) error {
+	if len(subjects) != 2 || !mentions(subjects[:1], AboutSubmission, AboutTable) ||
+		!mentions(subjects[1:], AboutSuccessor) || !isCount(s.Coverage.Added, s.Coverage.Kept, s.Coverage.Lost) {
+		return malformed("a supersession names a submission or a table, then its successor")
+	}
+	if subjects[0].Digest == subjects[1].Digest {
+		return fault.Refused.Errorf("a submission cannot supersede itself").Hintf("name the old one first, then the new one")
+	}
+	return checkReason(s.Reason, true)
+}
+
+// Reinstate reverses the withdrawal or supersession of its subjects.
+type Reinstate struct {
+	Reason string `json:"reason"`
+}
+
+func (*Reinstate) kind() Kind { return KindReinstate }
+
+func (r *Reinstate) validate(subjects []Subject) error {
+	if !mentions(subjects, AboutSubmission, AboutTable) {
+		return malformed("a reinstatement names distinct submissions or tables")
+	}
+	return checkReason(r.Reason, true)
+}
+
+// Reason is what the signer gave as the cause, if the kind has one.
+func (e *Event) Reason() string {
+	switch {
+	case e.Review != nil:
+		return e.Review.Reason
+	case e.Withdraw != nil:
+		return e.Withdraw.Reason
+	case e.Supersede != nil:
+		return e.Supersede.Reason
+	case e.Reinstate != nil:
+		return e.Reinstate.Reason
+	}
+	return ""
+}

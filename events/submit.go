@@ -1,0 +1,94 @@
+package events
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/fpm/digest"
+)
+
+// Submit offers a table. Its subjects are the table, the sidecar and the evidence files, in that order.
+type Submit struct {
+	Facts    Facts     `json:"facts"`
+	Findings []Finding `json:"findings,omitempty"` // the warnings of admission, for reviewers
+}
+
+// Facts are what the catalog needs from the files, so that no replay has to open them.
+// The archive works them out again from the bytes before it accepts the event.
+type Facts struct {
+	Configuration digest.Digest    `json:"configuration"`
+	Fingerprint   digest.Digest    `json:"fingerprint"` // of the measurements alone
+	Identity      jsontext.Value   `json:"identity"`    // an object of strings, integers and booleans
+	Origin        jsontext.Value   `json:"origin"`      // an object of string lists: jobs, images, collector revisions
+	Rows          map[string]int64 `json:"rows"`        // by phase
+	SchemaVersion int64            `json:"schema_version"`
+	Sketch        []byte           `json:"sketch"` // the smallest row hashes, for finding partial copies
+}
+
+// Severity says whether a finding refuses a submission.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// Finding is one thing that admission has to say about a submission.
+type Finding struct {
+	Field    string   `json:"field,omitzero"`
+	File     string   `json:"file,omitzero"`
+	Hint     string   `json:"hint,omitzero"`
+	Message  string   `json:"message"`
+	Row      int64    `json:"row,omitzero"` // the first row concerned, counted from 1
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+}
+
+func (f Finding) String() string {
+	var place []string
+	if f.File != "" {
+		place = append(place, f.File)
+	}
+	if f.Row != 0 {
+		place = append(place, fmt.Sprint("row ", f.Row))
+	}
+	if f.Field != "" {
+		place = append(place, f.Field)
+	}
+	return fmt.Sprintf("%s [%s]", strings.Join(append(place, f.Message), ": "), f.Rule)
+}
+
+func (*Submit) kind() Kind { return KindSubmit }
+
+func (s *Submit) validate(subjects []Subject) error {
+	if len(subjects) < 2 || subjects[0].Annotations.Role != RoleTable || subjects[1].Annotations.Role != RoleSidecar {
+		return malformed("a submission's subjects start with its table and its sidecar")
+	}
+	f := s.Facts
+	counts := isCount(f.SchemaVersion)
+	for _, rows := range f.Rows {
+		counts = counts && isCount(rows)
+	}
+	for _, finding := range s.Findings {
+		counts = counts && isCount(finding.Row)
+	}
+	if !counts || f.Configuration.IsZero() || f.Fingerprint.IsZero() || f.Identity.Kind() != '{' || f.Origin.Kind() != '{' {
+		return malformed("a submission's facts are incomplete")
+	}
+	return nil
+}
+
+// isCanonical covers the parts that are kept as raw JSON, which re-encoding the event passes through.
+func (f Facts) isCanonical() bool {
+	for _, raw := range []jsontext.Value{f.Identity, f.Origin} {
+		canonical := raw.Clone()
+		if canonical.Canonicalize() != nil || !bytes.Equal(canonical, raw) {
+			return false
+		}
+	}
+	return true
+}

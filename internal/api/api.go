@@ -1,0 +1,89 @@
+// Package api is the request and reply messages between fpm's client and service, as CBOR over NATS.
+package api
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/nats-io/nats.go"
+
+	"example.com/fpm/internal/fault"
+)
+
+// Subjects is the only part of NATS that clients may publish to. No user's text is ever in a subject.
+const Subjects = "fpm.v1.*"
+
+// Sizes of messages, in bytes.
+const (
+	MaxMessage = 8 << 20
+	MaxInline  = 4 << 20 // files that travel with their event
+	PageSize   = 1 << 20 // a piece of a file, or a page of a listing
+)
+
+// Dial connects to a server. Pings end the wait for one that has stopped answering, however long a request may take.
+func Dial(url string) (*nats.Conn, error) {
+	return nats.Connect(url, nats.NoReconnect(), nats.Timeout(5*time.Second), nats.PingInterval(5*time.Second), nats.MaxPingsOutstanding(3))
+}
+
+// patience bounds the wait for a reply that a live server lost. Checking the largest submission takes less.
+const patience = 30 * time.Minute
+
+// Operation is one kind of request, with its reply.
+type Operation[Request, Reply any] string
+
+// Subject is where requests of this kind go.
+func (o Operation[_, _]) Subject() string { return Subjects[:len(Subjects)-1] + string(o) }
+
+type outcome[Reply any] struct {
+	_     struct{} `cbor:",toarray"`
+	Reply *Reply
+	Error *fault.Error
+}
+
+// Messages may quote file names and other text that is not UTF-8.
+var decoding, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
+
+// Call sends a request and waits for its reply.
+func (o Operation[Request, Reply]) Call(ctx context.Context, conn *nats.Conn, request Request) (*Reply, error) {
+	data, err := cbor.Marshal(&request)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	message, err := conn.RequestWithContext(ctx, o.Subject(), data)
+	if err != nil {
+		return nil, fault.Unavailable.Errorf("the archive did not answer: %v", err).
+			Hintf(`check that "fpm serve" is running, then try again; repeating a command is safe`)
+	}
+	var answer outcome[Reply]
+	switch err := decoding.Unmarshal(message.Data, &answer); {
+	case answer.Error != nil:
+		return nil, answer.Error
+	case err != nil || answer.Reply == nil:
+		return nil, fault.Unavailable.Errorf("the reply to %q is not in fpm's form", string(o)).Hintf("check that --archive names an fpm server")
+	}
+	return answer.Reply, nil
+}
+
+// Decode reads a request.
+func (o Operation[Request, _]) Decode(message *nats.Msg) (request Request, err error) {
+	if err := decoding.Unmarshal(message.Data, &request); err != nil {
+		return request, fault.Refused.Errorf("the %q request is malformed: %v", string(o), err).Hintf("use the same version of fpm as the server")
+	}
+	return request, nil
+}
+
+// Respond answers a request with a reply or an error. If the client has gone, the answer is dropped.
+func (o Operation[_, Reply]) Respond(message *nats.Msg, reply *Reply, err error) {
+	answer := outcome[Reply]{Reply: reply}
+	if err != nil {
+		answer = outcome[Reply]{Error: fault.From(err, fault.Unavailable)}
+	}
+	data, _ := cbor.Marshal(&answer) // every reply type can be encoded
+	if err := message.Respond(data); errors.Is(err, nats.ErrMaxPayload) {
+		o.Respond(message, nil, fault.Refused.Errorf("the reply has %d bytes, and the limit is %d", len(data), MaxMessage))
+	}
+}

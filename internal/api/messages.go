@@ -1,0 +1,143 @@
+package api
+
+import (
+	"golang.org/x/mod/sumdb/tlog"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
+	"example.com/fpm/store"
+)
+
+// The operations.
+const (
+	Hello       Operation[HelloRequest, HelloReply]  = "hello"
+	Append      Operation[AppendRequest, Receipt]    = "append"
+	BeginUpload Operation[[]byte, Upload]            = "begin-upload" // takes the signed event
+	UploadPiece Operation[Piece, None]               = "upload-piece"
+	Consistency Operation[Range, tlog.TreeProof]     = "consistency"
+	Prove       Operation[ProveRequest, ProvenEntry] = "prove"
+	Entries     Operation[Range, []store.Entry]      = "entries" // returns the first page of the range
+	Read        Operation[ReadRequest, []byte]       = "read"
+	FindEvents  Operation[projections.Ref, []int64]  = "find-events"
+	Find        Operation[FindRequest, Found]        = "find"
+	List        Operation[ListRequest, ListReply]    = "list"
+	Sources     Operation[Cursor, SourcesReply]      = "sources"
+	Members     Operation[None, []ledger.Member]     = "members"
+	Rebuild     Operation[None, None]                = "rebuild"
+)
+
+// None is an empty message.
+type None struct{}
+
+// HelloRequest may name the client's key.
+type HelloRequest struct{ Key events.PublicKey }
+
+// HelloReply is all that a client needs to check the archive and to sign for it.
+type HelloReply struct {
+	Genesis    []byte // the bundle
+	Checkpoint []byte
+	Member     ledger.Member // the owner of the key, if it has one
+}
+
+// AppendRequest carries an event with its files, or with the token of their upload.
+type AppendRequest struct {
+	_      struct{} `cbor:",toarray"`
+	Bundle []byte
+	Files  [][]byte
+	Upload string
+}
+
+// Receipt proves that an event is in the log.
+type Receipt struct {
+	_     struct{} `cbor:",toarray"`
+	Index int64
+	// Repeat says that the event at Index says the same, so nothing was added. The rest is then unset.
+	Repeat     bool
+	Bundle     digest.Digest
+	Time       int64
+	Proof      tlog.RecordProof
+	Checkpoint []byte
+}
+
+// Upload is the permission to send an event's files. The token is empty if they are not needed.
+type Upload struct{ Token string }
+
+// Piece is a part of one file of an upload.
+type Piece struct {
+	Token  string
+	File   int
+	Offset int64
+	Data   []byte
+}
+
+// Range is two sizes of the log, or the events between them.
+type Range struct{ From, To int64 }
+
+// ProveRequest asks for an entry and its place in the tree of a size.
+type ProveRequest struct{ Index, Size int64 }
+
+// ProvenEntry is an entry with its inclusion proof.
+type ProvenEntry struct {
+	Entry store.Entry
+	Proof tlog.RecordProof
+}
+
+// ReadRequest asks for a piece of an object, counted from 0.
+type ReadRequest struct {
+	Object digest.Digest
+	Piece  int
+}
+
+// Moment is a point in the log's history. With neither field set it is now.
+type Moment struct {
+	Size *int64
+	Time *int64 // Unix milliseconds
+}
+
+// FindRequest names a submission.
+type FindRequest struct {
+	Ref    projections.Ref
+	At     Moment
+	Intent projections.Intent
+}
+
+// Found is a submission with the indexes of its events. The view is nil if nothing matches.
+type Found struct {
+	View    *projections.View
+	History []int64
+}
+
+// Cursor is where a page of a listing starts. Each reply gives the next, which keeps to the same moment.
+type Cursor struct {
+	At    Moment
+	After ledger.Number
+}
+
+// ListRequest selects submissions.
+type ListRequest struct {
+	Cursor
+	Statuses []ledger.Status
+	Where    string
+}
+
+// ListReply is a page of submissions.
+type ListReply struct {
+	Views   []*projections.View
+	Next    *Cursor
+	Decided bool   // the filter gave an answer for some submission
+	Missing string // a field that the filter needs and that some submission lacks
+}
+
+// SourcesReply is a page of REVIEWED and WITHDRAWN.
+type SourcesReply struct {
+	Sources []Source
+	Next    *Cursor
+}
+
+// Source is an entry of either set, with the bytes of its review record.
+type Source struct {
+	projections.Source
+	RecordBytes []byte
+}

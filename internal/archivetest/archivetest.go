@@ -1,0 +1,83 @@
+// Package archivetest sets up real archives for tests and benchmarks. It panics where a machine cannot do that.
+package archivetest
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"path/filepath"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/client"
+	"example.com/fpm/internal/folder"
+	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/policy/admission"
+	"example.com/fpm/signing"
+)
+
+// Archive is a folder with an admin, two labs and three reviewers, each of their own organisation,
+// and "colleague", who reviews for lab-a's organisation.
+type Archive struct {
+	Root string // holds the archive's folder and each client's home
+	Dir  string
+	Keys map[string]*signing.Key
+	// Server is set while the archive is served.
+	Server *folder.Archive
+}
+
+var quiet = slog.New(slog.DiscardHandler)
+
+// New starts an archive under root.
+func New(root string, quorum int64) *Archive {
+	ctx := context.Background()
+	a := &Archive{Root: root, Dir: filepath.Join(root, "archive"), Keys: map[string]*signing.Key{}}
+	a.Keys["admin"] = synthetic.Must(signing.Generate(signing.Ed25519))
+	admin := synthetic.Must(client.Init(ctx, a.Options("admin"), "admin", events.Genesis{Org: "admin", Quorum: quorum}))
+	for _, m := range []struct {
+		name, org string
+		role      events.Role
+	}{
+		{"lab-a", "a", events.Lab}, {"lab-b", "b", events.Lab}, {"colleague", "a", events.Reviewer},
+		{"reviewer-1", "r1", events.Reviewer}, {"reviewer-2", "r2", events.Reviewer}, {"reviewer-3", "r3", events.Reviewer},
+	} {
+		a.Keys[m.name] = synthetic.Must(signing.Generate(signing.Ed25519))
+		member := events.Member{Name: m.name, Org: m.org, Roles: []events.Role{m.role}, Keys: []events.PublicKey{a.Keys[m.name].Public()}}
+		synthetic.Must(admin.SetMember(ctx, member))
+	}
+	synthetic.Must(0, admin.Close(ctx))
+	return a
+}
+
+// Options are a member's way into the archive, with a home of their own.
+func (a *Archive) Options(member string) client.Options {
+	return client.Options{Archive: a.Dir, Home: filepath.Join(a.Root, "home-"+member), Key: a.Keys[member], Log: quiet}
+}
+
+// Serve lets several clients use the archive at once, until Stop.
+func (a *Archive) Serve() *Archive {
+	a.Server = synthetic.Must(folder.Open(context.Background(), a.Dir, folder.Options{Listen: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}, Log: quiet}))
+	return a
+}
+
+// Stop ends Serve.
+func (a *Archive) Stop() {
+	if a.Server != nil {
+		synthetic.Must(0, a.Server.Close())
+		a.Server = nil
+	}
+}
+
+// Connect opens a client for a member.
+func (a *Archive) Connect(member string) *client.Client {
+	return synthetic.Must(client.Open(context.Background(), a.Options(member)))
+}
+
+// Submit checks files and submits them.
+func Submit(ctx context.Context, c *client.Client, files []blob.File) (client.Receipt, error) {
+	report := admission.Check(files)
+	if err := report.Findings.Err(); err != nil {
+		return client.Receipt{}, err
+	}
+	return c.Publish(ctx, report.Event(), files)
+}

@@ -1,0 +1,72 @@
+package archivetest
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/internal/replay"
+	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/signing"
+	"example.com/fpm/store"
+)
+
+// Backdoor writes to the log with the log key, and with no door and no rules: a second server, or a dishonest one.
+type Backdoor struct {
+	store  *store.Store
+	db     *kv.DB
+	signer store.Signer
+}
+
+// Backdoor follows the log of a served archive to its end.
+func (a *Archive) Backdoor() *Backdoor {
+	ctx := context.Background()
+	b := &Backdoor{
+		store: synthetic.Must(store.Open(ctx, a.Server.Streams)),
+		db:    synthetic.Must(kv.Open(filepath.Join(synthetic.Must(os.MkdirTemp(a.Root, "backdoor")), "index.db"), "backdoor")),
+	}
+	b.signer.Key = synthetic.Must(signing.ParseKey(synthetic.Must(os.ReadFile(filepath.Join(a.Dir, "log.key")))))
+	for next, last := uint64(1), synthetic.Must(b.store.LastSequence(ctx)); next <= last; {
+		packs := synthetic.Must(b.store.ReadPacks(ctx, next, last))
+		if next == 1 {
+			var err error
+			_, b.signer.Verifier, err = replay.OpenGenesis(packs[0].Entries[0].Bundle)
+			synthetic.Must(0, err)
+		}
+		synthetic.Must(0, b.db.Update(func(tx *kv.Tx) error {
+			tree := store.OpenTree(tx)
+			for _, pack := range packs {
+				for _, entry := range pack.Entries {
+					tree.Append(entry.Leaf)
+				}
+			}
+			return store.Index(tree, packs, synthetic.Must(b.signer.Open(packs[len(packs)-1].Checkpoint)))
+		}))
+		next += uint64(len(packs))
+	}
+	return b
+}
+
+// Entry is what an honest server would log for a bundle now.
+func Entry(event digest.Digest, bundle []byte) store.Entry {
+	return store.Entry{Leaf: store.Leaf{Event: event, Bundle: digest.Of(bundle), Time: time.Now().UnixMilli()}, Bundle: bundle}
+}
+
+// Append logs the entries in one pack.
+func (b *Backdoor) Append(entries ...store.Entry) (checkpoint store.Checkpoint) {
+	synthetic.Must(0, b.db.Update(func(tx *kv.Tx) (err error) {
+		tree := store.OpenTree(tx)
+		for _, entry := range entries {
+			tree.Append(entry.Leaf)
+		}
+		checkpoint, err = b.store.Append(context.Background(), tree, b.signer, entries, nil)
+		return err
+	}))
+	return checkpoint
+}
+
+// Close frees the backdoor's index.
+func (b *Backdoor) Close() { synthetic.Must(0, b.db.Close()) }

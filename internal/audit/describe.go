@@ -1,0 +1,70 @@
+package audit
+
+import (
+	"fmt"
+	"strings"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/client"
+	"example.com/fpm/projections"
+)
+
+// Link is an event as people read it.
+type Link struct {
+	Index    int64           `json:"index"`
+	ID       digest.Digest   `json:"id"`
+	Kind     events.Kind     `json:"kind"`
+	Time     string          `json:"time"`
+	Signer   string          `json:"signer"`
+	Key      digest.Digest   `json:"key"`
+	Subjects []digest.Digest `json:"subjects"`
+	Summary  string          `json:"summary"`
+	Reason   string          `json:"reason"`
+}
+
+// Describe says what an event did.
+func Describe(logged client.Logged) Link {
+	link := Link{
+		Index: logged.Entry.Index, ID: logged.ID, Kind: logged.Kind(), Time: projections.FormatTime(logged.Entry.Leaf.Time),
+		Signer: logged.Signer.Member, Key: logged.Signer.Key.Fingerprint(), Summary: summarise(logged.Event), Reason: logged.Reason(),
+	}
+	for _, subject := range logged.Subjects {
+		link.Subjects = append(link.Subjects, subject.Digest.SHA256)
+	}
+	return link
+}
+
+func summarise(e *events.Event) string {
+	first := e.Subjects[0].Digest.SHA256.Short()
+	switch {
+	case e.Genesis != nil:
+		return fmt.Sprintf("started the archive as its admin, with a quorum of %d", e.Genesis.Quorum)
+	case e.Member != nil:
+		return fmt.Sprintf("enrolled %s of %s as %v, with %s", e.Member.Name, e.Member.Org, e.Member.Roles, mention(e.Subjects))
+	case e.Submit != nil:
+		return "submitted table " + first
+	case e.Review != nil && e.Review.Approve:
+		return fmt.Sprintf("approved %s for %s", first, e.Review.Admission)
+	case e.Review != nil:
+		return "rejected " + first
+	case e.Withdraw != nil:
+		return fmt.Sprintf("withdrew %s (ban: %s)", mention(e.Subjects), e.Withdraw.Ban)
+	case e.Supersede != nil:
+		return fmt.Sprintf("voted to supersede %s by %s", first, e.Subjects[1].Digest.SHA256.Short())
+	case e.Reinstate != nil:
+		return "reinstated " + mention(e.Subjects)
+	}
+	return string(e.Kind())
+}
+
+func mention(subjects []events.Subject) string {
+	var names []string
+	for i, subject := range subjects {
+		if i == 3 {
+			return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(subjects)-i)
+		}
+		names = append(names, subject.Name+" "+subject.Digest.SHA256.Short())
+	}
+	return strings.Join(names, ", ")
+}

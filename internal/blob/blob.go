@@ -1,0 +1,153 @@
+// Package blob is a file's bytes with their digests: in memory when small, on disk when large.
+package blob
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/zeebo/blake3"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/fault"
+)
+
+// Limits of a file's size.
+const (
+	MaxSize     = 16 << 30
+	MaxInMemory = 1 << 20
+)
+
+// Blob is content that has been hashed.
+type Blob struct {
+	events.Digests
+	Size int64
+	data []byte
+	path string // set if the content is not in memory
+}
+
+// Content gives access to the bytes of a blob.
+type Content interface {
+	io.Reader
+	io.ReaderAt
+	io.Closer
+}
+
+// FromBytes hashes data, which must not change afterwards.
+func FromBytes(data []byte) *Blob {
+	return &Blob{Digests: events.Digests{SHA256: digest.Of(data), BLAKE3: blake3.Sum256(data)}, Size: int64(len(data)), data: data}
+}
+
+// FromFile hashes a regular file.
+func FromFile(path string) (*Blob, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > MaxSize:
+		return nil, fmt.Errorf("%s has %d bytes, and the limit for one file is %d", path, info.Size(), int64(MaxSize))
+	case info.Size() <= MaxInMemory:
+		data, err := os.ReadFile(path)
+		return FromBytes(data), err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	b := &Blob{path: path}
+	return b, b.hash(file, io.Discard)
+}
+
+// Spool reads content of a known size. Large content goes to a new file in dir, which Remove deletes.
+func Spool(r io.Reader, size int64, dir string) (*Blob, error) {
+	if size <= MaxInMemory {
+		data := make([]byte, size)
+		_, err := io.ReadFull(r, data)
+		return FromBytes(data), err
+	}
+	file, err := os.CreateTemp(dir, "spool-*")
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	b := &Blob{path: file.Name()}
+	if err := b.hash(io.LimitReader(r, size), file); err != nil {
+		b.Remove()
+		return nil, err
+	}
+	return b, nil
+}
+
+// Remove deletes the file of a blob that came from Spool.
+func (b *Blob) Remove() {
+	if b.path != "" {
+		_ = os.Remove(b.path)
+	}
+}
+
+func (b *Blob) hash(r io.Reader, copyTo io.Writer) (err error) {
+	sha, blake := sha256.New(), blake3.New()
+	// Hiding the reader's other methods makes the copy use this buffer, which is large enough for BLAKE3's vector code.
+	b.Size, err = io.CopyBuffer(io.MultiWriter(sha, blake, copyTo), struct{ io.Reader }{r}, make([]byte, 256<<10))
+	b.SHA256, b.BLAKE3 = digest.Digest(sha.Sum(nil)), digest.Digest(blake.Sum(nil))
+	return err
+}
+
+type inMemory struct{ *bytes.Reader }
+
+func (inMemory) Close() error { return nil }
+
+// Open gives the bytes.
+func (b *Blob) Open() (Content, error) {
+	if b.path == "" {
+		return inMemory{bytes.NewReader(b.data)}, nil
+	}
+	return os.Open(b.path)
+}
+
+// Bytes returns the whole content if it is within the limit. The caller must not change it.
+func (b *Blob) Bytes(limit int64) ([]byte, error) {
+	switch {
+	case b.Size > limit:
+		return nil, fmt.Errorf("it has %d bytes, and the limit for this kind of file is %d", b.Size, limit)
+	case b.path == "":
+		return b.data, nil
+	}
+	return os.ReadFile(b.path)
+}
+
+// Check returns an error of the given kind unless this is the content that a subject describes.
+func (b *Blob) Check(file events.Subject, kind fault.Kind) error {
+	switch {
+	case b.SHA256 != file.Digest.SHA256 || b.Size != file.Annotations.Size:
+		return kind.Errorf("%s: the event says SHA-256 %s and %d bytes, but the content has %s and %d",
+			file.Name, file.Digest.SHA256, file.Annotations.Size, b.SHA256, b.Size).Hintf("%s", changedHint[kind])
+	case b.BLAKE3 != file.Digest.BLAKE3:
+		return kind.Errorf("%s: the event says BLAKE3 %s, but the content has %s", file.Name, file.Digest.BLAKE3, b.BLAKE3).
+			Hintf("%s", changedHint[kind])
+	}
+	return nil
+}
+
+var changedHint = map[fault.Kind]string{
+	fault.Refused:   "the file changed after the event was signed; run the command again",
+	fault.Integrity: `do not use this copy; run "fpm audit --deep" and tell the archive's operator`,
+}
+
+// File is a blob with its place in a submission.
+type File struct {
+	*Blob
+	Name string
+	Role string
+}
+
+// Subject describes the file in an event.
+func (f File) Subject() events.Subject {
+	return events.Subject{Name: f.Name, Digest: f.Digests, Annotations: events.Annotations{Role: f.Role, Size: f.Size}}
+}

@@ -1,0 +1,110 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
+	"example.com/fpm/store"
+)
+
+// The answers in this file are the word of the server's projections. Package audit works them out independently.
+
+// Lookup asks the catalog for a submission. The view is nil if the REF matches none.
+func (c *Client) Lookup(ctx context.Context, request api.FindRequest) (*api.Found, error) {
+	return api.Find.Call(ctx, c.conn, request)
+}
+
+// Find is Lookup for a submission that must exist.
+func (c *Client) Find(ctx context.Context, request api.FindRequest) (*api.Found, error) {
+	found, err := c.Lookup(ctx, request)
+	if err == nil && found.View == nil {
+		err = projections.NoMatch(request.Ref)
+	}
+	return found, err
+}
+
+// Show returns the submission that an event made or was about, as it is now.
+func (c *Client) Show(ctx context.Context, id digest.Digest) (*projections.View, error) {
+	found, err := c.Find(ctx, api.FindRequest{Ref: projections.Ref(id.String())})
+	if err != nil {
+		return nil, err
+	}
+	return found.View, nil
+}
+
+// List calls use for each selected submission, in log order and as of one moment.
+func (c *Client) List(ctx context.Context, request api.ListRequest, use func(*projections.View) error) error {
+	decided, missing := false, ""
+	for next := &request.Cursor; next != nil; {
+		request.Cursor = *next
+		page, err := api.List.Call(ctx, c.conn, request)
+		if err != nil {
+			return err
+		}
+		for _, view := range page.Views {
+			if err := use(view); err != nil {
+				return err
+			}
+		}
+		next, decided, missing = page.Next, decided || page.Decided, cmp.Or(missing, page.Missing)
+	}
+	if missing != "" && !decided {
+		// An empty result would hide the misspelling.
+		return projections.FilterError(fmt.Errorf("no submission has the field %q", missing))
+	}
+	return nil
+}
+
+// Sources calls use for each entry of REVIEWED and WITHDRAWN.
+func (c *Client) Sources(ctx context.Context, at api.Moment, use func(api.Source) error) error {
+	for next := (&api.Cursor{At: at}); next != nil; {
+		page, err := api.Sources.Call(ctx, c.conn, *next)
+		if err != nil {
+			return err
+		}
+		for _, source := range page.Sources {
+			if source.Reviewed && digest.Of(source.RecordBytes) != source.Record {
+				return wrongAnswer(projections.Ref(source.Record.String()), digest.Of(source.RecordBytes))
+			}
+			if err := use(source); err != nil {
+				return err
+			}
+		}
+		next = page.Next
+	}
+	return nil
+}
+
+// Members lists the members by name.
+func (c *Client) Members(ctx context.Context) ([]ledger.Member, error) {
+	members, err := api.Members.Call(ctx, c.conn, api.None{})
+	if err != nil {
+		return nil, err
+	}
+	return *members, nil
+}
+
+// FindMember returns a member in the form that SetMember takes. It ignores letter case.
+func (c *Client) FindMember(ctx context.Context, name string) (events.Member, bool, error) {
+	members, err := c.Members(ctx)
+	for _, m := range members {
+		if ledger.FoldName(m.Name) == ledger.FoldName(name) {
+			return events.Member{Name: m.Name, Org: m.Org, Roles: m.Roles, Keys: m.Keys}, true, nil
+		}
+	}
+	return events.Member{}, false, err
+}
+
+// Rebuild has the archive throw away its projections and fold the log again.
+func (c *Client) Rebuild(ctx context.Context) (store.Checkpoint, error) {
+	if _, err := api.Rebuild.Call(ctx, c.conn, api.None{}); err != nil {
+		return store.Checkpoint{}, err
+	}
+	return c.Refresh(ctx)
+}

@@ -1,0 +1,158 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Limits of one JSON document.
+const (
+	MaxSize  = 64 << 20
+	MaxDepth = 100
+)
+
+// Object is a JSON object. Its values are nil, bool, string, int64, float64, []any and Object.
+type Object = map[string]any
+
+// ParseObject reads a document that must be one JSON object.
+// It refuses duplicate keys, on which readers disagree, and keeps integers apart from other numbers.
+func ParseObject(saved []byte) (Object, error) {
+	if len(saved) > MaxSize {
+		return nil, fmt.Errorf("it has %d bytes, and the limit for JSON is %d", len(saved), MaxSize)
+	}
+	text, err := Text(saved)
+	if err != nil {
+		return nil, err
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
+	value, err := parseValue(decoder)
+	if err == nil {
+		if _, next := decoder.ReadToken(); !errors.Is(next, io.EOF) {
+			err = errors.New("more text follows the first JSON value")
+		}
+	}
+	if err != nil {
+		return nil, explain(err, text, decoder.InputOffset())
+	}
+	object, ok := value.(Object)
+	if !ok {
+		return nil, errors.New("it must hold a JSON object, in { }")
+	}
+	return object, nil
+}
+
+func explain(err error, text []byte, offset int64) error {
+	if errors.Is(err, io.EOF) {
+		return errors.New("it is empty")
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		offset, err = syntax.ByteOffset, syntax.Err
+		if errors.Is(err, jsontext.ErrDuplicateName) {
+			err = fmt.Errorf("duplicate key %q", syntax.JSONPointer.LastToken())
+		}
+	}
+	line := 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
+	return fmt.Errorf("not valid JSON at line %d: %w", line, err)
+}
+
+func parseValue(decoder *jsontext.Decoder) (any, error) {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	if decoder.StackDepth() > MaxDepth {
+		return nil, fmt.Errorf("values nest deeper than the limit of %d", MaxDepth)
+	}
+	switch token.Kind() {
+	case '{':
+		return parseMembers(decoder)
+	case '[':
+		list := []any{}
+		for decoder.PeekKind() != ']' {
+			item, err := parseValue(decoder)
+			if err != nil {
+				return nil, err
+			}
+			list = append(list, item)
+		}
+		_, err = decoder.ReadToken()
+		return list, err
+	case '"':
+		return token.String(), nil
+	case '0':
+		return parseNumber(token.String())
+	case 't', 'f':
+		return token.Bool(), nil
+	}
+	return nil, nil
+}
+
+func parseMembers(decoder *jsontext.Decoder) (Object, error) {
+	object := Object{}
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return object, err
+		}
+		name := token.String()
+		if object[name], err = parseValue(decoder); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func parseNumber(text string) (any, error) {
+	if integer, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return integer, nil
+	}
+	number, _ := strconv.ParseFloat(text, 64)
+	if math.IsInf(number, 0) {
+		return nil, fmt.Errorf("the number %.40s is too large", text)
+	}
+	return number, nil
+}
+
+// Format writes a value as indented JSON with sorted keys: the same bytes for the same value.
+func Format(value any) ([]byte, error) {
+	text, err := json.Marshal(value, json.Deterministic(true), jsontext.WithIndent("  "))
+	return append(text, '\n'), err
+}
+
+// Show renders a value for a message, shortened if need be.
+func Show(value any) string {
+	text, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return fmt.Sprint(value)
+	}
+	if runes := []rune(string(text)); len(runes) > 200 {
+		return string(runes[:200]) + "…"
+	}
+	return string(text)
+}
+
+// Equal compares two values as JSON does: 1 equals 1.0, and not true or "1".
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case Object:
+		b, ok := b.(Object)
+		return ok && maps.EqualFunc(a, b, Equal)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, Equal)
+	case int64:
+		return a == b || float64(a) == b
+	case float64:
+		integer, ok := b.(int64)
+		return a == b || (ok && a == float64(integer))
+	}
+	return a == b
+}

@@ -1,0 +1,51 @@
+// Package fault sorts errors by what the caller should do about them, and carries the next step.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Kind is also the exit code of a command that fails this way.
+type Kind int
+
+// The kinds of failure.
+const (
+	Refused     Kind = 1 // change the input or the request
+	Usage       Kind = 2 // change the command line
+	Unavailable Kind = 3 // safe to retry
+	Integrity   Kind = 4 // stop: stored or signed data is not what it should be
+)
+
+// Error is a failure with its kind and next step. It crosses the wire as it is.
+type Error struct {
+	Kind    Kind
+	Message string
+	Hint    string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf makes an error of this kind.
+func (k Kind) Errorf(format string, args ...any) *Error {
+	return &Error{Kind: k, Message: fmt.Sprintf(format, args...)}
+}
+
+// Hintf returns a copy of the error that names the next step.
+func (e *Error) Hintf(format string, args ...any) *Error {
+	return &Error{Kind: e.Kind, Message: e.Message, Hint: fmt.Sprintf(format, args...)}
+}
+
+// From flattens err, keeping the text of any wrappers. An unsorted error gets the fallback kind.
+func From(err error, fallback Kind) *Error {
+	if sorted, ok := errors.AsType[*Error](err); ok {
+		return &Error{Kind: sorted.Kind, Message: err.Error(), Hint: sorted.Hint}
+	}
+	return &Error{Kind: fallback, Message: err.Error()}
+}
+
+// Is reports whether err is of the given kind.
+func Is(err error, kind Kind) bool {
+	sorted, ok := errors.AsType[*Error](err)
+	return ok && sorted.Kind == kind
+}

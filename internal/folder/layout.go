@@ -1,0 +1,107 @@
+package folder
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"example.com/fpm/internal/durable"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/signing"
+)
+
+// The entries of an archive's folder. docs/format.md describes them.
+const (
+	formatFile      = "format"
+	lockFile        = "lock"
+	logKeyFile      = "log.key"
+	headFile        = "head"
+	projectionsFile = "projections.db"
+	scratchFolder   = "scratch"
+	serverFile      = "server"
+	streamsFolder   = "jetstream"
+
+	formatLine = "fpm archive 1"
+)
+
+func notAnArchive(dir string) error {
+	return fault.Refused.Errorf("%s is not an fpm archive", dir).Hintf(`check --archive, or start one there with "fpm init --name ADMIN"`)
+}
+
+func checkFormat(dir string) error {
+	content, err := os.ReadFile(filepath.Join(dir, formatFile))
+	switch line := strings.TrimSpace(string(content)); {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		return notAnArchive(dir)
+	case err != nil:
+		return fault.Unavailable.Errorf("%v", err).Hintf("check the folder's permissions")
+	case line != formatLine:
+		return fault.Refused.Errorf("%s has the format %.40q, and this fpm reads %q", dir, line, formatLine).Hintf("upgrade fpm")
+	}
+	return nil
+}
+
+// claimFolder marks a new or empty folder as an archive. It leaves one that is marked as it is.
+func claimFolder(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fault.Refused.Errorf("%v", err).Hintf("give --archive a folder that you can write to")
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); !strings.HasPrefix(name, ".") && name != "lost+found" {
+			if _, err := os.Stat(filepath.Join(dir, formatFile)); err == nil {
+				return checkFormat(dir)
+			}
+			return fault.Refused.Errorf("%s is not empty: it holds %s", dir, name).Hintf("give --archive a new or empty folder")
+		}
+	}
+	return errors.Join(durable.Replace(filepath.Join(dir, formatFile), []byte(formatLine+"\n"), 0o644), durable.SyncDir(filepath.Dir(dir)))
+}
+
+// readLogKey returns nil if there is no usable key. The archive can then be read, but takes no events.
+func readLogKey(dir string) *signing.Key {
+	content, err := os.ReadFile(filepath.Join(dir, logKeyFile))
+	if err != nil {
+		return nil
+	}
+	key, err := signing.ParseKey(content)
+	if err != nil {
+		return nil
+	}
+	return key
+}
+
+// makeLogKey is for a folder without a log. A key that an interrupted init left is used again.
+func makeLogKey(dir string) (*signing.Key, error) {
+	if key := readLogKey(dir); key != nil {
+		return key, nil
+	}
+	key, err := signing.Generate(signing.Ed25519)
+	if err != nil {
+		return nil, err
+	}
+	if head, err := os.Stat(filepath.Join(dir, headFile)); err == nil && head.Size() > 0 {
+		return key, nil // the service refuses to start this archive again, so the key is never used
+	}
+	encoded, err := key.PEM()
+	if err != nil {
+		return nil, err
+	}
+	return key, durable.Replace(filepath.Join(dir, logKeyFile), encoded, 0o600)
+}
+
+// syncStreamFolders makes the streams' folders survive a power cut, which JetStream leaves to the file system.
+func syncStreamFolders(dir string) error {
+	return filepath.WalkDir(filepath.Join(dir, streamsFolder), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			return durable.SyncDir(path)
+		}
+		return err
+	})
+}

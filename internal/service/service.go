@@ -1,0 +1,142 @@
+// Package service is the archive: it takes signed events, orders them in the log and answers questions.
+// A command on a folder and "fpm serve" run the same Service, and reach it through NATS alike.
+package service
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/projections"
+	"example.com/fpm/signing"
+	"example.com/fpm/store"
+)
+
+// Config is what a Service runs on. The caller holds the lock that keeps other processes from these paths.
+type Config struct {
+	Streams     *nats.Conn // to the account that owns the streams
+	Clients     *nats.Conn // to the account that clients use
+	LogKey      *signing.Key
+	Projections string // the bbolt file
+	Head        string // the file that keeps the newest checkpoint outside JetStream
+	Scratch     string // a folder for uploads
+	Genesis     []byte // the bundle that starts a new archive; nil to open one
+	Log         *slog.Logger
+}
+
+// ErrEmpty means that the log has never had an event.
+var ErrEmpty = errors.New("the archive has no genesis event")
+
+// Service is a running archive.
+type Service struct {
+	config  Config
+	store   *store.Store
+	db      *kv.DB
+	head    *headFile
+	genesis []byte
+	signer  store.Signer
+	uploads uploads
+
+	// gate is held shared for each use of the projections, and exclusively while they are rebuilt.
+	gate     sync.RWMutex
+	rebuilds int
+	broken   error // why the last rebuild failed; nothing is answered from a part of the log
+
+	ctx           context.Context
+	cancel        context.CancelFunc
+	subscriptions []*nats.Subscription
+	workers       sync.WaitGroup
+	proposals     chan *proposal
+	behind        bool // the stream may hold packs that the projections lack; owned by the sequencer
+}
+
+// Start brings the projections up to date with the log, and begins to answer requests.
+func Start(ctx context.Context, config Config) (_ *Service, err error) {
+	s := &Service{config: config, proposals: make(chan *proposal, maxWaiting)}
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	defer func() {
+		if err != nil {
+			_ = s.Close()
+		}
+	}()
+	if s.head, err = openHead(config.Head); err != nil {
+		return nil, err
+	}
+	if s.db, err = kv.Open(config.Projections, projections.Layout); err != nil {
+		return nil, err
+	}
+	if config.Genesis != nil {
+		err = s.create(ctx)
+	} else {
+		err = s.resume(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.workers.Go(s.sequence)
+	return s, s.subscribe()
+}
+
+// Close stops answering, and saves the projections. A request that it cuts short can be sent again.
+func (s *Service) Close() error {
+	for _, subscription := range s.subscriptions {
+		_ = subscription.Unsubscribe()
+	}
+	s.cancel()
+	s.workers.Wait()
+	s.uploads.expire(0)
+	if s.db != nil {
+		if err := s.db.Close(); err != nil {
+			// Everything acknowledged is in the log, so the command has not failed.
+			s.config.Log.Warn("the projections were not saved, and will be caught up at the next start", "cause", err)
+		}
+	}
+	return s.head.close()
+}
+
+// view reads the projections.
+func (s *Service) view(read func(*kv.Tx, *projections.State) error) error {
+	return s.healing(func() error {
+		return s.db.View(func(tx *kv.Tx) error { return read(tx, projections.Open(tx)) })
+	})
+}
+
+// healing runs use, and if the projections turn out to be damaged, rebuilds them and runs it again.
+func (s *Service) healing(use func() error) error {
+	attempt := func() (int, error) {
+		s.gate.RLock()
+		defer s.gate.RUnlock()
+		if s.broken != nil {
+			return s.rebuilds, errors.Join(kv.ErrDamaged, s.broken)
+		}
+		return s.rebuilds, use()
+	}
+	rebuilds, err := attempt()
+	if !errors.Is(err, kv.ErrDamaged) {
+		return err
+	}
+	s.config.Log.Warn("rebuilding the projections from the log", "cause", err)
+	if err := s.rebuildAfter(rebuilds); err != nil {
+		return err
+	}
+	if _, err = attempt(); errors.Is(err, kv.ErrDamaged) {
+		return fault.Integrity.Errorf("%v, even after a rebuild", err).Hintf("check this machine's disk and memory")
+	}
+	return err
+}
+
+// rebuildAfter rebuilds, unless that has happened since the caller read the count. A negative count forces it.
+func (s *Service) rebuildAfter(rebuilds int) error {
+	s.gate.Lock()
+	defer s.gate.Unlock()
+	if rebuilds < 0 || rebuilds == s.rebuilds {
+		s.rebuilds++
+		s.broken = s.rebuild(s.ctx)
+	}
+	return s.broken
+}

@@ -1,0 +1,133 @@
+package admission
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/document"
+)
+
+// OutsideTableFolder starts the name of a file that lies in the leaf but not under its fpm folder.
+const OutsideTableFolder = "leaf/"
+
+// Evidence is a supporting file that a sidecar declares.
+type Evidence struct {
+	Field  string // where the sidecar declares it
+	Path   string // from the root of a checkout
+	Leaf   string // the start of Path
+	Name   string // from the table's folder
+	Role   string
+	SHA256 digest.Digest
+}
+
+// SplitPath divides a path in a checkout into its leaf, and the file's name as seen from the leaf's fpm folder.
+func SplitPath(path string) (leaf, name string, err error) {
+	if !events.IsFileName(path) {
+		return "", "", errors.New(`a path must be relative, with "/" between its parts and no "." or ".."`)
+	}
+	parts := strings.Split(path, "/")
+	depth := 6 // data/model/system/backend/version/parallelism
+	if len(parts) > 1 && parts[1] == "fpm" {
+		depth++
+	}
+	if len(parts) > depth-5 && parts[depth-5] == "history" {
+		depth += 2 // and the snapshot id
+	}
+	if parts[0] != "data" || len(parts) <= depth {
+		return "", "", errors.New("it lies outside the table's leaf, data/MODEL/SYSTEM/BACKEND/VERSION/PARALLELISM/")
+	}
+	leaf = strings.Join(parts[:depth], "/")
+	if name, inside := strings.CutPrefix(path[len(leaf):], "/fpm/"); inside {
+		return leaf, name, nil
+	}
+	return leaf, OutsideTableFolder + path[len(leaf)+1:], nil
+}
+
+// DeclaredEvidence lists the supporting files of a sidecar, and what is wrong with the other entries.
+func DeclaredEvidence(sidecar document.Object, sidecarName string) (declared []Evidence, problems Findings) {
+	refuse := func(field, format string, args ...any) {
+		finding := Problem("evidence-path", sidecarName, format, args...)
+		finding.Field, finding.Hint = field, "list each supporting file once, with its role, its SHA-256 and its path from the checkout's root"
+		problems = append(problems, finding)
+	}
+	list, isList := sidecar["supporting_files"].([]any)
+	if !isList && sidecar["supporting_files"] != nil {
+		refuse("supporting_files", "it is %s, and must be a list", Describe(sidecar, "supporting_files"))
+	}
+	if len(list) > maxEvidence {
+		refuse("supporting_files", "it lists %d files, and the limit is %d", len(list), maxEvidence)
+		return nil, problems
+	}
+	names := map[string]bool{}
+	for i, item := range list {
+		entry, _ := item.(document.Object)
+		e := Evidence{Field: fmt.Sprintf("supporting_files[%d]", i), Role: "evidence"}
+		e.Path, _ = entry["path"].(string)
+		if role, _ := entry["role"].(string); role != "" {
+			e.Role = role
+		}
+		hash, _ := entry["sha256"].(string)
+		var pathErr, hashErr error
+		e.Leaf, e.Name, pathErr = SplitPath(e.Path)
+		e.SHA256, hashErr = digest.Parse(hash)
+		switch {
+		case pathErr != nil:
+			refuse(e.Field+".path", "it is %s: %v", Describe(entry, "path"), pathErr)
+		case hashErr != nil || hash != e.SHA256.String():
+			refuse(e.Field+".sha256", "it is %s, and must be 64 lower-case hex digits", Describe(entry, "sha256"))
+		case len(declared) > 0 && e.Leaf != declared[0].Leaf:
+			refuse(e.Field+".path", "%s lies outside the leaf of the other files, %s", e.Path, declared[0].Leaf)
+		case names[e.Name]:
+			refuse(e.Field+".path", "%s is listed twice", e.Path)
+		default:
+			declared, names[e.Name] = append(declared, e), true
+		}
+	}
+	return declared, problems
+}
+
+// maxEvidence leaves room in an event for the table, the sidecar and what an import adds.
+const maxEvidence = 1000
+
+func (r *Report) checkEvidence() {
+	var problems Findings
+	r.Evidence, problems = DeclaredEvidence(r.Sidecar, r.Files[1].Name)
+	r.Findings = append(r.Findings, problems...)
+	for _, e := range r.Evidence {
+		switch file := r.evidenceFile(e); {
+		case file == nil:
+			r.add(r.inSidecar("evidence-missing", e.Field, "the %s file %s is missing", e.Role, e.Name),
+				"put it back beside the table, or take it out of the sidecar")
+		case file.SHA256 != e.SHA256:
+			r.add(Problem("evidence-digest", e.Name, "its SHA-256 is %s, and the sidecar says %s", file.SHA256, e.SHA256),
+				"restore the file, or write the sidecar again")
+		}
+	}
+	for _, file := range r.Files[2:] {
+		if !slices.ContainsFunc(r.Evidence, func(e Evidence) bool { return e.Name == file.Name && e.Role == file.Role }) {
+			r.add(Problem("evidence-undeclared", file.Name, "the sidecar does not list this file as %s", file.Role),
+				"list it in supporting_files, or leave it out")
+		}
+	}
+}
+
+func (r *Report) evidenceFile(e Evidence) *blob.File {
+	if i := slices.IndexFunc(r.Files[2:], func(f blob.File) bool { return f.Name == e.Name }); i >= 0 {
+		return &r.Files[2+i]
+	}
+	return nil
+}
+
+// Lookup follows a chain of keys through nested objects, and returns nil where it ends early.
+func Lookup(value any, keys ...string) any {
+	for _, key := range keys {
+		object, _ := value.(document.Object)
+		value = object[key]
+	}
+	return value
+}

@@ -1,0 +1,68 @@
+package admission
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/document"
+)
+
+// maxOriginValues keeps an event small. The files have the full lists.
+const maxOriginValues = 256
+
+func (r *Report) deriveFacts() {
+	key := document.Object{}
+	for _, spec := range schema {
+		if spec.use == configuration {
+			if key[spec.name] = r.Identity[spec.name]; key[spec.name] == nil {
+				key[spec.name] = spec.implied
+			}
+		}
+	}
+	r.Facts = events.Facts{
+		Configuration: digest.Of(canonical(key)), Identity: canonical(r.Identity), Origin: canonical(r.origin()),
+		Rows: map[string]int64{}, SchemaVersion: r.schemaVersion(),
+	}
+	r.Facts.Fingerprint, r.Facts.Sketch = r.Points.Identify()
+	prefill := int64(0)
+	for _, point := range r.Points {
+		if point.Prefill {
+			prefill++
+		}
+	}
+	r.Facts.Rows["prefill"], r.Facts.Rows["decode"] = prefill, int64(len(r.Points))-prefill
+	maps.DeleteFunc(r.Facts.Rows, func(_ string, rows int64) bool { return rows == 0 })
+}
+
+// origin gathers the things by which a table may later be recalled.
+func (r *Report) origin() map[string][]string {
+	var images []any
+	for field, value := range r.Sidecar {
+		if field == "image" || strings.HasSuffix(field, "_image") {
+			images = append(images, value)
+		}
+	}
+	origin := map[string][]string{
+		"jobs":                Texts(r.Sidecar["collector_attempt_ids"], r.Table.Distinct(jobColumn)),
+		"collector_revisions": Texts(r.Sidecar["aic_revision"], Lookup(r.Sidecar, "producer_provenance", "aic_revision")),
+		"model_revisions":     Texts(r.Sidecar["model_revision"]),
+		"images":              Texts(images...),
+	}
+	for name, values := range origin {
+		values = slices.DeleteFunc(values, func(v string) bool { return len(v) > 256 || !utf8.ValidString(v) })
+		origin[name] = values[:min(len(values), maxOriginValues)]
+	}
+	return origin
+}
+
+// canonical gives the RFC 8785 form of an object of valid text, integers and booleans under ASCII keys.
+func canonical(value any) []byte {
+	text, _ := json.Marshal(value, json.Deterministic(true))
+	return text
+}

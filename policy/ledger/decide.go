@@ -1,0 +1,212 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/fault"
+)
+
+// Position is the place and time that an event has, or would get, in the log.
+type Position struct {
+	Index int64
+	Time  int64 // Unix milliseconds
+}
+
+// Change is the new value of everything that an event alters.
+type Change struct {
+	Archive     Archive
+	Member      *Member
+	Submissions []*Submission // the one that the event is mainly about comes first
+	// Repeats is set, and nothing else, if the log says this already. It is the index of the event that does.
+	Repeats *int64
+}
+
+// decision is one run of the rules. Its lookups see the changes made so far.
+type decision struct {
+	Change
+	state  State
+	event  *events.Event
+	index  int64
+	signer Member
+	edited map[Number]*Submission
+}
+
+// Decide applies the rules to an event whose signature has been checked.
+func Decide(state State, event *events.Event, at Position) (Change, error) {
+	d := &decision{state: state, event: event, index: at.Index, Change: Change{Archive: state.Archive()}}
+	if event.Genesis != nil {
+		err := d.genesis()
+		return d.Change, err
+	}
+	err := d.authenticate(at.Time)
+	if err != nil {
+		return Change{}, err
+	}
+	switch event.Kind() {
+	case events.KindMember:
+		err = d.member()
+	case events.KindSubmit:
+		err = d.submit()
+	case events.KindReview:
+		err = d.review()
+	case events.KindWithdraw:
+		err = d.withdraw()
+	case events.KindSupersede:
+		err = d.supersede()
+	case events.KindReinstate:
+		err = d.reinstate()
+	default:
+		err = refuse("version %d of the rules has no %q event", Version, event.Kind())
+	}
+	if d.Repeats != nil {
+		return Change{Repeats: d.Repeats}, err
+	}
+	return d.Change, err
+}
+
+func refuse(format string, args ...any) *fault.Error { return fault.Refused.Errorf(format, args...) }
+
+const signAgain = "run the command again, so that it is signed afresh"
+
+func (d *decision) authenticate(now int64) error {
+	e := d.event
+	if e.Archive != d.Archive.ID {
+		return refuse("the event is for archive %s, and this is archive %s", e.Archive, d.Archive.ID).
+			Hintf("check --archive, and sign the event for this archive")
+	}
+	if now > e.Expires {
+		return refuse("the event expired at %s", time.UnixMilli(e.Expires).UTC().Format(time.RFC3339)).
+			Hintf("check this machine's clock, then %s", signAgain)
+	}
+	if root, ok := d.state.Root(e.Seen.Size); !ok || e.Seen.Size > d.index || root != e.Seen.Root {
+		return refuse("the event's signer saw a log of %d events that is no prefix of this one", e.Seen.Size).
+			Hintf(`it was signed against another copy of the archive; run "fpm audit" on both`)
+	}
+	signer, found := d.state.Member(e.Signer.Member)
+	if !found || signer.Name != e.Signer.Member || !signer.holds(e.Signer.Key) {
+		return UnknownKey(e.Signer.Key, e.Signer.Member)
+	}
+	d.signer = signer
+	return nil
+}
+
+// UnknownKey is the refusal for a key that is not enrolled, or not for the member that is named.
+func UnknownKey(key events.PublicKey, member string) error {
+	whose := "any member of this archive"
+	if member != "" {
+		whose = "the member " + member
+	}
+	return refuse("unknown key: %s is not enrolled for %s", key.Fingerprint().Short(), whose).
+		Hintf(`check --key, or ask an admin to run "fpm member add NAME --role ROLE --pubkey KEY.pub"`)
+}
+
+func (d *decision) need(role events.Role, action string) error {
+	if d.signer.Has(role) {
+		return nil
+	}
+	return refuse("%s may not %s: that takes the %s role, and they have %v", d.signer.Name, action, role, d.signer.Roles).
+		Hintf(`use another --key, or ask an admin for the role ("fpm member set")`)
+}
+
+// fresh refuses an event that would override the one at index without its signer having seen it.
+func (d *decision) fresh(index int64, what string) error {
+	if index < d.event.Seen.Size {
+		return nil
+	}
+	return refuse("stale event: %s changed at event %d, after this one was signed", what, index).
+		Hintf(`look at the change with "fpm log", then %s`, signAgain)
+}
+
+func (d *decision) repeats(index int64) error {
+	d.Repeats = &index
+	return nil
+}
+
+func (d *decision) read(n Number) *Submission {
+	if s, ok := d.edited[n]; ok {
+		return s
+	}
+	return new(d.state.Submission(n))
+}
+
+// edit marks a submission as changed by this event.
+func (d *decision) edit(s *Submission) *Standing {
+	if d.edited[s.Number] == nil {
+		if d.edited == nil {
+			d.edited = map[Number]*Submission{}
+		}
+		d.edited[s.Number] = s
+		d.Submissions = append(d.Submissions, s)
+		s.Standing.Changed = d.index
+	}
+	return &s.Standing
+}
+
+func (d *decision) create(s *Submission) *Standing {
+	d.Archive.Submissions++
+	s.Number, s.Index = d.Archive.Submissions, d.index
+	s.Standing = Standing{Status: Submitted, Opened: d.index}
+	return d.edit(s)
+}
+
+// find returns the first of the submissions that matches, or nil.
+func (d *decision) find(numbers []Number, match func(*Submission) bool) *Submission {
+	for _, n := range numbers {
+		if s := d.read(n); match(s) {
+			return s
+		}
+	}
+	return nil
+}
+
+// target returns the submission that a subject names. For a table that is the bare one, or nil.
+func (d *decision) target(subject events.Subject) (*Submission, error) {
+	id := subject.Digest.SHA256
+	if subject.Name == events.AboutTable {
+		return d.find(d.state.WithTable(id), (*Submission).IsBare), nil
+	}
+	n, found := d.state.NumberOf(id)
+	if !found {
+		return nil, noSuch(id)
+	}
+	return d.read(n), nil
+}
+
+func (d *decision) existingTarget(subject events.Subject) (*Submission, error) {
+	s, err := d.target(subject)
+	if s == nil && err == nil {
+		err = noSuch(subject.Digest.SHA256)
+	}
+	return s, err
+}
+
+func noSuch(id digest.Digest) error {
+	return refuse("the archive has no submission %s", id).Hintf(`"fpm list" shows what it has`)
+}
+
+// promote makes a reviewed submission current, unless its configuration has a current table.
+func (d *decision) promote(s *Submission) {
+	for _, key := range s.Configuration {
+		if n := d.state.Current(key); n != 0 && d.read(n).Standing.Current {
+			return
+		}
+		if slices.ContainsFunc(d.Submissions, func(other *Submission) bool {
+			return other.Standing.Current && slices.Contains(other.Configuration, key)
+		}) {
+			return
+		}
+	}
+	d.edit(s).Current = true
+}
+
+func (d *decision) hasEnded(s *Submission) *fault.Error {
+	err := refuse("%s was %s at event %d: %s", s, s.Standing.Status, s.Standing.Ended, s.Standing.Reason)
+	if s.Standing.Successor != 0 {
+		return err.Hintf(`its successor is %s; if the change was a mistake, an admin can run "fpm reinstate %s"`,
+			d.read(s.Standing.Successor).Ref(), s.Ref())
+	}
+	return err.Hintf(`if that was a mistake, an admin can run "fpm reinstate %s"`, s.Ref())
+}

@@ -1,0 +1,175 @@
+// Package ledger decides who may do what, and what each event changes. It reads no clock, disk or network,
+// so the server, a rebuild and an auditor years later all reach the same verdict.
+//
+// These are version 1 of the rules. A change that would alter the outcome of any logged event needs a new version.
+package ledger
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+)
+
+// Version is the version of the rules that genesis records.
+const Version = 1
+
+// State is what the log has established before an event.
+type State interface {
+	Archive() Archive
+	// Root is the Merkle root that the log had at a size.
+	Root(size int64) (digest.Digest, bool)
+	// Member ignores letter case.
+	Member(name string) (Member, bool)
+	KeyOwner(key events.PublicKey) (name string, found bool)
+	Submission(Number) Submission
+	// NumberOf finds a submission by the id of its submit event.
+	NumberOf(id digest.Digest) (Number, bool)
+	// WithTable and WithMeasurements list submissions in log order.
+	WithTable(table digest.Digest) []Number
+	WithMeasurements(fingerprint digest.Digest) []Number
+	// Current returns 0 if no table is current under the key.
+	Current(key digest.Digest) Number
+	RejectedBy(member string) []Number
+}
+
+// Archive holds the facts about the archive as a whole. Its ID is zero before genesis.
+type Archive struct {
+	_           struct{} `cbor:",toarray"`
+	ID          digest.Digest
+	LogKey      events.PublicKey
+	Quorum      int64
+	Admins      int64
+	Submissions Number // the last one given out
+}
+
+// Member is a person or a CI identity.
+type Member struct {
+	_       struct{} `cbor:",toarray"`
+	Name    string
+	Org     string
+	Roles   []events.Role
+	Keys    []events.PublicKey
+	Changes []int64 // the log indexes of the enrolment and of each later change
+}
+
+// Has reports whether the member has a role now.
+func (m Member) Has(role events.Role) bool { return slices.Contains(m.Roles, role) }
+
+func (m Member) holds(key events.PublicKey) bool {
+	return slices.ContainsFunc(m.Keys, func(own events.PublicKey) bool { return slices.Equal(own, key) })
+}
+
+// FoldName gives the form in which the names of members and organisations are compared.
+func FoldName(name string) string { return strings.ToLower(name) }
+
+func sameName(a, b string) bool { return a == b || FoldName(a) == FoldName(b) }
+
+// Number counts submissions from 1, in log order.
+type Number int64
+
+// Status is a submission's place in the lifecycle.
+type Status string
+
+// The statuses.
+const (
+	Submitted  Status = "submitted"
+	Reviewed   Status = "reviewed"
+	Rejected   Status = "rejected"
+	Withdrawn  Status = "withdrawn"
+	Superseded Status = "superseded"
+)
+
+// Statuses lists every status.
+var Statuses = []Status{Submitted, Reviewed, Rejected, Withdrawn, Superseded}
+
+// IsLive reports whether a submission of this status has not been ended.
+func (s Status) IsLive() bool { return s != Withdrawn && s != Superseded }
+
+// Submission is one member's claim on a table. A digest that was withdrawn without its bytes is kept as a
+// bare submission, which has only a table and a standing.
+type Submission struct {
+	_             struct{} `cbor:",toarray"`
+	Number        Number
+	Index         int64 // of the event that made it
+	ID            digest.Digest
+	Table         digest.Digest
+	Fingerprint   digest.Digest
+	Files         digest.Digest   // tells whether two submissions hold the same files
+	Configuration []digest.Digest // the keys under which it can be current; it needs all of them free
+	Submitter     string
+	Org           string
+	Standing      Standing
+}
+
+// IsBare reports whether this is a digest alone.
+func (s *Submission) IsBare() bool { return s.ID.IsZero() }
+
+// Subject is how an event names the submission.
+func (s *Submission) Subject() events.Subject {
+	if s.IsBare() {
+		return events.About(events.AboutTable, s.Table)
+	}
+	return events.About(events.AboutSubmission, s.ID)
+}
+
+func (s *Submission) String() string {
+	subject := s.Subject()
+	return subject.Name + " " + subject.Digest.SHA256.Short()
+}
+
+// Ref is what a user types to name the submission.
+func (s *Submission) Ref() string { return s.Subject().Digest.SHA256.Short() }
+
+// Standing is the part of a submission that later events change.
+type Standing struct {
+	_         struct{} `cbor:",toarray"`
+	Changed   int64    // the index of the last event that changed it
+	Opened    int64    // the index of the submit event, or of the last reinstatement
+	Ended     int64    // the index of the withdrawal or supersession
+	Status    Status
+	Current   bool
+	Tier      events.Tier // set while it is reviewed, and kept when it ends
+	Verdicts  []Verdict   // each reviewer's latest, in log order
+	Votes     []Vote      // for a successor, while they fall short of the quorum
+	Reason    string
+	EndedBy   string
+	Ban       events.Ban
+	Successor Number
+	Replaces  []Number
+}
+
+// Verdict is one reviewer's word on a submission.
+type Verdict struct {
+	_       struct{} `cbor:",toarray"`
+	Index   int64
+	Member  string
+	Approve bool
+	Tier    events.Tier
+	Reason  string
+	Record  digest.Digest
+}
+
+// Vote is one reviewer's word that a submission should be superseded.
+type Vote struct {
+	_         struct{} `cbor:",toarray"`
+	Index     int64
+	Member    string
+	Successor Number
+}
+
+// BansTable reports whether the submission keeps its table's digest in WITHDRAWN.
+func (s Standing) BansTable() bool {
+	return s.Ban == events.BanBytes || s.Ban == events.BanMeasurements
+}
+
+// Record is the review record of a reviewed submission: that of the first approval at its tier.
+func (s Standing) Record() digest.Digest {
+	for _, verdict := range s.Verdicts {
+		if verdict.Approve && verdict.Tier == s.Tier {
+			return verdict.Record
+		}
+	}
+	return digest.Digest{}
+}

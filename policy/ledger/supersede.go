@@ -1,0 +1,92 @@
+package ledger
+
+import (
+	"slices"
+
+	"example.com/fpm/events"
+)
+
+func (d *decision) supersede() error {
+	if err := d.need(events.Reviewer, "supersede"); err != nil {
+		return err
+	}
+	old, err := d.existingTarget(d.event.Subjects[0])
+	if err != nil {
+		return err
+	}
+	successor, err := d.existingTarget(d.event.Subjects[1])
+	if err != nil {
+		return err
+	}
+	if err := d.maySupersede(old, successor); err != nil {
+		return err
+	}
+	own := func(v Vote) bool { return v.Member == d.signer.Name }
+	replaced := max(old.Standing.Opened, successor.Standing.Opened)
+	if i := slices.IndexFunc(old.Standing.Votes, own); i >= 0 {
+		vote := old.Standing.Votes[i]
+		if vote.Successor == successor.Number && vote.Index > replaced {
+			return d.repeats(vote.Index)
+		}
+		replaced = max(replaced, vote.Index)
+	}
+	if err := d.fresh(replaced, "the succession of "+old.String()); err != nil {
+		return err
+	}
+	standing := d.edit(old)
+	standing.Votes = append(slices.DeleteFunc(standing.Votes, own), Vote{Index: d.index, Member: d.signer.Name, Successor: successor.Number})
+	var votes int64
+	for _, vote := range standing.Votes {
+		// A vote given before the successor was reinstated was about a review that no longer stands.
+		if vote.Successor == successor.Number && vote.Index > successor.Standing.Opened {
+			votes++
+		}
+	}
+	if votes < d.Archive.Quorum {
+		return nil
+	}
+	return d.replace(old, successor)
+}
+
+// maySupersede also rules out cycles: a successor is reviewed, so it has no successor of its own.
+func (d *decision) maySupersede(old, successor *Submission) error {
+	s := d.event.Supersede
+	switch {
+	case old.Standing.Successor != 0:
+		return refuse("%s has a successor already, %s", old, d.read(old.Standing.Successor)).
+			Hintf(`supersede that one instead, or ask an admin to run "fpm reinstate %s"`, old.Ref())
+	case !successor.Standing.Status.IsLive():
+		return d.hasEnded(successor)
+	case successor.Standing.Status != Reviewed:
+		return refuse("%s is %s, and a successor must be reviewed", successor, successor.Standing.Status).
+			Hintf(`review it first with "fpm review %s --approve"`, successor.Ref())
+	case old.Standing.Status == Reviewed && old.Standing.Tier == events.Serving && successor.Standing.Tier == events.Development:
+		return refuse("%s is admitted for development, and may not displace a serving table", successor).
+			Hintf(`have it reviewed with --admission serving, or withdraw %s`, old.Ref())
+	case s.Coverage.Lost > 0 && !s.AllowCoverageLoss:
+		return refuse("%s lacks %d of the %d coordinates of %s", successor, s.Coverage.Lost, s.Coverage.Lost+s.Coverage.Kept, old).
+			Hintf("add --allow-coverage-loss if consumers can do without them")
+	}
+	return d.independentOf(successor, "choose as a successor")
+}
+
+func (d *decision) replace(old, successor *Submission) error {
+	standing := d.edit(old)
+	ban := events.BanBytes
+	if old.Table == successor.Table {
+		ban = events.BanNone
+	}
+	if standing.Status.IsLive() {
+		d.end(old, Superseded, d.event.Supersede.Reason, ban)
+	} else if !standing.Ban.Covers(ban) {
+		standing.Ban = ban
+	}
+	if hit := d.hitByBan(old); hit != nil {
+		return refuse("superseding %s would withdraw its digest, which submission %s from %s also claims", old, hit.ID, hit.Submitter).
+			Hintf(`first end that claim with "fpm withdraw %s --ban none --reason TEXT"`, hit.Ref())
+	}
+	standing.Successor, standing.Votes, standing.Ended = successor.Number, nil, d.index
+	d.edit(successor).Replaces = append(successor.Standing.Replaces, old.Number)
+	d.promote(successor)
+	return nil
+}

@@ -1,0 +1,133 @@
+package ledger
+
+import (
+	"slices"
+
+	"example.com/fpm/events"
+)
+
+func (d *decision) withdraw() error {
+	if !d.signer.Has(events.Lab) {
+		if err := d.need(events.Reviewer, "withdraw"); err != nil {
+			return err
+		}
+	}
+	w := d.event.Withdraw
+	var done *Submission
+	for _, subject := range d.event.Subjects {
+		s, err := d.withdrawalTarget(subject)
+		if err != nil {
+			return err
+		}
+		standing := &s.Standing
+		if standing.Status == Withdrawn && standing.Ban == w.Ban && standing.Reason == w.Reason && standing.EndedBy == d.signer.Name {
+			done = s
+			continue
+		}
+		// A withdrawn submission can be withdrawn again only to ban more.
+		if standing.Status == Superseded || (standing.Status == Withdrawn && standing.Ban.Covers(w.Ban)) {
+			return d.hasEnded(s)
+		}
+		if standing.Opened != d.index {
+			if err := d.fresh(standing.Opened, s.String()); err != nil {
+				return err
+			}
+		}
+		d.end(s, Withdrawn, w.Reason, w.Ban)
+	}
+	if len(d.Submissions) == 0 {
+		return d.repeats(done.Standing.Ended)
+	}
+	for _, s := range d.Submissions {
+		if hit := d.hitByBan(s); hit != nil {
+			return refuse("banning the %s of %s would also hit submission %s from %s, which is %s",
+				w.Ban, s, hit.ID, hit.Submitter, hit.Standing.Status).
+				Hintf("a reviewer can name %s in the same withdrawal; or ban less with --ban", hit.Ref())
+		}
+	}
+	return nil
+}
+
+// withdrawalTarget returns the submission that a subject names, if the signer may withdraw it.
+func (d *decision) withdrawalTarget(subject events.Subject) (*Submission, error) {
+	s, err := d.target(subject)
+	if err != nil {
+		return nil, err
+	}
+	ban := d.event.Withdraw.Ban
+	if !d.signer.Has(events.Reviewer) {
+		if s == nil || s.IsBare() || !d.isFrom(s) {
+			return nil, d.need(events.Reviewer, "withdraw what their organisation did not submit")
+		}
+		if s.Standing.Tier == "" && ban != events.BanNone {
+			return nil, refuse("%s has not been reviewed, so its lab can take back its claim but ban nothing", s).
+				Hintf("use --ban none, or ask a reviewer to withdraw it")
+		}
+	}
+	if s != nil {
+		return s, nil
+	}
+	if ban == events.BanNone {
+		return nil, refuse("the archive has no claim on table %s, so --ban none would do nothing", subject.Digest.SHA256.Short()).
+			Hintf("leave out --ban to keep this digest out")
+	}
+	s = &Submission{Table: subject.Digest.SHA256}
+	d.create(s)
+	return s, nil
+}
+
+func (d *decision) end(s *Submission, status Status, reason string, ban events.Ban) {
+	standing := d.edit(s)
+	standing.Status, standing.Current, standing.Ended = status, false, d.index
+	standing.Reason, standing.EndedBy, standing.Ban = reason, d.signer.Name, ban
+}
+
+// hitByBan returns a live submission that the ban of s would cover, or nil.
+func (d *decision) hitByBan(s *Submission) *Submission {
+	isLive := func(other *Submission) bool { return other.Standing.Status.IsLive() }
+	switch {
+	case s.Standing.Ban == events.BanMeasurements && !s.IsBare():
+		return d.find(d.state.WithMeasurements(s.Fingerprint), isLive)
+	case s.Standing.BansTable():
+		return d.find(d.state.WithTable(s.Table), isLive)
+	}
+	return nil
+}
+
+func (d *decision) reinstate() error {
+	if err := d.need(events.Admin, "reinstate"); err != nil {
+		return err
+	}
+	var reinstated []*Submission
+	for _, subject := range d.event.Subjects {
+		s, err := d.existingTarget(subject)
+		if err != nil {
+			return err
+		}
+		if s.Standing.Status.IsLive() || (s.IsBare() && !s.Standing.BansTable()) {
+			return refuse("%s is not withdrawn or superseded, so there is nothing to reverse", s).Hintf(`see "fpm log %s"`, s.Ref())
+		}
+		if err := d.fresh(s.Standing.Ended, s.String()); err != nil {
+			return err
+		}
+		standing := d.edit(s)
+		if standing.Successor != 0 {
+			successor := d.edit(d.read(standing.Successor))
+			successor.Replaces = slices.DeleteFunc(successor.Replaces, func(n Number) bool { return n == s.Number })
+		}
+		*standing = Standing{Status: Submitted, Changed: d.index, Opened: d.index, Replaces: standing.Replaces}
+		if s.IsBare() {
+			// There is no claim to bring back. Only the ban goes.
+			standing.Status, standing.Ban, standing.Ended = Withdrawn, events.BanNone, d.index
+			standing.Reason, standing.EndedBy = "the ban is lifted: "+d.event.Reinstate.Reason, d.signer.Name
+			continue
+		}
+		reinstated = append(reinstated, s)
+	}
+	for _, s := range reinstated {
+		if banned := d.banOn(s); banned != nil {
+			return refuse("%s would still be banned: %v", s, d.hasEnded(banned)).Hintf("name %s in the same command", banned.Ref())
+		}
+	}
+	return nil
+}

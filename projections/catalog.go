@@ -1,0 +1,190 @@
+package projections
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/policy/ledger"
+)
+
+// listing is what the catalog keeps from a submit event.
+type listing struct {
+	_             struct{} `cbor:",toarray"`
+	Time          int64
+	Identity      digest.Digest // many submissions share one
+	Origin        []byte
+	Rows          map[string]int64
+	SchemaVersion int64
+	Files         []File
+	Findings      []events.Finding
+}
+
+var (
+	listings   = records[listing]("listings", true) // by number
+	identities = &kv.Table{Name: "identities"}      // by digest
+)
+
+func (s *State) putListing(n ledger.Number, event *events.Event, time int64) {
+	facts := event.Submit.Facts
+	l := listing{
+		Time: time, Identity: digest.Of(facts.Identity), Origin: facts.Origin, Rows: facts.Rows,
+		SchemaVersion: facts.SchemaVersion, Findings: event.Submit.Findings,
+	}
+	for _, file := range event.Files() {
+		l.Files = append(l.Files, File{Name: file.Name, Role: file.Annotations.Role, SHA256: file.Digest.SHA256, Size: file.Annotations.Size})
+	}
+	if s.tx.Get(identities, l.Identity[:]) == nil {
+		s.tx.Put(identities, l.Identity[:], facts.Identity)
+	}
+	listings.Put(s.tx, kv.Number(int64(n)), l)
+}
+
+// View is a submission as "fpm show" gives it, and as a --where expression sees it.
+type View struct {
+	_             struct{}         `cbor:",toarray"`
+	ID            string           `json:"id"` // empty for a digest that was withdrawn without its bytes
+	SHA256        digest.Digest    `json:"sha256"`
+	Status        ledger.Status    `json:"status"`
+	Current       bool             `json:"current"`
+	Admission     events.Tier      `json:"admission"`
+	Submitter     string           `json:"submitter"`
+	Org           string           `json:"org"`
+	Index         int64            `json:"index"`
+	SubmittedAt   string           `json:"submitted_at"`
+	Reason        string           `json:"reason"`
+	Ban           events.Ban       `json:"ban"`
+	Successor     string           `json:"successor"`
+	Replaces      []string         `json:"replaces"`
+	Reviews       []Review         `json:"reviews"`
+	Votes         []Vote           `json:"supersede_votes"`
+	OtherClaims   []string         `json:"other_claims"`
+	Identity      jsontext.Value   `json:"identity"`
+	Origin        jsontext.Value   `json:"origin"`
+	Rows          map[string]int64 `json:"rows"`
+	SchemaVersion int64            `json:"schema_version"`
+	Fingerprint   string           `json:"fingerprint"`
+	Files         []File           `json:"files"`
+	Findings      []events.Finding `json:"findings"`
+}
+
+// File is one file of a submission.
+type File struct {
+	_      struct{}      `cbor:",toarray"`
+	Name   string        `json:"name"`
+	Role   string        `json:"role"`
+	SHA256 digest.Digest `json:"sha256"`
+	Size   int64         `json:"size"`
+}
+
+// Review is a reviewer's standing verdict.
+type Review struct {
+	Reviewer  string      `json:"reviewer"`
+	Approve   bool        `json:"approve"`
+	Admission events.Tier `json:"admission"`
+	Reason    string      `json:"reason"`
+	Index     int64       `json:"index"`
+}
+
+// Vote is a reviewer's vote for a successor that has no quorum yet.
+type Vote struct {
+	Reviewer  string `json:"reviewer"`
+	Successor string `json:"successor"`
+}
+
+// Subject is how an event names the submission.
+func (v *View) Subject() events.Subject {
+	id, err := digest.Parse(v.ID)
+	if err != nil {
+		return events.About(events.AboutTable, v.SHA256)
+	}
+	return events.About(events.AboutSubmission, id)
+}
+
+// FormatTime is how a time of the log is shown. --at reads it back exactly.
+func FormatTime(unixMilli int64) string {
+	return time.UnixMilli(unixMilli).UTC().Format("2006-01-02T15:04:05.000Z")
+}
+
+// View describes a submission that was read at the given size of the log.
+func (s *State) View(submission ledger.Submission, size int64) *View {
+	standing := submission.Standing
+	v := &View{
+		SHA256: submission.Table, Status: standing.Status, Current: standing.Current, Admission: standing.Tier,
+		Submitter: submission.Submitter, Org: submission.Org, Index: submission.Index, Reason: standing.Reason,
+		Ban: standing.Ban, Identity: jsontext.Value("{}"), Origin: jsontext.Value("{}"),
+	}
+	if standing.Successor != 0 {
+		v.Successor = s.nameOf(standing.Successor)
+	}
+	for _, n := range standing.Replaces {
+		v.Replaces = append(v.Replaces, s.nameOf(n))
+	}
+	for _, verdict := range standing.Verdicts {
+		v.Reviews = append(v.Reviews, Review{verdict.Member, verdict.Approve, verdict.Tier, verdict.Reason, verdict.Index})
+	}
+	for _, vote := range standing.Votes {
+		v.Votes = append(v.Votes, Vote{vote.Member, s.nameOf(vote.Successor)})
+	}
+	if submission.IsBare() {
+		return v
+	}
+	l := listings.Need(s.tx, kv.Number(int64(submission.Number)))
+	identity := s.tx.Get(identities, l.Identity[:])
+	if identity == nil {
+		kv.Damaged("an identity is missing")
+	}
+	v.ID, v.Fingerprint, v.SubmittedAt = submission.ID.String(), submission.Fingerprint.String(), FormatTime(l.Time)
+	v.Identity, v.Origin = jsontext.Value(identity).Clone(), l.Origin
+	v.Rows, v.SchemaVersion, v.Files, v.Findings = l.Rows, l.SchemaVersion, l.Files, l.Findings
+	s.addRelatives(v, submission, size)
+	return v
+}
+
+func (s *State) nameOf(n ledger.Number) string {
+	submission := s.Submission(n)
+	return submission.Subject().Digest.SHA256.String()
+}
+
+// addRelatives tells reviewers about other submissions of the same measurements.
+func (s *State) addRelatives(v *View, submission ledger.Submission, size int64) {
+	for _, n := range s.WithMeasurements(submission.Fingerprint) {
+		if n == submission.Number {
+			continue
+		}
+		other, made := s.SubmissionAt(n, size)
+		if !made {
+			break
+		}
+		if other.Table == submission.Table && other.Standing.Status.IsLive() {
+			v.OtherClaims = append(v.OtherClaims, other.ID.String())
+			v.Findings = append(v.Findings, events.Finding{Rule: "other-claim", Severity: events.Warning,
+				Message: fmt.Sprintf("%s also claims this table, as submission %s", other.Submitter, other.ID)})
+		}
+		for _, verdict := range other.Standing.Verdicts {
+			if !verdict.Approve && n < submission.Number {
+				v.Findings = append(v.Findings, events.Finding{Rule: "rejected-before", Severity: events.Warning,
+					Message: fmt.Sprintf("%s rejected the same measurements in submission %s: %s", verdict.Member, other.ID, verdict.Reason)})
+			}
+		}
+	}
+}
+
+// Weight is roughly the size of the view in bytes.
+func (v *View) Weight() int {
+	weight := 512 + len(v.Identity) + len(v.Origin) + len(v.Reason) + 70*(len(v.Replaces)+len(v.OtherClaims))
+	for _, file := range v.Files {
+		weight += 64 + len(file.Name) + len(file.Role)
+	}
+	for _, finding := range v.Findings {
+		weight += 256 + len(finding.Message)
+	}
+	for _, review := range v.Reviews {
+		weight += 128 + len(review.Reason)
+	}
+	return weight
+}

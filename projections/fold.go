@@ -1,0 +1,112 @@
+package projections
+
+import (
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/store"
+)
+
+// Decide asks what the event would change if it were logged next, at the given time.
+func (s *State) Decide(event *events.Event, time int64) (ledger.Change, error) {
+	if index, found := s.IndexOf(event.ID); found {
+		return ledger.Change{Repeats: &index}, nil
+	}
+	return ledger.Decide(s, event, ledger.Position{Index: s.Tree.Size(), Time: time})
+}
+
+// Replay folds in the next entry of a log, which is a fault in the log unless the rules accept it.
+func (s *State) Replay(entry store.Entry, event *events.Event) error {
+	change, err := s.Decide(event, entry.Leaf.Time)
+	switch {
+	case entry.Index != s.Tree.Size():
+		err = fault.Integrity.Errorf("it stands where event %d is due", s.Tree.Size())
+	case entry.Leaf.Time < s.Time():
+		err = fault.Integrity.Errorf("its time is before that of the event ahead of it")
+	case err == nil && change.Repeats != nil:
+		err = fault.Integrity.Errorf("it repeats event %d", *change.Repeats)
+	}
+	if err != nil {
+		return Violation(entry, err)
+	}
+	s.Record(event, entry.Leaf, change)
+	return nil
+}
+
+// Violation reports an entry that should not be in the log.
+func Violation(entry store.Entry, cause error) error {
+	return fault.Integrity.Errorf("event %d (%s) should not be in the log: %v", entry.Index, entry.Leaf.Event.Short(), cause).
+		Hintf("if a newer fpm wrote the archive, upgrade; otherwise do not trust it from this event on, and tell its operator")
+}
+
+// Record logs an event with the change that Decide gave for it.
+func (s *State) Record(event *events.Event, leaf store.Leaf, change ledger.Change) {
+	entry := logged{Index: s.Tree.Size()}
+	if len(change.Submissions) > 0 && change.Member == nil {
+		entry.Submission = change.Submissions[0].Number
+	}
+	loggedEvents.Put(s.tx, event.ID[:], entry)
+	s.Tree.Append(leaf)
+	s.summary = summary{Archive: change.Archive, Time: leaf.Time}
+	summaries.Put(s.tx, onlyKey, s.summary)
+	if change.Member != nil {
+		s.putMember(*change.Member)
+	}
+	for _, submission := range change.Submissions {
+		s.putSubmission(submission, entry.Index)
+	}
+	if event.Submit != nil {
+		s.putListing(entry.Submission, event, leaf.Time)
+	}
+}
+
+func (s *State) putMember(member ledger.Member) {
+	name := ledger.FoldName(member.Name)
+	s.members[name] = member
+	members.Put(s.tx, []byte(name), member)
+	for _, key := range member.Keys {
+		fingerprint := key.Fingerprint()
+		keyOwners.Put(s.tx, fingerprint[:], member.Name)
+	}
+}
+
+func (s *State) putSubmission(after *ledger.Submission, index int64) {
+	n := after.Number
+	var before ledger.Standing
+	if after.Index == index {
+		byTable.Put(s.tx, after.Table[:], append(s.WithTable(after.Table), n))
+		if !after.IsBare() {
+			byMeasurements.Put(s.tx, after.Fingerprint[:], append(s.WithMeasurements(after.Fingerprint), n))
+		}
+	} else {
+		before = s.Submission(n).Standing
+		earlier.Put(s.tx, kv.Number(index, int64(n)), before)
+	}
+	submissions.Put(s.tx, kv.Number(int64(n)), *after)
+
+	for _, key := range after.Configuration {
+		if after.Standing.Current && !before.Current {
+			current.Put(s.tx, key[:], n)
+		} else if before.Current && !after.Standing.Current && s.Current(key) == n {
+			current.Delete(s.tx, key[:])
+		}
+	}
+	for _, key := range rejectionKeys(before, n) {
+		rejections.Delete(s.tx, key)
+	}
+	for _, key := range rejectionKeys(after.Standing, n) {
+		rejections.Put(s.tx, key, true)
+	}
+}
+
+func rejectionKeys(standing ledger.Standing, n ledger.Number) (keys [][]byte) {
+	for _, verdict := range standing.Verdicts {
+		if !verdict.Approve && standing.Status == ledger.Rejected {
+			member := digest.Of([]byte(verdict.Member))
+			keys = append(keys, append(member[:], kv.Number(int64(n))...))
+		}
+	}
+	return keys
+}

@@ -1,0 +1,34 @@
+package projections
+
+import (
+	"example.com/fpm/digest"
+	"example.com/fpm/policy/ledger"
+)
+
+// Source is a table's entry in REVIEWED or in WITHDRAWN.
+type Source struct {
+	Table     digest.Digest
+	Reviewed  bool
+	Record    digest.Digest // the stored review record
+	Reason    string
+	Successor string // a submission id
+}
+
+// SourceOf returns the entry that a submission gives its table. Of several claims on one table only one gives it.
+func (s *State) SourceOf(submission ledger.Submission, size int64) (Source, bool) {
+	standing := submission.Standing
+	if standing.Status != ledger.Reviewed && !standing.BansTable() {
+		return Source{}, false
+	}
+	if claims := s.WithTable(submission.Table); len(claims) > 1 && choose(s.allAt(claims, size), ToRead)[0].Number != submission.Number {
+		return Source{}, false
+	}
+	if standing.Status == ledger.Reviewed {
+		return Source{Table: submission.Table, Reviewed: true, Record: standing.Record()}, true
+	}
+	source := Source{Table: submission.Table, Reason: standing.Reason}
+	if standing.Successor != 0 {
+		source.Successor = s.nameOf(standing.Successor)
+	}
+	return source, true
+}

@@ -1,0 +1,168 @@
+// Package projections folds events into bbolt and answers questions from the result: the catalog, the REVIEWED and
+// WITHDRAWN sets and the members. All of it can be thrown away and folded again from the log.
+package projections
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/store"
+)
+
+// Layout changes whenever a record or a table of the index does, so that an older file is rebuilt.
+const Layout = "1"
+
+// logged is what is kept of every event.
+type logged struct {
+	_          struct{} `cbor:",toarray"`
+	Index      int64
+	Submission ledger.Number // the one that it made or was mainly about, or 0
+}
+
+// summary is what changes with every event.
+type summary struct {
+	_       struct{} `cbor:",toarray"`
+	Archive ledger.Archive
+	Time    int64 // of the last event
+}
+
+func records[T any](name string, ascending bool) *kv.Records[T] {
+	return &kv.Records[T]{Table: kv.Table{Name: name, Ascending: ascending}}
+}
+
+var (
+	summaries    = records[summary]("archive", false)
+	loggedEvents = records[logged]("events", false)                // by event id
+	members      = records[ledger.Member]("members", false)        // by folded name
+	keyOwners    = records[string]("keys", false)                  // by fingerprint
+	submissions  = records[ledger.Submission]("submissions", true) // by number
+	// earlier holds the standing that an event replaced, by that event's index and the submission's number.
+	earlier        = records[ledger.Standing]("earlier", true)
+	byTable        = records[[]ledger.Number]("tables", false)
+	byMeasurements = records[[]ledger.Number]("measurements", false)
+	current        = records[ledger.Number]("current", false) // by configuration key
+	rejections     = records[bool]("rejections", false)       // by the digest of the reviewer's name, and number
+	onlyKey        = []byte{0}
+)
+
+// State is the projections within one transaction. It implements ledger.State.
+type State struct {
+	Tree    *store.Tree
+	tx      *kv.Tx
+	summary summary
+	members map[string]ledger.Member
+}
+
+// Open reads the projections that tx holds.
+func Open(tx *kv.Tx) *State {
+	s := &State{tx: tx, Tree: store.OpenTree(tx), members: map[string]ledger.Member{}}
+	s.summary, _ = summaries.Get(tx, onlyKey)
+	return s
+}
+
+// Time is the log's time at its last event, in Unix milliseconds.
+func (s *State) Time() int64 { return s.summary.Time }
+
+// Archive implements ledger.State.
+func (s *State) Archive() ledger.Archive { return s.summary.Archive }
+
+// Root implements ledger.State.
+func (s *State) Root(size int64) (digest.Digest, bool) { return s.Tree.Root(size) }
+
+// Member implements ledger.State.
+func (s *State) Member(name string) (ledger.Member, bool) {
+	name = ledger.FoldName(name)
+	member, found := s.members[name]
+	if !found {
+		if member, found = members.Get(s.tx, []byte(name)); found {
+			s.members[name] = member
+		}
+	}
+	return member, found
+}
+
+// Members lists every member by name.
+func (s *State) Members() []ledger.Member {
+	var all []ledger.Member
+	for _, member := range members.Scan(s.tx, nil) {
+		all = append(all, member)
+	}
+	return all
+}
+
+// KeyOwner implements ledger.State.
+func (s *State) KeyOwner(key events.PublicKey) (string, bool) {
+	fingerprint := key.Fingerprint()
+	return keyOwners.Get(s.tx, fingerprint[:])
+}
+
+// Submission implements ledger.State.
+func (s *State) Submission(n ledger.Number) ledger.Submission {
+	return submissions.Need(s.tx, kv.Number(int64(n)))
+}
+
+// IndexOf finds an event in the log.
+func (s *State) IndexOf(id digest.Digest) (int64, bool) {
+	event, found := loggedEvents.Get(s.tx, id[:])
+	return event.Index, found
+}
+
+// NumberOf implements ledger.State.
+func (s *State) NumberOf(id digest.Digest) (ledger.Number, bool) {
+	event, _ := loggedEvents.Get(s.tx, id[:])
+	return event.Submission, event.Submission != 0 && s.Submission(event.Submission).ID == id
+}
+
+// WithTable implements ledger.State.
+func (s *State) WithTable(table digest.Digest) []ledger.Number {
+	numbers, _ := byTable.Get(s.tx, table[:])
+	return numbers
+}
+
+// WithMeasurements implements ledger.State.
+func (s *State) WithMeasurements(fingerprint digest.Digest) []ledger.Number {
+	numbers, _ := byMeasurements.Get(s.tx, fingerprint[:])
+	return numbers
+}
+
+// Current implements ledger.State.
+func (s *State) Current(key digest.Digest) ledger.Number {
+	n, _ := current.Get(s.tx, key[:])
+	return n
+}
+
+// RejectedBy implements ledger.State.
+func (s *State) RejectedBy(member string) []ledger.Number {
+	var numbers []ledger.Number
+	prefix := digest.Of([]byte(member))
+	for key := range rejections.Scan(s.tx, prefix[:]) {
+		numbers = append(numbers, ledger.Number(binary.BigEndian.Uint64(key[len(prefix):])))
+	}
+	return numbers
+}
+
+// SubmissionAt returns a submission as it stood when the log had the given size, if it had been made by then.
+func (s *State) SubmissionAt(n ledger.Number, size int64) (ledger.Submission, bool) {
+	submission := s.Submission(n)
+	if submission.Index >= size {
+		return submission, false
+	}
+	for submission.Standing.Changed >= size {
+		submission.Standing = earlier.Need(s.tx, kv.Number(submission.Standing.Changed, int64(n)))
+	}
+	return submission, true
+}
+
+// History lists the indexes of the events that made and changed a submission, oldest first.
+func (s *State) History(submission ledger.Submission) []int64 {
+	indexes := []int64{submission.Standing.Changed}
+	for index := indexes[0]; index != submission.Index; indexes = append(indexes, index) {
+		index = earlier.Need(s.tx, kv.Number(index, int64(submission.Number))).Changed
+	}
+	slices.Reverse(indexes)
+	return indexes
+}

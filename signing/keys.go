@@ -1,0 +1,168 @@
+// Package signing holds keys, and turns events into Sigstore bundles and back.
+package signing
+
+import (
+	"bytes"
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+
+	"filippo.io/edwards25519"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/document"
+)
+
+// Algorithm is a kind of key.
+type Algorithm string
+
+// The algorithms that members may use.
+const (
+	Ed25519 Algorithm = "ed25519"
+	P256    Algorithm = "p256"
+)
+
+// Key is a private key.
+type Key struct {
+	signer crypto.Signer
+	public events.PublicKey
+}
+
+// Generate makes a new key.
+func Generate(algorithm Algorithm) (*Key, error) {
+	var private crypto.Signer
+	var err error
+	if algorithm == P256 {
+		private, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	} else {
+		_, private, err = ed25519.GenerateKey(rand.Reader)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newKey(private)
+}
+
+func newKey(private any) (*Key, error) {
+	signer, ok := private.(crypto.Signer)
+	if !ok {
+		return nil, errAlgorithm
+	}
+	public, err := encodePublic(signer.Public())
+	return &Key{signer: signer, public: public}, err
+}
+
+// Public returns the key that others enrol.
+func (k *Key) Public() events.PublicKey { return k.public }
+
+// Sign signs a message: pure Ed25519, or ECDSA over its SHA-256 in ASN.1 form.
+func (k *Key) Sign(message []byte) ([]byte, error) {
+	if _, ok := k.signer.Public().(ed25519.PublicKey); ok {
+		return k.signer.Sign(rand.Reader, message, crypto.Hash(0))
+	}
+	sum := sha256.Sum256(message)
+	return k.signer.Sign(rand.Reader, sum[:], crypto.SHA256)
+}
+
+// PEM encodes the private key as PKCS #8.
+func (k *Key) PEM() ([]byte, error) {
+	der, err := x509.MarshalPKCS8PrivateKey(k.signer)
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), err
+}
+
+// PublicPEM encodes a public key as PKIX.
+func PublicPEM(key events.PublicKey) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: key})
+}
+
+// ParseKey reads a private key file.
+func ParseKey(saved []byte) (*Key, error) {
+	block, err := firstKeyBlock(saved)
+	if err != nil {
+		return nil, err
+	}
+	var private any
+	switch block.Type {
+	case "PRIVATE KEY":
+		private, err = x509.ParsePKCS8PrivateKey(block.Bytes)
+	case "EC PRIVATE KEY":
+		private, err = x509.ParseECPrivateKey(block.Bytes)
+	default:
+		err = fmt.Errorf("it holds a PEM %q block, where a PRIVATE KEY is needed", block.Type)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newKey(private)
+}
+
+// ParsePublicKey reads a public key file.
+func ParsePublicKey(saved []byte) (events.PublicKey, error) {
+	block, err := firstKeyBlock(saved)
+	if err != nil {
+		return nil, err
+	}
+	if block.Type != "PUBLIC KEY" {
+		return nil, fmt.Errorf("it holds a PEM %q block, where a PUBLIC KEY is needed", block.Type)
+	}
+	public, err := x509.ParsePKIXPublicKey(block.Bytes)
+	if err != nil {
+		return nil, err
+	}
+	return encodePublic(public)
+}
+
+func firstKeyBlock(saved []byte) (*pem.Block, error) {
+	rest, err := document.Text(saved)
+	for err == nil {
+		var block *pem.Block
+		if block, rest = pem.Decode(rest); block == nil {
+			return nil, errors.New("it holds no PEM key, from a -----BEGIN line to an -----END line")
+		}
+		if block.Type != "EC PARAMETERS" { // openssl ecparam writes these first
+			return block, nil
+		}
+	}
+	return nil, err
+}
+
+var errAlgorithm = errors.New("the key is neither Ed25519 nor ECDSA P-256")
+
+func encodePublic(public crypto.PublicKey) (events.PublicKey, error) {
+	switch key := public.(type) {
+	case ed25519.PublicKey:
+		// Anyone can sign for a point of small order, and a second spelling would let one key enrol twice.
+		point, err := new(edwards25519.Point).SetBytes(key)
+		if err != nil || !bytes.Equal(point.Bytes(), key) ||
+			new(edwards25519.Point).MultByCofactor(point).Equal(edwards25519.NewIdentityPoint()) == 1 {
+			return nil, errors.New("the Ed25519 key is weak or malformed")
+		}
+	case *ecdsa.PublicKey:
+		if key.Curve != elliptic.P256() {
+			return nil, errAlgorithm
+		}
+	default:
+		return nil, errAlgorithm
+	}
+	return x509.MarshalPKIXPublicKey(public)
+}
+
+// DecodePublic returns the key inside its encoding, if it is one that fpm accepts.
+func DecodePublic(key events.PublicKey) (crypto.PublicKey, error) {
+	public, err := x509.ParsePKIXPublicKey(key)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := encodePublic(public)
+	if err == nil && !bytes.Equal(encoded, key) {
+		err = errors.New("the key is not in plain PKIX DER form")
+	}
+	return public, err
+}

@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/internal/kv"
+)
+
+// packSize is the most object bytes in one message. Larger messages overrun a stream's intake queue.
+const packSize = 1 << 20
+
+// Object is content to store.
+type Object struct {
+	Digest digest.Digest
+	Size   int64
+	Open   func() (io.ReadCloser, error)
+}
+
+// PutObjects writes the objects, small ones together and large ones in pieces. They become part of the archive
+// when their placements are appended to the log. A crash before that leaves messages that nothing refers to.
+func (s *Store) PutObjects(ctx context.Context, objects []Object) ([]Placement, error) {
+	w := &packWriter{store: s, placed: make([]Placement, len(objects))}
+	var err error
+	for i := 0; i < len(objects) && err == nil; i++ {
+		err = w.add(ctx, i, objects[i])
+	}
+	if err == nil {
+		err = w.flush(ctx)
+	}
+	if err != nil {
+		s.Discard(context.WithoutCancel(ctx), w.placed)
+		return nil, unavailable("store the files", err)
+	}
+	return w.placed, nil
+}
+
+type packWriter struct {
+	store  *Store
+	placed []Placement
+	pack   []byte
+	pieces []piece // in pack
+}
+
+type piece struct {
+	object int
+	extent Extent
+}
+
+func (w *packWriter) add(ctx context.Context, i int, object Object) error {
+	content, err := object.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	w.placed[i].Object = object.Digest
+	for offset := int64(0); offset == 0 || offset < object.Size; offset += packSize {
+		length := int(min(packSize, object.Size-offset))
+		if len(w.pack)+length > packSize {
+			if err := w.flush(ctx); err != nil {
+				return err
+			}
+		}
+		if len(w.pack) == 0 {
+			w.pack = append(w.pack, objectMagic...)
+		}
+		w.pack = append(appendHeader(w.pack, tagPiece, pieceHeader+length), object.Digest[:]...)
+		w.pack = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(w.pack, uint64(object.Size)), uint64(offset))
+		start := len(w.pack)
+		w.pack = append(w.pack, make([]byte, length)...)
+		if _, err := io.ReadFull(content, w.pack[start:]); err != nil {
+			return err
+		}
+		w.pieces = append(w.pieces, piece{i, Extent{Offset: uint32(start), Length: uint32(length)}})
+	}
+	return nil
+}
+
+func (w *packWriter) flush(ctx context.Context) error {
+	if len(w.pieces) == 0 {
+		return nil
+	}
+	ack, err := w.store.js.Publish(ctx, objectSubject, w.pack)
+	if err != nil {
+		return err
+	}
+	for _, p := range w.pieces {
+		p.extent.Sequence = ack.Sequence
+		w.placed[p.object].Extents = append(w.placed[p.object].Extents, p.extent)
+	}
+	w.pack, w.pieces = w.pack[:0], w.pieces[:0]
+	return nil
+}
+
+// Discard deletes what PutObjects wrote. The placements must never have been offered to the log.
+func (s *Store) Discard(ctx context.Context, placed []Placement) {
+	var deleted uint64
+	for _, placement := range placed {
+		for _, extent := range placement.Extents {
+			if extent.Sequence > deleted {
+				deleted = extent.Sequence
+				_ = s.objects.DeleteMsg(ctx, deleted) // on failure it only takes up room
+			}
+		}
+	}
+}
+
+// Locate returns where an object is, if the archive holds it.
+func Locate(tx *kv.Tx, object digest.Digest) (Placement, bool) {
+	extents, found := placements.Get(tx, object[:])
+	return Placement{Object: object, Extents: extents}, found
+}
+
+// ReadExtent returns one piece of an object, unchecked. The caller hashes the whole before it uses any of it.
+func (s *Store) ReadExtent(ctx context.Context, p Placement, i int) ([]byte, error) {
+	extent := p.Extents[i]
+	message, err := s.objects.GetMsg(ctx, extent.Sequence)
+	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, unavailable("read a file", err)
+	}
+	if end := int64(extent.Offset) + int64(extent.Length); err == nil && end <= int64(len(message.Data)) {
+		return message.Data[extent.Offset:end:end], nil
+	}
+	return nil, damaged("the stored file %s is missing or unreadable", p.Object)
+}
+
+// IsIntact reports whether the stored bytes still have their digest.
+func (s *Store) IsIntact(ctx context.Context, p Placement) bool {
+	hash := sha256.New()
+	for i := range p.Extents {
+		data, err := s.ReadExtent(ctx, p, i)
+		if err != nil {
+			return false
+		}
+		hash.Write(data)
+	}
+	return digest.Digest(hash.Sum(nil)) == p.Object
+}

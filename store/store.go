@@ -1,0 +1,94 @@
+// Package store keeps the log and the content-addressed objects on JetStream, with the Merkle tree and its
+// checkpoints. It knows bytes, not meanings.
+//
+// The two streams are the truth. What this package keeps in a kv transaction is an index into them.
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"example.com/fpm/internal/fault"
+)
+
+const (
+	logStream     = "FPM_LOG"
+	logSubject    = "fpm.log"
+	objectStream  = "FPM_OBJECTS"
+	objectSubject = "fpm.objects"
+
+	damageHint = "the archive's storage is damaged: stop using it, and restore it from a backup"
+)
+
+// Store is the two streams of one archive.
+type Store struct {
+	js           jetstream.JetStream
+	log, objects jetstream.Stream
+}
+
+// Create makes the streams if they are not there.
+func Create(ctx context.Context, conn *nats.Conn) (*Store, error) {
+	return connect(conn, func(js jetstream.JetStream, name, subject string) (jetstream.Stream, error) {
+		return js.CreateStream(ctx, jetstream.StreamConfig{
+			Name:     name,
+			Subjects: []string{subject},
+			Storage:  jetstream.FileStorage,
+			// If anyone ever adds a limit, writes fail; the default would drop the oldest messages.
+			Discard: jetstream.DiscardNew,
+			// The least allowed. Each start re-reads all messages inside this window, and fpm does not use it.
+			Duplicates:  100 * time.Millisecond,
+			AllowDirect: true,
+			DenyPurge:   true,
+			DenyDelete:  name == logStream,
+		})
+	})
+}
+
+// Open finds the streams, and refuses settings under which they could lose data.
+func Open(ctx context.Context, conn *nats.Conn) (*Store, error) {
+	return connect(conn, func(js jetstream.JetStream, name, _ string) (jetstream.Stream, error) {
+		stream, err := js.Stream(ctx, name)
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			return nil, fault.Integrity.Errorf("the stream %s is missing", name).Hintf("%s", damageHint)
+		} else if err != nil {
+			return nil, err
+		}
+		if c := stream.CachedInfo().Config; c.Storage != jetstream.FileStorage || c.Retention != jetstream.LimitsPolicy ||
+			c.MaxAge != 0 || c.Discard != jetstream.DiscardNew || c.MaxMsgsPerSubject > 0 || c.PersistMode == jetstream.AsyncPersistMode {
+			return nil, fault.Integrity.Errorf("the stream %s has settings that can lose messages", name).
+				Hintf("docs/format.md lists the settings that it must have")
+		}
+		return stream, nil
+	})
+}
+
+func connect(conn *nats.Conn, find func(js jetstream.JetStream, name, subject string) (jetstream.Stream, error)) (*Store, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{js: js}
+	if s.log, err = find(js, logStream, logSubject); err == nil {
+		s.objects, err = find(js, objectStream, objectSubject)
+	}
+	if err != nil {
+		return nil, unavailable("open the streams", err)
+	}
+	return s, nil
+}
+
+// unavailable sorts a failure of JetStream itself, and passes on one that is sorted already.
+func unavailable(step string, err error) error {
+	if _, sorted := errors.AsType[*fault.Error](err); sorted {
+		return err
+	}
+	return fault.Unavailable.Errorf("cannot %s: %v", step, err).Hintf("check the archive's disk space, then try again")
+}
+
+func damaged(format string, args ...any) error {
+	return fault.Integrity.Errorf(format, args...).Hintf("%s", damageHint)
+}
