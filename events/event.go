@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/internal/fault"
@@ -124,7 +125,8 @@ func Decode(statement []byte) (*Event, error) {
 		return nil, malformed("it has %d bytes, and the limit is %d", len(statement), MaxSize)
 	}
 	e := &Event{ID: digest.Of(statement)}
-	if err := json.Unmarshal(statement, e, json.RejectUnknownMembers(true)); err != nil {
+	// Looking for duplicates here is slow, and Parse finds them when it encodes the event again.
+	if err := json.Unmarshal(statement, e, json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true)); err != nil {
 		return nil, malformed("%v", err).Hintf("if a newer fpm wrote it, upgrade this one")
 	}
 	return e, e.validate()

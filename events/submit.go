@@ -19,13 +19,19 @@ type Submit struct {
 // Facts are what the catalog needs from the files, so that no replay has to open them.
 // The archive works them out again from the bytes before it accepts the event.
 type Facts struct {
-	Configuration digest.Digest    `json:"configuration"`
-	Fingerprint   digest.Digest    `json:"fingerprint"` // of the measurements alone
-	Identity      jsontext.Value   `json:"identity"`    // an object of strings, integers and booleans
-	Origin        jsontext.Value   `json:"origin"`      // an object of string lists: jobs, images, collector revisions
-	Rows          map[string]int64 `json:"rows"`        // by phase
-	SchemaVersion int64            `json:"schema_version"`
-	Sketch        []byte           `json:"sketch"` // the smallest row hashes, for finding partial copies
+	Configuration digest.Digest  `json:"configuration"`
+	Fingerprint   digest.Digest  `json:"fingerprint"` // of the measurements alone
+	Identity      jsontext.Value `json:"identity"`    // an object of strings, integers and booleans
+	Origin        jsontext.Value `json:"origin"`      // an object of string lists: jobs, images, collector revisions
+	Rows          Rows           `json:"rows"`
+	SchemaVersion int64          `json:"schema_version"`
+	Sketch        []byte         `json:"sketch"` // the smallest row hashes, for finding partial copies
+}
+
+// Rows counts a table's rows by phase.
+type Rows struct {
+	Decode  int64 `json:"decode"`
+	Prefill int64 `json:"prefill"`
 }
 
 // Severity says whether a finding refuses a submission.
@@ -69,10 +75,7 @@ func (s *Submit) validate(subjects []Subject) error {
 		return malformed("a submission's subjects start with its table and its sidecar")
 	}
 	f := s.Facts
-	counts := isCount(f.SchemaVersion)
-	for _, rows := range f.Rows {
-		counts = counts && isCount(rows)
-	}
+	counts := isCount(f.SchemaVersion, f.Rows.Decode, f.Rows.Prefill)
 	for _, finding := range s.Findings {
 		counts = counts && isCount(finding.Row)
 	}

@@ -14,25 +14,19 @@ import (
 
 // listing is what the catalog keeps from a submit event.
 type listing struct {
-	_             struct{} `cbor:",toarray"`
-	Time          int64
-	Identity      digest.Digest // many submissions share one
-	Origin        []byte
-	Rows          map[string]int64
-	SchemaVersion int64
-	Files         []File
-	Findings      []events.Finding
+	Time            int64
+	Identity        digest.Digest // many submissions share one
+	Origin          []byte
+	Prefill, Decode int64 // rows
+	SchemaVersion   int64
+	Files           []File
+	Findings        []events.Finding
 }
-
-var (
-	listings   = records[listing]("listings", true) // by number
-	identities = &kv.Table{Name: "identities"}      // by digest
-)
 
 func (s *State) putListing(n ledger.Number, event *events.Event, time int64) {
 	facts := event.Submit.Facts
 	l := listing{
-		Time: time, Identity: digest.Of(facts.Identity), Origin: facts.Origin, Rows: facts.Rows,
+		Time: time, Identity: digest.Of(facts.Identity), Origin: facts.Origin, Prefill: facts.Rows.Prefill, Decode: facts.Rows.Decode,
 		SchemaVersion: facts.SchemaVersion, Findings: event.Submit.Findings,
 	}
 	for _, file := range event.Files() {
@@ -65,7 +59,7 @@ type View struct {
 	OtherClaims   []string         `json:"other_claims"`
 	Identity      jsontext.Value   `json:"identity"`
 	Origin        jsontext.Value   `json:"origin"`
-	Rows          map[string]int64 `json:"rows"`
+	Rows          events.Rows      `json:"rows"`
 	SchemaVersion int64            `json:"schema_version"`
 	Fingerprint   string           `json:"fingerprint"`
 	Files         []File           `json:"files"`
@@ -140,7 +134,7 @@ func (s *State) View(submission ledger.Submission, size int64) *View {
 	}
 	v.ID, v.Fingerprint, v.SubmittedAt = submission.ID.String(), submission.Fingerprint.String(), FormatTime(l.Time)
 	v.Identity, v.Origin = jsontext.Value(identity).Clone(), l.Origin
-	v.Rows, v.SchemaVersion, v.Files, v.Findings = l.Rows, l.SchemaVersion, l.Files, l.Findings
+	v.Rows, v.SchemaVersion, v.Files, v.Findings = events.Rows{Prefill: l.Prefill, Decode: l.Decode}, l.SchemaVersion, l.Files, l.Findings
 	s.addRelatives(v, submission, size)
 	return v
 }

@@ -13,42 +13,6 @@ import (
 	"example.com/fpm/store"
 )
 
-// Layout changes whenever a record or a table of the index does, so that an older file is rebuilt.
-const Layout = "1"
-
-// logged is what is kept of every event.
-type logged struct {
-	_          struct{} `cbor:",toarray"`
-	Index      int64
-	Submission ledger.Number // the one that it made or was mainly about, or 0
-}
-
-// summary is what changes with every event.
-type summary struct {
-	_       struct{} `cbor:",toarray"`
-	Archive ledger.Archive
-	Time    int64 // of the last event
-}
-
-func records[T any](name string, ascending bool) *kv.Records[T] {
-	return &kv.Records[T]{Table: kv.Table{Name: name, Ascending: ascending}}
-}
-
-var (
-	summaries    = records[summary]("archive", false)
-	loggedEvents = records[logged]("events", false)                // by event id
-	members      = records[ledger.Member]("members", false)        // by folded name
-	keyOwners    = records[string]("keys", false)                  // by fingerprint
-	submissions  = records[ledger.Submission]("submissions", true) // by number
-	// earlier holds the standing that an event replaced, by that event's index and the submission's number.
-	earlier        = records[ledger.Standing]("earlier", true)
-	byTable        = records[[]ledger.Number]("tables", false)
-	byMeasurements = records[[]ledger.Number]("measurements", false)
-	current        = records[ledger.Number]("current", false) // by configuration key
-	rejections     = records[bool]("rejections", false)       // by the digest of the reviewer's name, and number
-	onlyKey        = []byte{0}
-)
-
 // State is the projections within one transaction. It implements ledger.State.
 type State struct {
 	Tree    *store.Tree

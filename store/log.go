@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"sort"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -13,22 +14,37 @@ import (
 
 // Head is how far an index has followed the log stream.
 type Head struct {
-	_          struct{} `cbor:",toarray"`
 	Sequence   uint64
 	Checkpoint Checkpoint
 }
 
 type packSummary struct {
-	_    struct{} `cbor:",toarray"`
 	End  int64
 	Time int64 // every entry of a pack has the same time
 }
 
 var (
-	heads      = &kv.Records[Head]{Table: kv.Table{Name: "head"}}
-	packs      = &kv.Records[packSummary]{Table: kv.Table{Name: "packs", Ascending: true}} // by sequence
-	placements = &kv.Records[[]Extent]{Table: kv.Table{Name: "objects"}}                   // by digest
+	heads = kv.Scattered("head", func(c *kv.Codec, h *Head) {
+		kv.Int(c, &h.Sequence)
+		kv.Int(c, &h.Checkpoint.Size)
+		kv.Digest(c, &h.Checkpoint.Root)
+		kv.Bytes(c, &h.Checkpoint.Note)
+	})
+	packs = kv.Ascending("packs", func(c *kv.Codec, p *packSummary) { // by sequence
+		kv.Int(c, &p.End)
+		kv.Int(c, &p.Time)
+	})
+	placements = kv.Scattered("objects", kv.ListOf(func(c *kv.Codec, e *Extent) { // by digest
+		kv.Int(c, &e.Sequence)
+		kv.Int(c, &e.Offset)
+		kv.Int(c, &e.Length)
+	}))
 )
+
+var firstBundle = &kv.Table{Name: "first"}
+
+// FirstBundle returns the bundle of entry 0.
+func FirstBundle(tx *kv.Tx) []byte { return slices.Clone(tx.Get(firstBundle, onlyKey)) }
 
 // ReadHead returns the zero Head for an empty index.
 func ReadHead(tx *kv.Tx) Head {
@@ -66,6 +82,9 @@ func Index(tree *Tree, next []*Pack, checkpoint Checkpoint) error {
 		if last.End = pack.End(); len(pack.Entries) > 0 {
 			last.Time = pack.Entries[0].Leaf.Time
 		}
+		if pack.First == 0 && len(pack.Entries) > 0 {
+			tx.Put(firstBundle, onlyKey, pack.Entries[0].Bundle)
+		}
 		packs.Put(tx, kv.Number(int64(pack.Sequence)), last)
 		for _, placement := range pack.Placements {
 			placements.Put(tx, placement.Object[:], placement.Extents)
@@ -78,6 +97,9 @@ func Index(tree *Tree, next []*Pack, checkpoint Checkpoint) error {
 	heads.Put(tx, onlyKey, head)
 	return nil
 }
+
+// SequenceAtOpen is how long the log stream was when the store was opened.
+func (s *Store) SequenceAtOpen() uint64 { return s.log.CachedInfo().State.LastSeq }
 
 // LastSequence asks the stream how long it is.
 func (s *Store) LastSequence(ctx context.Context) (uint64, error) {

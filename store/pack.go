@@ -42,7 +42,6 @@ type Placement struct {
 
 // Extent is a range of bytes in one message of the object stream.
 type Extent struct {
-	_              struct{} `cbor:",toarray"`
 	Sequence       uint64
 	Offset, Length uint32
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/fpm/internal/fault"
 )
@@ -72,10 +73,10 @@ func connect(conn *nats.Conn, find func(js jetstream.JetStream, name, subject st
 		return nil, err
 	}
 	s := &Store{js: js}
-	if s.log, err = find(js, logStream, logSubject); err == nil {
-		s.objects, err = find(js, objectStream, objectSubject)
-	}
-	if err != nil {
+	var both errgroup.Group
+	both.Go(func() (err error) { s.log, err = find(js, logStream, logSubject); return err })
+	both.Go(func() (err error) { s.objects, err = find(js, objectStream, objectSubject); return err })
+	if err := both.Wait(); err != nil {
 		return nil, unavailable("open the streams", err)
 	}
 	return s, nil

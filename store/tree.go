@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -26,6 +25,9 @@ type Tree struct {
 	size   int64
 	blocks map[int64][]byte
 	roots  map[int64]digest.Digest
+
+	tail       []byte // this tree's own copy of the block that is being filled
+	tailNumber int64
 }
 
 // OpenTree reads the tree that tx holds.
@@ -43,8 +45,7 @@ func (t *Tree) Size() int64 { return t.size }
 func (t *Tree) block(number int64) []byte {
 	block, known := t.blocks[number]
 	if !known {
-		// Clipped, so that appending copies the stored bytes.
-		block = slices.Clip(t.tx.Get(hashBlocks, kv.Number(number)))
+		block = t.tx.Get(hashBlocks, kv.Number(number))
 		t.blocks[number] = block
 	}
 	return block
@@ -69,8 +70,14 @@ func (t *Tree) Append(leaf Leaf) {
 	first := tlog.StoredHashIndex(0, t.size)
 	for i, hash := range hashes {
 		number := (first + int64(i)) / hashesPerBlock
-		t.blocks[number] = append(t.block(number), hash[:]...)
-		t.tx.Put(hashBlocks, kv.Number(number), t.blocks[number])
+		if t.tail == nil || number != t.tailNumber {
+			// Blocks have one size from the start, so that each write replaces the last in place.
+			t.tail, t.tailNumber = make([]byte, hashesPerBlock*tlog.HashSize), number
+			copy(t.tail, t.block(number))
+			t.blocks[number] = t.tail
+		}
+		copy(t.tail[(first+int64(i))%hashesPerBlock*tlog.HashSize:], hash[:])
+		t.tx.Put(hashBlocks, kv.Number(number), t.tail)
 	}
 	t.size++
 	t.tx.Put(treeSize, onlyKey, kv.Number(t.size))

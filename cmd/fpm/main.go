@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/fpm/internal/fault"
+	_ "example.com/fpm/internal/startup"
 )
 
 func main() {

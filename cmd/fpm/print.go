@@ -166,7 +166,7 @@ func (a *app) printView(v *projections.View) {
 			field(string(finding.Severity), finding.String())
 		}
 		field("measures", configuration(v))
-		field("rows", fmt.Sprintf("%d prefill, %d decode", v.Rows["prefill"], v.Rows["decode"]))
+		field("rows", fmt.Sprintf("%d prefill, %d decode", v.Rows.Prefill, v.Rows.Decode))
 		for _, file := range v.Files {
 			field("file", fmt.Sprintf("%s (%s, %d bytes, %s)", file.Name, file.Role, file.Size, file.SHA256.Short()))
 		}

@@ -38,7 +38,7 @@ func (o Operation[_, _]) Subject() string { return Subjects[:len(Subjects)-1] + 
 
 type outcome[Reply any] struct {
 	_     struct{} `cbor:",toarray"`
-	Reply *Reply
+	Reply Reply
 	Error *fault.Error
 }
 
@@ -62,10 +62,10 @@ func (o Operation[Request, Reply]) Call(ctx context.Context, conn *nats.Conn, re
 	switch err := decoding.Unmarshal(message.Data, &answer); {
 	case answer.Error != nil:
 		return nil, answer.Error
-	case err != nil || answer.Reply == nil:
+	case err != nil:
 		return nil, fault.Unavailable.Errorf("the reply to %q is not in fpm's form", string(o)).Hintf("check that --archive names an fpm server")
 	}
-	return answer.Reply, nil
+	return &answer.Reply, nil
 }
 
 // Decode reads a request.
@@ -78,9 +78,9 @@ func (o Operation[Request, _]) Decode(message *nats.Msg) (request Request, err e
 
 // Respond answers a request with a reply or an error. If the client has gone, the answer is dropped.
 func (o Operation[_, Reply]) Respond(message *nats.Msg, reply *Reply, err error) {
-	answer := outcome[Reply]{Reply: reply}
+	answer := outcome[*Reply]{Reply: reply}
 	if err != nil {
-		answer = outcome[Reply]{Error: fault.From(err, fault.Unavailable)}
+		answer = outcome[*Reply]{Error: fault.From(err, fault.Unavailable)}
 	}
 	data, _ := cbor.Marshal(&answer) // every reply type can be encoded
 	if err := message.Respond(data); errors.Is(err, nats.ErrMaxPayload) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
@@ -140,11 +141,17 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 		return err
 	}
 	a.closers = append(a.closers, func() error { server.stop(); return nil })
-	for user, conn := range map[string]**nats.Conn{storeUser: &a.Streams, serviceUser: &config.Clients, clientUser: &a.Conn} {
-		if *conn, err = server.connect(user); err != nil {
-			return err
-		}
+	conns := map[string]**nats.Conn{storeUser: &a.Streams, serviceUser: &config.Clients, clientUser: &a.Conn}
+	var connecting errgroup.Group
+	for user, conn := range conns {
+		connecting.Go(func() (err error) { *conn, err = server.connect(user); return err })
+	}
+	err = connecting.Wait()
+	for _, conn := range conns {
 		a.closeLater(*conn)
+	}
+	if err != nil {
+		return err
 	}
 	config.Streams = a.Streams
 	running, err := service.Start(ctx, config)

@@ -18,9 +18,24 @@ import (
 	"example.com/fpm/store"
 )
 
-// receive checks an event's signature and sends it on. An event with files to read goes to the inspectors,
-// so that a large table never holds up a withdrawal.
-func (s *Service) receive(message *nats.Msg, inspections chan<- func()) {
+// receive gives a request its turn, and has its signature checked meanwhile.
+func (s *Service) receive(message *nats.Msg, checks, inspections chan<- func()) {
+	t := make(turn, 1)
+	select {
+	case s.turns <- t:
+	default:
+		refuse(message, errBusy)
+		return
+	}
+	select {
+	case checks <- func() { defer close(t); defer s.survive(message); t <- s.open(message, inspections) }:
+	case <-s.ctx.Done():
+	}
+}
+
+// open returns the proposal in a request if that is ready for the ledger. An event with files to read goes to the
+// inspectors and takes a later turn, so that a large table never holds up a withdrawal.
+func (s *Service) open(message *nats.Msg, inspections chan<- func()) *proposal {
 	p := &proposal{answer: func(receipt *api.Receipt, err error) { api.Append.Respond(message, receipt, err) }}
 	request, err := api.Append.Decode(message)
 	message.Data = nil
@@ -31,7 +46,7 @@ func (s *Service) receive(message *nats.Msg, inspections chan<- func()) {
 	case err != nil:
 		p.answer(nil, err)
 	case !door.Concerns(p.event):
-		s.propose(p)
+		return p
 	default:
 		select {
 		case inspections <- func() { defer s.survive(message); s.inspect(p, request) }:
@@ -39,13 +54,7 @@ func (s *Service) receive(message *nats.Msg, inspections chan<- func()) {
 			p.answer(nil, errBusy)
 		}
 	}
-}
-
-func (s *Service) propose(p *proposal) {
-	select {
-	case s.proposals <- p:
-	case <-s.ctx.Done():
-	}
+	return nil
 }
 
 // preview asks the ledger before any file is looked at or stored. It returns a receipt if the event is a repeat.
@@ -74,7 +83,12 @@ func (s *Service) inspect(p *proposal, request api.AppendRequest) {
 		p.answer(repeat, err)
 		return
 	}
-	s.propose(p)
+	t := make(turn, 1)
+	t <- p
+	select {
+	case s.turns <- t:
+	case <-s.ctx.Done():
+	}
 }
 
 // admit checks an event against its files, and stores those that the archive lacks.

@@ -60,14 +60,24 @@ func (s *Service) resume(ctx context.Context) (err error) {
 		}
 		return err
 	}
-	last, err := s.store.LastSequence(ctx)
+	last := s.store.SequenceAtOpen()
 	switch {
-	case err != nil:
-		return err
 	case last == 0 && len(s.head.note) == 0:
 		return ErrEmpty
 	case last == 0:
 		return errShrunk
+	}
+	var head store.Head
+	var genesis []byte
+	indexErr := s.db.View(func(tx *kv.Tx) error {
+		head, genesis = store.ReadHead(tx), store.FirstBundle(tx)
+		return nil
+	})
+	// After a clean stop all three agree, and no message needs to be read: JetStream would load a block of 8 MB for each.
+	if indexErr == nil && head.Sequence == last && len(s.head.note) > 0 && bytes.Equal(head.Checkpoint.Note, s.head.note) {
+		if _, err := s.adopt(genesis); err == nil {
+			return nil
+		}
 	}
 	first, err := s.store.ReadPacks(ctx, 1, 1)
 	if err != nil {
@@ -79,8 +89,7 @@ func (s *Service) resume(ctx context.Context) (err error) {
 	if _, err := s.adopt(first[0].Entries[0].Bundle); err != nil {
 		return err
 	}
-	head, err := s.indexedHead()
-	if err == nil && head.Sequence > 0 && head.Sequence <= last {
+	if indexErr == nil && head.Sequence > 0 && head.Sequence <= last {
 		packs, err := s.store.ReadPacks(ctx, head.Sequence, head.Sequence)
 		if err != nil {
 			return err
@@ -95,19 +104,15 @@ func (s *Service) resume(ctx context.Context) (err error) {
 	return s.rebuild(ctx)
 }
 
-func (s *Service) indexedHead() (head store.Head, err error) {
-	err = s.db.View(func(tx *kv.Tx) error {
-		head = store.ReadHead(tx)
-		return nil
-	})
-	return head, err
-}
-
 func (s *Service) rebuild(ctx context.Context) error {
 	if err := s.db.Reset(); err != nil {
 		return err
 	}
-	return s.catchUp(ctx)
+	if err := s.catchUp(ctx); err != nil {
+		return err
+	}
+	s.save(s.db.Flush())
+	return nil
 }
 
 func (s *Service) catchUp(ctx context.Context) error {
@@ -120,8 +125,8 @@ func (s *Service) catchUp(ctx context.Context) error {
 
 // follow folds in the packs up to last. Their signatures were checked at the door, and a checkpoint vouches for them.
 func (s *Service) follow(ctx context.Context, last uint64) error {
-	head, err := s.indexedHead()
-	if err != nil {
+	var head store.Head
+	if err := s.db.View(func(tx *kv.Tx) error { head = store.ReadHead(tx); return nil }); err != nil {
 		return err
 	}
 	if head.Sequence > last {

@@ -25,74 +25,77 @@ var errBusy = fault.Unavailable.Errorf("the archive is busy").Hintf("try again i
 // subscribe starts a fixed number of workers for each kind of work, so that load queues instead of growing memory.
 func (s *Service) subscribe() error {
 	cores := runtime.GOMAXPROCS(0)
-	appends, inspections, queries := s.pool(cores, maxAppends), s.pool(2*cores, maxInspections), s.pool(4*cores, maxQueries)
-	routes := map[string]route{api.Append.Subject(): {appends, func(m *nats.Msg) { s.receive(m, inspections) }}}
-	handle(routes, queries, api.Hello, s.hello)
-	handle(routes, queries, api.BeginUpload, s.beginUpload)
-	handle(routes, queries, api.UploadPiece, s.uploads.write)
-	handle(routes, queries, api.Consistency, s.consistency)
-	handle(routes, queries, api.Prove, s.prove)
-	handle(routes, queries, api.FindEvents, s.findEvents)
-	handle(routes, queries, api.Find, s.find)
-	handle(routes, queries, api.List, s.list)
-	handle(routes, queries, api.Sources, s.sources)
-	handle(routes, queries, api.Members, s.members)
-	handle(routes, queries, api.Entries, func(r api.Range) (*[]store.Entry, error) {
+	checks, inspections, queries := s.pool(cores, maxAppends), s.pool(2*cores, maxInspections), s.pool(4*cores, maxQueries)
+	routes := map[string]nats.MsgHandler{api.Append.Subject(): func(m *nats.Msg) { s.receive(m, checks, inspections) }}
+	q := router{s, routes, queries}
+	handle(q, api.Hello, s.hello)
+	handle(q, api.BeginUpload, s.beginUpload)
+	handle(q, api.UploadPiece, s.uploads.write)
+	handle(q, api.Consistency, s.consistency)
+	handle(q, api.Prove, s.prove)
+	handle(q, api.FindEvents, s.findEvents)
+	handle(q, api.Find, s.find)
+	handle(q, api.List, s.list)
+	handle(q, api.Sources, s.sources)
+	handle(q, api.Members, s.members)
+	handle(q, api.Entries, func(r api.Range) (*[]store.Entry, error) {
 		entries, err := s.readEntries(s.ctx, r)
 		return &entries, err
 	})
-	handle(routes, queries, api.Read, func(r api.ReadRequest) (*[]byte, error) {
+	handle(q, api.Read, func(r api.ReadRequest) (*[]byte, error) {
 		data, err := s.Piece(s.ctx, r.Object, r.Piece)
 		return &data, err
 	})
-	handle(routes, queries, api.Rebuild, func(api.None) (*api.None, error) {
-		if err := s.rebuildAfter(-1); err != nil {
-			return nil, err
-		}
-		return &api.None{}, s.healing(s.db.Flush)
-	})
+	handle(q, api.Rebuild, func(api.None) (*api.None, error) { return &api.None{}, s.rebuildAfter(-1) })
 
 	subscription, err := s.config.Clients.Subscribe(api.Subjects, func(m *nats.Msg) {
-		r, known := routes[m.Subject]
-		if !known {
-			api.Hello.Respond(m, nil, fault.Refused.Errorf("this server does not know the request").Hintf("upgrade the server's fpm"))
-			return
-		}
-		select {
-		case r.queue <- func() { defer s.survive(m); r.answer(m) }:
-		default:
-			api.Hello.Respond(m, nil, errBusy) // an error has the same form for every operation
+		if route := routes[m.Subject]; route != nil {
+			route(m)
+		} else {
+			refuse(m, fault.Refused.Errorf("this server does not know the request").Hintf("upgrade the server's fpm"))
 		}
 	})
 	if err != nil {
 		return err
 	}
-	s.subscriptions = append(s.subscriptions, subscription)
+	s.subscription = subscription
 	s.workers.Go(s.expireUploads)
 	return s.config.Clients.Flush()
 }
 
-type route struct {
-	queue  chan<- func()
-	answer func(*nats.Msg)
+// refuse answers any request with an error, which has the same form for every operation.
+func refuse(m *nats.Msg, err error) { api.Hello.Respond(m, nil, err) }
+
+type router struct {
+	service *Service
+	routes  map[string]nats.MsgHandler
+	queue   chan<- func()
 }
 
-func handle[Request, Reply any](routes map[string]route, queue chan<- func(), op api.Operation[Request, Reply], answer func(Request) (*Reply, error)) {
-	routes[op.Subject()] = route{queue, func(m *nats.Msg) {
-		var reply *Reply
-		request, err := op.Decode(m)
-		if err == nil {
-			reply, err = answer(request)
+func handle[Request, Reply any](r router, op api.Operation[Request, Reply], answer func(Request) (*Reply, error)) {
+	r.routes[op.Subject()] = func(m *nats.Msg) {
+		work := func() {
+			defer r.service.survive(m)
+			var reply *Reply
+			request, err := op.Decode(m)
+			if err == nil {
+				reply, err = answer(request)
+			}
+			op.Respond(m, reply, err)
 		}
-		op.Respond(m, reply, err)
-	}}
+		select {
+		case r.queue <- work:
+		default:
+			refuse(m, errBusy)
+		}
+	}
 }
 
 // survive keeps one request's panic from ending the server.
 func (s *Service) survive(m *nats.Msg) {
 	if cause := recover(); cause != nil {
 		s.config.Log.Error("a request failed", "subject", m.Subject, "panic", cause, "stack", string(debug.Stack()))
-		api.Hello.Respond(m, nil, fmt.Errorf("internal error: %v", cause))
+		refuse(m, fmt.Errorf("internal error: %v", cause))
 	}
 }
 

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	maxWaiting = 4096
+	// maxPack is enough events to make a sync cheap, and few enough that clients can send more meanwhile.
+	maxPack = 256
 	// idleFlush is how long the log must be quiet before the projections are saved.
 	idleFlush = 2 * time.Second
 )
@@ -30,6 +31,10 @@ type proposal struct {
 	refusal error
 }
 
+// turn is a place in the sequencer's queue. It gets a proposal, or nil if the request went elsewhere.
+// Places are given on arrival, so events whose signatures are still being checked count as waiting, and share a pack.
+type turn chan *proposal
+
 // sequence is the log's one writer. It packs whatever is waiting, so one sync serves many events and none waits for a timer.
 func (s *Service) sequence() {
 	idle := time.NewTimer(idleFlush)
@@ -38,17 +43,28 @@ func (s *Service) sequence() {
 		case <-s.ctx.Done():
 			return
 		case <-idle.C:
-			if err := s.healing(s.db.Flush); err != nil {
-				s.config.Log.Warn("the projections were not saved", "cause", err)
+			s.save(s.healing(s.db.Flush))
+		case first := <-s.turns:
+			if batch := s.gather(first); len(batch) > 0 {
+				s.settle(batch)
 			}
-		case first := <-s.proposals:
-			batch := []*proposal{first}
-			for size := len(first.bundle); size < api.PageSize && len(s.proposals) > 0; {
-				batch = append(batch, <-s.proposals)
-				size += len(batch[len(batch)-1].bundle)
-			}
-			s.settle(batch)
 			idle.Reset(idleFlush)
+		}
+	}
+}
+
+func (s *Service) gather(next turn) (batch []*proposal) {
+	for size, taken := 0, 1; ; next, taken = <-s.turns, taken+1 {
+		select {
+		case p := <-next:
+			if p != nil {
+				batch, size = append(batch, p), size+len(p.bundle)
+			}
+		case <-s.ctx.Done():
+			return nil
+		}
+		if len(s.turns) == 0 || taken == maxPack || size >= api.PageSize {
+			return batch
 		}
 	}
 }
@@ -61,9 +77,6 @@ func (s *Service) settle(batch []*proposal) {
 		if err = s.healing(func() error { return s.commit(batch) }); !fault.Is(err, fault.Unavailable) || s.ctx.Err() != nil {
 			break
 		}
-	}
-	if err != nil {
-		s.config.Log.Debug("a batch was not committed", "events", len(batch), "cause", err)
 	}
 	for _, p := range batch {
 		if !p.offered {

@@ -47,17 +47,17 @@ type Service struct {
 	rebuilds int
 	broken   error // why the last rebuild failed; nothing is answered from a part of the log
 
-	ctx           context.Context
-	cancel        context.CancelFunc
-	subscriptions []*nats.Subscription
-	workers       sync.WaitGroup
-	proposals     chan *proposal
-	behind        bool // the stream may hold packs that the projections lack; owned by the sequencer
+	ctx          context.Context
+	cancel       context.CancelFunc
+	subscription *nats.Subscription
+	workers      sync.WaitGroup
+	turns        chan turn
+	behind       bool // the stream may hold packs that the projections lack; owned by the sequencer
 }
 
 // Start brings the projections up to date with the log, and begins to answer requests.
 func Start(ctx context.Context, config Config) (_ *Service, err error) {
-	s := &Service{config: config, proposals: make(chan *proposal, maxWaiting)}
+	s := &Service{config: config, turns: make(chan turn, maxAppends)}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
 		if err != nil {
@@ -84,19 +84,23 @@ func Start(ctx context.Context, config Config) (_ *Service, err error) {
 
 // Close stops answering, and saves the projections. A request that it cuts short can be sent again.
 func (s *Service) Close() error {
-	for _, subscription := range s.subscriptions {
-		_ = subscription.Unsubscribe()
+	if s.subscription != nil {
+		_ = s.subscription.Unsubscribe()
 	}
 	s.cancel()
 	s.workers.Wait()
 	s.uploads.expire(0)
 	if s.db != nil {
-		if err := s.db.Close(); err != nil {
-			// Everything acknowledged is in the log, so the command has not failed.
-			s.config.Log.Warn("the projections were not saved, and will be caught up at the next start", "cause", err)
-		}
+		s.save(s.db.Close())
 	}
 	return s.head.close()
+}
+
+// save takes the outcome of writing the projections. Everything acknowledged is in the log, so a failure fails nothing else.
+func (s *Service) save(err error) {
+	if err != nil {
+		s.config.Log.Warn("the projections were not saved, and will be caught up at the next start", "cause", err)
+	}
 }
 
 // view reads the projections.

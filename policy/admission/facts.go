@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -27,17 +26,16 @@ func (r *Report) deriveFacts() {
 	}
 	r.Facts = events.Facts{
 		Configuration: digest.Of(canonical(key)), Identity: canonical(r.Identity), Origin: canonical(r.origin()),
-		Rows: map[string]int64{}, SchemaVersion: r.schemaVersion(),
+		SchemaVersion: r.schemaVersion(),
 	}
 	r.Facts.Fingerprint, r.Facts.Sketch = r.Points.Identify()
-	prefill := int64(0)
 	for _, point := range r.Points {
 		if point.Prefill {
-			prefill++
+			r.Facts.Rows.Prefill++
+		} else {
+			r.Facts.Rows.Decode++
 		}
 	}
-	r.Facts.Rows["prefill"], r.Facts.Rows["decode"] = prefill, int64(len(r.Points))-prefill
-	maps.DeleteFunc(r.Facts.Rows, func(_ string, rows int64) bool { return rows == 0 })
 }
 
 // origin gathers the things by which a table may later be recalled.

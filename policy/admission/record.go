@@ -38,10 +38,8 @@ func (r *Report) DraftRecord(tier events.Tier) document.Object {
 }
 
 func (r *Report) phaseRows() document.Object {
-	rows := document.Object{}
-	for phase, count := range r.Facts.Rows {
-		rows[phase] = count
-	}
+	rows := document.Object{"prefill": r.Facts.Rows.Prefill, "decode": r.Facts.Rows.Decode}
+	maps.DeleteFunc(rows, func(_ string, count any) bool { return count == int64(0) })
 	return rows
 }
 

@@ -36,7 +36,6 @@ type State interface {
 
 // Archive holds the facts about the archive as a whole. Its ID is zero before genesis.
 type Archive struct {
-	_           struct{} `cbor:",toarray"`
 	ID          digest.Digest
 	LogKey      events.PublicKey
 	Quorum      int64
@@ -46,7 +45,6 @@ type Archive struct {
 
 // Member is a person or a CI identity.
 type Member struct {
-	_       struct{} `cbor:",toarray"`
 	Name    string
 	Org     string
 	Roles   []events.Role
@@ -90,7 +88,6 @@ func (s Status) IsLive() bool { return s != Withdrawn && s != Superseded }
 // Submission is one member's claim on a table. A digest that was withdrawn without its bytes is kept as a
 // bare submission, which has only a table and a standing.
 type Submission struct {
-	_             struct{} `cbor:",toarray"`
 	Number        Number
 	Index         int64 // of the event that made it
 	ID            digest.Digest
@@ -124,10 +121,9 @@ func (s *Submission) Ref() string { return s.Subject().Digest.SHA256.Short() }
 
 // Standing is the part of a submission that later events change.
 type Standing struct {
-	_         struct{} `cbor:",toarray"`
-	Changed   int64    // the index of the last event that changed it
-	Opened    int64    // the index of the submit event, or of the last reinstatement
-	Ended     int64    // the index of the withdrawal or supersession
+	Changed   int64 // the index of the last event that changed it
+	Opened    int64 // the index of the submit event, or of the last reinstatement
+	Ended     int64 // the index of the withdrawal or supersession
 	Status    Status
 	Current   bool
 	Tier      events.Tier // set while it is reviewed, and kept when it ends
@@ -142,7 +138,6 @@ type Standing struct {
 
 // Verdict is one reviewer's word on a submission.
 type Verdict struct {
-	_       struct{} `cbor:",toarray"`
 	Index   int64
 	Member  string
 	Approve bool
@@ -153,7 +148,6 @@ type Verdict struct {
 
 // Vote is one reviewer's word that a submission should be superseded.
 type Vote struct {
-	_         struct{} `cbor:",toarray"`
 	Index     int64
 	Member    string
 	Successor Number

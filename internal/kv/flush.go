@@ -1,0 +1,118 @@
+package kv
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"go.etcd.io/bbolt"
+)
+
+// Numbers of held-back writes. Large, sorted batches are what bbolt is fast at.
+const (
+	flushAt = 100_000
+	// While a file is first filled, scattered keys are held for longer: each flush of them rewrites their whole table.
+	flushScatteredAt = 1_000_000
+	// It is then also written in several transactions, to bound memory.
+	fillingBatch = 50_000
+)
+
+func (db *DB) flushIfDue() {
+	switch ascending, scattered := db.recent.count(true), db.recent.count(false); {
+	case !db.filling && ascending+scattered >= flushAt, scattered >= flushScatteredAt:
+		db.startFlush(func(*Table) bool { return true })
+	case ascending >= flushAt:
+		db.startFlush(func(t *Table) bool { return t.Ascending })
+	}
+}
+
+// startFlush hands the recent writes of some tables to bbolt. If the last flush failed, its writes go again with them.
+func (db *DB) startFlush(chosen func(*Table) bool) {
+	_ = db.awaitFlush()
+	db.mu.Lock()
+	batch := layer{}
+	for table, writes := range db.flushing {
+		batch.table(table).putAll(writes)
+	}
+	for table, writes := range db.recent {
+		if !chosen(table) {
+			continue
+		}
+		if delete(db.recent, table); batch[table] == nil {
+			batch[table] = writes
+		} else {
+			batch[table].putAll(writes)
+		}
+	}
+	db.flushing = batch
+	db.mu.Unlock()
+	done, bolt, atomic := make(chan error, 1), db.bolt, !db.filling
+	db.flushed = done
+	go func() { done <- guarded(func() error { return batch.write(bolt, atomic) }) }()
+}
+
+func (db *DB) awaitFlush() error {
+	if db.flushed == nil {
+		return nil
+	}
+	err := <-db.flushed
+	db.flushed = nil
+	if err == nil {
+		db.mu.Lock()
+		db.flushing = nil
+		db.mu.Unlock()
+	}
+	return err
+}
+
+func (l layer) write(db *bbolt.DB, atomic bool) error {
+	all := func(transact func(func(*bbolt.Tx) error) error) error {
+		for table, m := range l {
+			for offsets := range slices.Chunk(m.sorted(nil), fillingBatch) {
+				if err := transact(func(tx *bbolt.Tx) error { return m.write(tx, table, offsets) }); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	if !atomic && l.count(true)+l.count(false) > fillingBatch {
+		return all(db.Update)
+	}
+	return db.Update(func(tx *bbolt.Tx) error {
+		return cmp.Or(all(func(part func(*bbolt.Tx) error) error { return part(tx) }), countTables(tx))
+	})
+}
+
+// Flush writes everything to the file.
+func (db *DB) Flush() error {
+	db.writer.Lock()
+	defer db.writer.Unlock()
+	if db.bolt == nil {
+		return ErrDamaged
+	}
+	if err := db.awaitFlush(); err != nil || len(db.recent) > 0 || db.flushing != nil {
+		db.startFlush(func(*Table) bool { return true })
+	}
+	if err := db.awaitFlush(); err != nil || !db.filling {
+		return err
+	}
+	// Written last, so that a file whose filling was cut short is never taken for a whole one.
+	mark := layer{}
+	mark.table(layouts).put([]byte(db.layout), []byte{1})
+	err := guarded(func() error { return mark.write(db.bolt, true) })
+	db.filling = err != nil
+	return err
+}
+
+// Close flushes and closes the file. A file that turns out to be damaged is removed.
+func (db *DB) Close() error {
+	err := db.Flush()
+	if errors.Is(err, ErrDamaged) {
+		err = db.Reset()
+	}
+	if db.bolt == nil {
+		return err
+	}
+	return errors.Join(err, db.bolt.Close())
+}

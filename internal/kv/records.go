@@ -1,0 +1,171 @@
+package kv
+
+import (
+	"encoding/binary"
+	"iter"
+	"slices"
+
+	"example.com/fpm/digest"
+)
+
+// Number is a key that sorts as its values do.
+func Number(values ...int64) []byte {
+	key := make([]byte, 0, 8*len(values))
+	for _, v := range values {
+		key = binary.BigEndian.AppendUint64(key, uint64(v))
+	}
+	return key
+}
+
+// Records is a table of values of one type.
+type Records[T any] struct {
+	Table
+	// Fields hands each field of a value to the codec. The one list serves for writing and for reading.
+	Fields func(*Codec, *T)
+}
+
+// Scattered declares records whose keys come in any order.
+func Scattered[T any](name string, fields func(*Codec, *T)) *Records[T] {
+	return &Records[T]{Table{Name: name}, fields}
+}
+
+// Ascending declares records whose new keys sort last.
+func Ascending[T any](name string, fields func(*Codec, *T)) *Records[T] {
+	return &Records[T]{Table{Name: name, Ascending: true}, fields}
+}
+
+// Get returns the zero value if the key is absent.
+func (r *Records[T]) Get(tx *Tx, key []byte) (value T, found bool) {
+	data := tx.Get(&r.Table, key)
+	if data == nil {
+		return value, false
+	}
+	return r.decode(tx, data), true
+}
+
+// Need returns a record that must exist.
+func (r *Records[T]) Need(tx *Tx, key []byte) T {
+	value, found := r.Get(tx, key)
+	if !found {
+		Damaged("a record is missing from " + r.Name)
+	}
+	return value
+}
+
+// Put sets a record.
+func (r *Records[T]) Put(tx *Tx, key []byte, value T) {
+	tx.encoder.data = tx.encoder.data[:0]
+	r.Fields(&tx.encoder, &value)
+	tx.Put(&r.Table, key, tx.encoder.data)
+}
+
+// Delete removes a record.
+func (r *Records[T]) Delete(tx *Tx, key []byte) { tx.Put(&r.Table, key, nil) }
+
+// Scan yields the records whose keys start with prefix, in order.
+func (r *Records[T]) Scan(tx *Tx, prefix []byte) iter.Seq2[[]byte, T] {
+	return func(yield func([]byte, T) bool) {
+		for key, data := range tx.Scan(&r.Table, prefix) {
+			if !yield(key, r.decode(tx, data)) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Records[T]) decode(tx *Tx, data []byte) (value T) {
+	tx.decoder = Codec{data: data, reading: true}
+	if r.Fields(&tx.decoder, &value); len(tx.decoder.data) > 0 {
+		Damaged("a record is too long in " + r.Name)
+	}
+	return value
+}
+
+// Codec writes or reads the fields of a record, one after another. A reflecting encoder took half of a rebuild's time.
+type Codec struct {
+	data    []byte
+	reading bool
+}
+
+func (c *Codec) take(n int) []byte {
+	if n < 0 || n > len(c.data) {
+		Damaged("a record is cut short")
+	}
+	taken := c.data[:n]
+	c.data = c.data[n:]
+	return taken
+}
+
+// Int is an integer field.
+func Int[T ~int | ~int64 | ~uint32 | ~uint64](c *Codec, v *T) {
+	if !c.reading {
+		c.data = binary.AppendUvarint(c.data, uint64(*v))
+		return
+	}
+	value, length := binary.Uvarint(c.data)
+	if c.take(length); length == 0 {
+		Damaged("a record is cut short")
+	}
+	*v = T(value)
+}
+
+// Bool is a boolean field.
+func Bool(c *Codec, v *bool) {
+	bit := 0
+	if *v {
+		bit = 1
+	}
+	if Int(c, &bit); c.reading {
+		*v = bit == 1
+	}
+}
+
+// Text is a string field.
+func Text[T ~string](c *Codec, v *T) {
+	length := len(*v)
+	if Int(c, &length); c.reading {
+		*v = T(c.take(length))
+	} else {
+		c.data = append(c.data, *v...)
+	}
+}
+
+// Bytes is a field of bytes.
+func Bytes[T ~[]byte](c *Codec, v *T) {
+	length := len(*v)
+	if Int(c, &length); c.reading {
+		*v = slices.Clone(c.take(length))
+	} else {
+		c.data = append(c.data, *v...)
+	}
+}
+
+// Digest is a digest field. An unset one takes a single byte.
+func Digest(c *Codec, v *digest.Digest) {
+	set := !v.IsZero()
+	switch Bool(c, &set); {
+	case set && c.reading:
+		*v = digest.Digest(c.take(len(v)))
+	case set:
+		c.data = append(c.data, v[:]...)
+	}
+}
+
+// List is a field of several items.
+func List[T any](c *Codec, v *[]T, item func(*Codec, *T)) {
+	length := len(*v)
+	if Int(c, &length); c.reading && length > 0 {
+		if length > len(c.data) {
+			Damaged("a record is cut short")
+		}
+		*v = make([]T, length)
+	}
+	for i := range *v {
+		item(c, &(*v)[i])
+	}
+}
+
+// ListOf is the fields of a record that is a list.
+func ListOf[T any](item func(*Codec, *T)) func(*Codec, *[]T) {
+	return func(c *Codec, v *[]T) { List(c, v, item) }
+}

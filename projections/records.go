@@ -1,0 +1,125 @@
+package projections
+
+import (
+	"example.com/fpm/events"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/policy/ledger"
+)
+
+// Layout must change with any record or table, here or in package store, so that an older file is rebuilt.
+const Layout = "1"
+
+// logged is what is kept of every event.
+type logged struct {
+	Index      int64
+	Submission ledger.Number // the one that it made or was mainly about, or 0
+}
+
+// summary is what changes with every event.
+type summary struct {
+	Archive ledger.Archive
+	Time    int64 // of the last event
+}
+
+var (
+	onlyKey      = []byte{0}
+	summaries    = kv.Scattered("archive", summaryFields)
+	loggedEvents = kv.Scattered("events", loggedFields)          // by event id
+	members      = kv.Scattered("members", memberFields)         // by folded name
+	keyOwners    = kv.Scattered("keys", kv.Text[string])         // by fingerprint
+	submissions  = kv.Ascending("submissions", submissionFields) // by number
+	listings     = kv.Ascending("listings", listingFields)       // by number
+	identities   = &kv.Table{Name: "identities"}                 // by digest
+	// earlier holds the standing that an event replaced, by that event's index and the submission's number.
+	earlier        = kv.Ascending("earlier", standingFields)
+	byTable        = kv.Scattered("tables", kv.ListOf(kv.Int[ledger.Number]))
+	byMeasurements = kv.Scattered("measurements", kv.ListOf(kv.Int[ledger.Number]))
+	current        = kv.Scattered("current", kv.Int[ledger.Number]) // by configuration key
+	rejections     = kv.Scattered("rejections", kv.Bool)            // by the digest of the reviewer's name, and number
+)
+
+func summaryFields(c *kv.Codec, s *summary) {
+	kv.Digest(c, &s.Archive.ID)
+	kv.Bytes(c, &s.Archive.LogKey)
+	kv.Int(c, &s.Archive.Quorum)
+	kv.Int(c, &s.Archive.Admins)
+	kv.Int(c, &s.Archive.Submissions)
+	kv.Int(c, &s.Time)
+}
+
+func loggedFields(c *kv.Codec, l *logged) {
+	kv.Int(c, &l.Index)
+	kv.Int(c, &l.Submission)
+}
+
+func memberFields(c *kv.Codec, m *ledger.Member) {
+	kv.Text(c, &m.Name)
+	kv.Text(c, &m.Org)
+	kv.List(c, &m.Roles, kv.Text)
+	kv.List(c, &m.Keys, kv.Bytes)
+	kv.List(c, &m.Changes, kv.Int)
+}
+
+func submissionFields(c *kv.Codec, s *ledger.Submission) {
+	kv.Int(c, &s.Number)
+	kv.Int(c, &s.Index)
+	kv.Digest(c, &s.ID)
+	kv.Digest(c, &s.Table)
+	kv.Digest(c, &s.Fingerprint)
+	kv.Digest(c, &s.Files)
+	kv.List(c, &s.Configuration, kv.Digest)
+	kv.Text(c, &s.Submitter)
+	kv.Text(c, &s.Org)
+	standingFields(c, &s.Standing)
+}
+
+func standingFields(c *kv.Codec, s *ledger.Standing) {
+	kv.Int(c, &s.Changed)
+	kv.Int(c, &s.Opened)
+	kv.Int(c, &s.Ended)
+	kv.Text(c, &s.Status)
+	kv.Bool(c, &s.Current)
+	kv.Text(c, &s.Tier)
+	kv.List(c, &s.Verdicts, func(c *kv.Codec, v *ledger.Verdict) {
+		kv.Int(c, &v.Index)
+		kv.Text(c, &v.Member)
+		kv.Bool(c, &v.Approve)
+		kv.Text(c, &v.Tier)
+		kv.Text(c, &v.Reason)
+		kv.Digest(c, &v.Record)
+	})
+	kv.List(c, &s.Votes, func(c *kv.Codec, v *ledger.Vote) {
+		kv.Int(c, &v.Index)
+		kv.Text(c, &v.Member)
+		kv.Int(c, &v.Successor)
+	})
+	kv.Text(c, &s.Reason)
+	kv.Text(c, &s.EndedBy)
+	kv.Text(c, &s.Ban)
+	kv.Int(c, &s.Successor)
+	kv.List(c, &s.Replaces, kv.Int)
+}
+
+func listingFields(c *kv.Codec, l *listing) {
+	kv.Int(c, &l.Time)
+	kv.Digest(c, &l.Identity)
+	kv.Bytes(c, &l.Origin)
+	kv.Int(c, &l.Prefill)
+	kv.Int(c, &l.Decode)
+	kv.Int(c, &l.SchemaVersion)
+	kv.List(c, &l.Files, func(c *kv.Codec, f *File) {
+		kv.Text(c, &f.Name)
+		kv.Text(c, &f.Role)
+		kv.Digest(c, &f.SHA256)
+		kv.Int(c, &f.Size)
+	})
+	kv.List(c, &l.Findings, func(c *kv.Codec, f *events.Finding) {
+		kv.Text(c, &f.Field)
+		kv.Text(c, &f.File)
+		kv.Text(c, &f.Hint)
+		kv.Text(c, &f.Message)
+		kv.Int(c, &f.Row)
+		kv.Text(c, &f.Rule)
+		kv.Text(c, &f.Severity)
+	})
+}
