@@ -33,12 +33,13 @@ func Verify(ctx context.Context, c *client.Client, ref projections.Ref, local *b
 	err := Ask(ctx, c, progress, func(state *projections.State) error {
 		size := state.Tree.Size()
 		submission, found, err := state.Resolve(ref, size, projections.ToRead)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if !found && local != nil {
+		case !found && local != nil:
 			return fault.Refused.Errorf("%s is not in the archive: no submission has the SHA-256 %s", local.Name, local.SHA256).
 				Hintf(`the file was changed or never submitted; "fpm get REF -o DIR" fetches an archived one`)
-		} else if !found {
+		case !found:
 			return projections.NoMatch(ref)
 		}
 		chain = &Chain{View: state.View(submission, size), ArchiveID: c.ID.String(), Size: size}

@@ -130,6 +130,8 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 	}
 	if options.Genesis == nil {
 		config.LogKey = readLogKey(dir)
+	} else if err = dropEmptyStreams(dir); err != nil {
+		return err
 	} else if config.LogKey, err = makeLogKey(dir); err != nil {
 		return err
 	} else if config.Genesis, err = options.Genesis(config.LogKey.Public()); err != nil {

@@ -105,3 +105,23 @@ func syncStreamFolders(dir string) error {
 		return err
 	})
 }
+
+// dropEmptyStreams clears what an interrupted init left. JetStream would take up a half-made stream's folder without
+// mending it, and then not find that stream at the next start.
+func dropEmptyStreams(dir string) error {
+	streams, empty := filepath.Join(dir, streamsFolder), true
+	err := filepath.WalkDir(streams, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && filepath.Ext(path) == ".blk" {
+			info, err := entry.Info()
+			empty = empty && err == nil && info.Size() == 0
+		}
+		return err
+	})
+	if err == nil && empty {
+		err = os.RemoveAll(streams)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

@@ -27,10 +27,10 @@ type Table struct {
 	Sidecar document.Object
 }
 
-// Remove, as a value in Columns or Sidecar, takes the column or the field out.
+// Remove takes a column or a field out, as its value in Columns or Sidecar.
 var Remove = &struct{ byte }{}
 
-// PerRow, as a value in Columns, gives each row its own value. It is handed the usual one.
+// PerRow is a value in Columns that gives each row its own. It is handed the usual one.
 type PerRow func(row int, usual any) any
 
 // At changes one row of a column.

@@ -101,7 +101,7 @@ func TestDefects(t *testing.T) {
 	evidence := func(path string) []blob.File {
 		return sidecar("supporting_files", []any{object{"path": path, "sha256": strings.Repeat("0", 64)}})
 	}
-	real := h100("dense-8b")
+	measured := h100("dense-8b")
 	for want, files := range map[string][]blob.File{
 		"row 8: latency_ms: it is 0,":                       column("latency_ms", synthetic.At(7, 0.0)),
 		"row 8: latency_ms: it is NaN":                      column("latency_ms", synthetic.At(7, math.NaN())),
@@ -131,14 +131,14 @@ func TestDefects(t *testing.T) {
 		"outside the table's leaf":                          evidence("elsewhere/LICENSE"),
 		`no "." or ".."`:                                    evidence("data/m/s/b/v/p/fpm/../../LICENSE"),
 		"the evidence file provenance/LICENSE is missing":   evidence("data/m/s/b/v/p/fpm/provenance/LICENSE"),
-		"parquet_sha256: it is":                             {real[0], h100("dense-8b-rerun")[1]},
-		"the sidecar does not list this file":               {real[0], real[1], {Blob: real[1].Blob, Name: "extra", Role: "note"}},
-		"truncated":                                         edited(real, 0, func(b []byte) []byte { return b[:len(b)/2] }),
-		"damaged":                                           edited(real, 0, func(b []byte) []byte { copy(b[4:], bytes.Repeat([]byte{0xff}, 40)); return b }),
-		"Git LFS pointer":                                   edited(real, 0, func([]byte) []byte { return []byte("version https://git-lfs.github.com/spec/v1\n") }),
-		`not valid JSON at line 2: duplicate key "backend"`: edited(real, 1, func(b []byte) []byte { return append([]byte(`{"backend":1,`), b[1:]...) }),
-		"nest deeper":                                       edited(real, 1, func([]byte) []byte { return bytes.Repeat([]byte("["), 5000) }),
-		`"Backend" is spelt differently`:                    edited(real, 1, func(b []byte) []byte { return bytes.Replace(b, []byte(`"backend"`), []byte(`"Backend"`), 1) }),
+		"parquet_sha256: it is":                             {measured[0], h100("dense-8b-rerun")[1]},
+		"the sidecar does not list this file":               {measured[0], measured[1], {Blob: measured[1].Blob, Name: "extra", Role: "note"}},
+		"truncated":                                         edited(measured, 0, func(b []byte) []byte { return b[:len(b)/2] }),
+		"damaged":                                           edited(measured, 0, func(b []byte) []byte { copy(b[4:], bytes.Repeat([]byte{0xff}, 40)); return b }),
+		"Git LFS pointer":                                   edited(measured, 0, func([]byte) []byte { return []byte("version https://git-lfs.github.com/spec/v1\n") }),
+		`not valid JSON at line 2: duplicate key "backend"`: edited(measured, 1, func(b []byte) []byte { return append([]byte(`{"backend":1,`), b[1:]...) }),
+		"nest deeper":                                       edited(measured, 1, func([]byte) []byte { return bytes.Repeat([]byte("["), 5000) }),
+		`"Backend" is spelt differently`:                    edited(measured, 1, func(b []byte) []byte { return bytes.Replace(b, []byte(`"backend"`), []byte(`"Backend"`), 1) }),
 	} {
 		if err := admission.Check(files).Findings.Err(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -168,9 +168,9 @@ func TestCoverage(t *testing.T) {
 }
 
 func TestAChangedByteInATableIsAlwaysRefused(t *testing.T) {
-	real := h100("dense-8b")
-	for offset := 0; offset < int(real[0].Size); offset += 7 {
-		if !admission.Check(edited(real, 0, func(b []byte) []byte { b[offset] ^= 0x55; return b })).Findings.Refuses() {
+	measured := h100("dense-8b")
+	for offset := 0; offset < int(measured[0].Size); offset += 7 {
+		if !admission.Check(edited(measured, 0, func(b []byte) []byte { b[offset] ^= 0x55; return b })).Findings.Refuses() {
 			t.Errorf("a change at byte %d is admitted", offset)
 		}
 	}

@@ -145,11 +145,11 @@ func (d *decision) edit(s *Submission) *Standing {
 	return &s.Standing
 }
 
-func (d *decision) create(s *Submission) *Standing {
+func (d *decision) create(s *Submission) {
 	d.Archive.Submissions++
 	s.Number, s.Index = d.Archive.Submissions, d.index
 	s.Standing = Standing{Status: Submitted, Opened: d.index}
-	return d.edit(s)
+	d.edit(s)
 }
 
 // find returns the first of the submissions that matches, or nil.

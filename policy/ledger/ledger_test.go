@@ -169,12 +169,12 @@ func TestLifecycleAgreesWithModel(outer *testing.T) {
 					accepted[action]++
 				}
 			}
-			review := func(t *rapid.T) {
+			review := func(_ *rapid.T) {
 				n, c := claims(1, 1)
 				by, verdict := pick("r1", "r2", "colleague", "lab-b"), pick("serving", "serving", "development", "reject")
 				agree("review", m.review(by, c[0], verdict), a.send(a.review(by, n[0], verdict)))
 			}
-			supersede := func(t *rapid.T) {
+			supersede := func(_ *rapid.T) {
 				n, c := claims(2, 2)
 				by := pick("r1", "r2", "colleague", "admin")
 				agree("supersede", m.supersede(by, c[0], c[1]), a.send(a.supersede(by, n[0], n[1])))
@@ -190,7 +190,7 @@ func TestLifecycleAgreesWithModel(outer *testing.T) {
 					by, ban := pick("r1", "lab-a", "lab-b", "admin"), rapid.SampledFrom(events.Bans).Draw(t, "ban")
 					agree("withdraw", m.withdraw(by, c, ban), a.send(a.withdraw(by, ban, a.about(n...)...)))
 				},
-				"reinstate": func(t *rapid.T) {
+				"reinstate": func(_ *rapid.T) {
 					n, c := claims(1, 2)
 					by := pick("admin", "admin", "r1")
 					agree("reinstate", m.reinstate(by, c), a.send(a.reinstate(by, n...)))

@@ -85,8 +85,14 @@ func (d *decision) replace(old, successor *Submission) error {
 		return refuse("superseding %s would withdraw its digest, which submission %s from %s also claims", old, hit.ID, hit.Submitter).
 			Hintf(`first end that claim with "fpm withdraw %s --ban none --reason TEXT"`, hit.Ref())
 	}
-	standing.Successor, standing.Votes, standing.Ended = successor.Number, nil, d.index
-	d.edit(successor).Replaces = append(successor.Standing.Replaces, old.Number)
+	standing.Votes, standing.Ended = nil, d.index
+	d.succeed(old, successor)
 	d.promote(successor)
 	return nil
+}
+
+func (d *decision) succeed(old, successor *Submission) {
+	d.edit(old).Successor = successor.Number
+	standing := d.edit(successor)
+	standing.Replaces = append(standing.Replaces, old.Number)
 }
