@@ -1,0 +1,18 @@
+version: "2"
+run:
+  tests: true
+  build-tags: [conformance]
+linters:
+  default: standard
+  enable: [errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam]
+  settings:
+    misspell:
+      locale: UK
+      mode: restricted
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [goimports]
+  settings:
+    goimports:
+      local-prefixes: [example.com/fpm]

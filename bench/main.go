@@ -1,0 +1,148 @@
+// Command bench measures fpm beside its peers and the machine's limits, in one run. docs/performance.md gives the method.
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+	"time"
+
+	"example.com/fpm/internal/archivetest"
+	"example.com/fpm/internal/synthetic"
+)
+
+var (
+	binary    = flag.String("fpm", "../bin/fpm", "the fpm binary")
+	examples  = flag.String("examples", "../examples", "the examples folder")
+	only      = flag.String("only", "", "run only the parts whose names match this pattern")
+	logEvents = flag.Int64("events", 1_000_000, "the size of the large archive")
+	keep      = flag.String("keep", "", "work in this new folder, and leave it there")
+)
+
+// bench is one run.
+type bench struct {
+	root  string
+	table *tabwriter.Writer
+}
+
+func main() {
+	flag.Parse()
+	*binary, *examples = must(filepath.Abs(*binary)), must(filepath.Abs(*examples))
+	b := &bench{root: *keep, table: tabwriter.NewWriter(os.Stdout, 0, 0, 1, ' ', 0)}
+	if b.root == "" {
+		b.root = must(os.MkdirTemp("", "fpm-bench-"))
+		defer os.RemoveAll(b.root)
+	}
+	fmt.Fprintf(b.table, "| Work\t| fpm\t| Beside it\t| Ratio\t|\n|---\t|---\t|---\t|---\t|\n")
+	for _, part := range []struct {
+		name string
+		run  func(dir string)
+	}{{"append", b.appends}, {"submit", b.submits}, {"large", b.largeArchive}} {
+		if regexp.MustCompile(*only).MatchString(part.name) {
+			dir := filepath.Join(b.root, part.name)
+			check(os.MkdirAll(dir, 0o755))
+			part.run(dir)
+		}
+	}
+	check(b.table.Flush())
+	fmt.Printf("\n%d cores, %s/%s, %s\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+}
+
+// row reports a measurement. A ratio above 1 is in fpm's favour.
+func (b *bench) row(work, ours, peer string, ratio float64) {
+	text := ""
+	if ratio > 0 {
+		text = fmt.Sprintf("%.2f", ratio)
+	}
+	fmt.Fprintln(os.Stderr, "bench:", work, ours, peer, text)
+	fmt.Fprintf(b.table, "| %s\t| %s\t| %s\t| %s\t|\n", work, ours, peer, text)
+}
+
+func (b *bench) timeRow(work string, ours time.Duration, peer string, theirs time.Duration) {
+	b.row(work, short(ours), peer+": "+short(theirs), theirs.Seconds()/ours.Seconds())
+}
+
+func (b *bench) rateRow(work string, ours float64, peer string, theirs float64) {
+	b.row(work, fmt.Sprintf("%.0f/s", ours), fmt.Sprintf("%s: %.0f/s", peer, theirs), ours/theirs)
+}
+
+func short(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+	}
+	return fmt.Sprintf("%.2f s", d.Seconds())
+}
+
+func must[T any](value T, err error) T { return synthetic.Must(value, err) }
+func check(err error)                  { must(0, err) }
+
+func median[T float64 | time.Duration](samples []T) T {
+	return slices.Sorted(slices.Values(samples))[len(samples)/2]
+}
+
+func repeat[T float64 | time.Duration](times int, measure func(i int) T) T {
+	samples := make([]T, times)
+	for i := range samples {
+		samples[i] = measure(i)
+	}
+	return median(samples)
+}
+
+// timed runs a process that must succeed.
+func timed(command *exec.Cmd) time.Duration {
+	var problems bytes.Buffer
+	command.Stderr = &problems
+	start := time.Now()
+	if err := command.Run(); err != nil {
+		panic(fmt.Sprintf("%v: %v\n%s", command.Args, err, &problems))
+	}
+	return time.Since(start)
+}
+
+// timedWithMemory also gives the process's peak resident memory. A child's figure starts at its parent's,
+// so GNU time stands between them.
+func timedWithMemory(command *exec.Cmd) (time.Duration, string) {
+	report := must(os.CreateTemp("", "fpm-bench-memory-"))
+	defer os.Remove(report.Name())
+	check(report.Close())
+	wrapped := exec.Command("time", append([]string{"-f", "%M", "-o", report.Name()}, command.Args...)...)
+	wrapped.Env = command.Env
+	elapsed := timed(wrapped)
+	kilobytes := must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(report.Name()))))))
+	return elapsed, fmt.Sprintf("%d MB", kilobytes*1024/1_000_000)
+}
+
+// fpm is a command line of a member of the archive.
+func fpm(a *archivetest.Archive, member string, args ...string) *exec.Cmd {
+	command := exec.Command(*binary, args...)
+	command.Env = append(os.Environ(), "FPM_ARCHIVE="+a.Dir, "FPM_HOME="+a.Options(member).Home)
+	if key := a.Keys[member]; key != nil {
+		file := filepath.Join(a.Root, member+".key")
+		check(os.WriteFile(file, must(key.PEM()), 0o600))
+		command.Env = append(command.Env, "FPM_KEY="+file)
+	}
+	return command
+}
+
+// serve starts the real server on the archive, and returns the way to stop it.
+func serve(a *archivetest.Archive) (stop func()) {
+	server := fpm(a, "operator", "serve", "--listen", "127.0.0.1:0")
+	address := must(server.StdoutPipe())
+	check(server.Start())
+	must(bufio.NewReader(address).ReadString('\n'))
+	return func() {
+		check(server.Process.Signal(syscall.SIGTERM))
+		check(server.Wait())
+	}
+}
