@@ -23,6 +23,7 @@ const (
 	MaxSubjects = 1024 // the most that Sigstore verifiers take
 	MaxReason   = 2000
 	MaxName     = 100
+	MaxPolicy   = 256 << 10
 )
 
 // Event is a statement. Its ID is set by Encode, Decode and Parse.
@@ -40,6 +41,7 @@ type Predicate struct {
 	Expires   int64         `json:"expires,omitzero"` // Unix milliseconds
 	Genesis   *Genesis      `json:"genesis,omitzero"`
 	Member    *Member       `json:"member,omitzero"`
+	Policy    *Policy       `json:"policy,omitzero"`
 	Reinstate *Reinstate    `json:"reinstate,omitzero"`
 	Review    *Review       `json:"review,omitzero"`
 	Seen      Seen          `json:"seen,omitzero"`
@@ -82,7 +84,7 @@ func (p *Predicate) body() body {
 	}{
 		{p.Genesis, p.Genesis != nil}, {p.Member, p.Member != nil}, {p.Submit, p.Submit != nil},
 		{p.Review, p.Review != nil}, {p.Withdraw, p.Withdraw != nil}, {p.Supersede, p.Supersede != nil},
-		{p.Reinstate, p.Reinstate != nil},
+		{p.Reinstate, p.Reinstate != nil}, {p.Policy, p.Policy != nil},
 	} {
 		if candidate.set {
 			if found != nil {

@@ -14,6 +14,7 @@ type Kind string
 const (
 	KindGenesis   Kind = "genesis"
 	KindMember    Kind = "member"
+	KindPolicy    Kind = "policy"
 	KindSubmit    Kind = "submit"
 	KindReview    Kind = "review"
 	KindWithdraw  Kind = "withdraw"
@@ -138,8 +139,9 @@ func (r *Review) validate(subjects []Subject) error {
 
 // Withdraw ends the submissions, and bans the table digests, that are its subjects.
 type Withdraw struct {
-	Ban    Ban    `json:"ban"`
-	Reason string `json:"reason"`
+	Ban      Ban    `json:"ban"`
+	Imported bool   `json:"imported,omitzero"` // an admin passes on what another dataset says
+	Reason   string `json:"reason"`
 }
 
 func (*Withdraw) kind() Kind { return KindWithdraw }
@@ -203,6 +205,8 @@ func (e *Event) Reason() string {
 		return e.Supersede.Reason
 	case e.Reinstate != nil:
 		return e.Reinstate.Reason
+	case e.Submit != nil && e.Submit.Import != nil:
+		return e.Submit.Import.Reason
 	}
 	return ""
 }

@@ -33,6 +33,7 @@ type Digests struct {
 // Names of subjects that are not files.
 const (
 	AboutKey        = "key"        // the fingerprint of a public key
+	AboutPolicy     = "policy"     // the SHA-256 of a policy file
 	AboutSubmission = "submission" // the id of a submit event
 	AboutSuccessor  = "successor"  // the id of the submit event that takes over
 	AboutTable      = "table"      // a table digest for which the archive has no submission
@@ -40,9 +41,10 @@ const (
 
 // Roles of files that fpm itself reads. A sidecar gives its evidence other roles.
 const (
-	RoleTable   = "table"
-	RoleSidecar = "sidecar"
-	RoleRecord  = "record"
+	RoleTable    = "table"
+	RoleSidecar  = "sidecar"
+	RoleRecord   = "record"
+	RoleImported = "imported" // another file of an imported snapshot
 )
 
 // About mentions something that is not a file.

@@ -14,18 +14,21 @@ import (
 type Submit struct {
 	Facts    Facts     `json:"facts"`
 	Findings []Finding `json:"findings,omitempty"` // the warnings of admission, for reviewers
+	Import   *Import   `json:"import,omitzero"`
 }
 
 // Facts are what the catalog needs from the files, so that no replay has to open them.
 // The archive works them out again from the bytes before it accepts the event.
 type Facts struct {
-	Configuration digest.Digest  `json:"configuration"`
-	Fingerprint   digest.Digest  `json:"fingerprint"` // of the measurements alone
-	Identity      jsontext.Value `json:"identity"`    // an object of strings, integers and booleans
-	Origin        jsontext.Value `json:"origin"`      // an object of string lists: jobs, images, collector revisions
-	Rows          Rows           `json:"rows"`
-	SchemaVersion int64          `json:"schema_version"`
-	Sketch        []byte         `json:"sketch"` // the smallest row hashes, for finding partial copies
+	Configuration digest.Digest   `json:"configuration"`
+	Fingerprint   digest.Digest   `json:"fingerprint"`        // of the measurements alone
+	Identity      jsontext.Value  `json:"identity"`           // an object of strings, integers and booleans
+	Origin        jsontext.Value  `json:"origin"`             // an object of string lists: jobs, images, collector revisions
+	Policies      []PolicyRef     `json:"policies,omitempty"` // those that governed it, by name
+	Rows          Rows            `json:"rows"`
+	SchemaVersion int64           `json:"schema_version"`
+	Sketch        []byte          `json:"sketch"`          // the smallest row hashes, for finding partial copies
+	Slots         []digest.Digest `json:"slots,omitempty"` // the policies' coarser keys for being current
 }
 
 // Rows counts a table's rows by phase.
@@ -49,7 +52,8 @@ type Finding struct {
 	File     string   `json:"file,omitzero"`
 	Hint     string   `json:"hint,omitzero"`
 	Message  string   `json:"message"`
-	Row      int64    `json:"row,omitzero"` // the first row concerned, counted from 1
+	Policy   string   `json:"policy,omitzero"` // unset for a rule that holds for every table
+	Row      int64    `json:"row,omitzero"`    // the first row concerned, counted from 1
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`
 }
@@ -65,7 +69,11 @@ func (f Finding) String() string {
 	if f.Field != "" {
 		place = append(place, f.Field)
 	}
-	return fmt.Sprintf("%s [%s]", strings.Join(append(place, f.Message), ": "), f.Rule)
+	rule := f.Rule
+	if f.Policy != "" {
+		rule = "policy " + f.Policy + ": " + rule
+	}
+	return fmt.Sprintf("%s [%s]", strings.Join(append(place, f.Message), ": "), rule)
 }
 
 func (*Submit) kind() Kind { return KindSubmit }
@@ -81,6 +89,9 @@ func (s *Submit) validate(subjects []Subject) error {
 	}
 	if !counts || f.Configuration.IsZero() || f.Fingerprint.IsZero() || f.Identity.Kind() != '{' || f.Origin.Kind() != '{' {
 		return malformed("a submission's facts are incomplete")
+	}
+	if s.Import != nil {
+		return s.Import.validate(subjects)
 	}
 	return nil
 }

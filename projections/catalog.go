@@ -19,6 +19,7 @@ type listing struct {
 	Origin          []byte
 	Prefill, Decode int64 // rows
 	SchemaVersion   int64
+	Policies        []events.PolicyRef
 	Files           []File
 	Findings        []events.Finding
 }
@@ -27,7 +28,7 @@ func (s *State) putListing(n ledger.Number, event *events.Event, time int64) {
 	facts := event.Submit.Facts
 	l := listing{
 		Time: time, Identity: digest.Of(facts.Identity), Origin: facts.Origin, Prefill: facts.Rows.Prefill, Decode: facts.Rows.Decode,
-		SchemaVersion: facts.SchemaVersion, Findings: event.Submit.Findings,
+		SchemaVersion: facts.SchemaVersion, Policies: facts.Policies, Findings: event.Submit.Findings,
 	}
 	for _, file := range event.Files() {
 		l.Files = append(l.Files, File{Name: file.Name, Role: file.Annotations.Role, SHA256: file.Digest.SHA256, Size: file.Annotations.Size})
@@ -40,30 +41,32 @@ func (s *State) putListing(n ledger.Number, event *events.Event, time int64) {
 
 // View is a submission as "fpm show" gives it, and as a --where expression sees it.
 type View struct {
-	_             struct{}         `cbor:",toarray"`
-	ID            string           `json:"id"` // empty for a digest that was withdrawn without its bytes
-	SHA256        digest.Digest    `json:"sha256"`
-	Status        ledger.Status    `json:"status"`
-	Current       bool             `json:"current"`
-	Admission     events.Tier      `json:"admission"`
-	Submitter     string           `json:"submitter"`
-	Org           string           `json:"org"`
-	Index         int64            `json:"index"`
-	SubmittedAt   string           `json:"submitted_at"`
-	Reason        string           `json:"reason"`
-	Ban           events.Ban       `json:"ban"`
-	Successor     string           `json:"successor"`
-	Replaces      []string         `json:"replaces"`
-	Reviews       []Review         `json:"reviews"`
-	Votes         []Vote           `json:"supersede_votes"`
-	OtherClaims   []string         `json:"other_claims"`
-	Identity      jsontext.Value   `json:"identity"`
-	Origin        jsontext.Value   `json:"origin"`
-	Rows          events.Rows      `json:"rows"`
-	SchemaVersion int64            `json:"schema_version"`
-	Fingerprint   string           `json:"fingerprint"`
-	Files         []File           `json:"files"`
-	Findings      []events.Finding `json:"findings"`
+	_             struct{}           `cbor:",toarray"`
+	ID            string             `json:"id"` // empty for a digest that was withdrawn without its bytes
+	SHA256        digest.Digest      `json:"sha256"`
+	Status        ledger.Status      `json:"status"`
+	Current       bool               `json:"current"`
+	Admission     events.Tier        `json:"admission"`
+	Submitter     string             `json:"submitter"`
+	Org           string             `json:"org"`
+	Imported      bool               `json:"imported"`
+	Index         int64              `json:"index"`
+	SubmittedAt   string             `json:"submitted_at"`
+	Reason        string             `json:"reason"`
+	Ban           events.Ban         `json:"ban"`
+	Successor     string             `json:"successor"`
+	Replaces      []string           `json:"replaces"`
+	Reviews       []Review           `json:"reviews"`
+	Votes         []Vote             `json:"supersede_votes"`
+	OtherClaims   []string           `json:"other_claims"`
+	Identity      jsontext.Value     `json:"identity"`
+	Origin        jsontext.Value     `json:"origin"`
+	Rows          events.Rows        `json:"rows"`
+	SchemaVersion int64              `json:"schema_version"`
+	Fingerprint   string             `json:"fingerprint"`
+	Policies      []events.PolicyRef `json:"policies"` // those that admitted it
+	Files         []File             `json:"files"`
+	Findings      []events.Finding   `json:"findings"`
 }
 
 // File is one file of a submission.
@@ -77,11 +80,13 @@ type File struct {
 
 // Review is a reviewer's standing verdict.
 type Review struct {
-	Reviewer  string      `json:"reviewer"`
-	Approve   bool        `json:"approve"`
-	Admission events.Tier `json:"admission"`
-	Reason    string      `json:"reason"`
-	Index     int64       `json:"index"`
+	Reviewer  string        `json:"reviewer"`
+	Approve   bool          `json:"approve"`
+	Admission events.Tier   `json:"admission"`
+	Reason    string        `json:"reason"`
+	Index     int64         `json:"index"`
+	Record    digest.Digest `json:"record,omitzero"`
+	Imported  bool          `json:"imported"` // made elsewhere; the reviewer is the admin who passed it on
 }
 
 // Vote is a reviewer's vote for a successor that has no quorum yet.
@@ -99,6 +104,16 @@ func (v *View) Subject() events.Subject {
 	return events.About(events.AboutSubmission, id)
 }
 
+// Approval returns the review whose record stands for a reviewed submission.
+func (v *View) Approval() Review {
+	for _, review := range v.Reviews {
+		if review.Approve && review.Admission == v.Admission {
+			return review
+		}
+	}
+	return Review{}
+}
+
 // FormatTime is how a time of the log is shown. --at reads it back exactly.
 func FormatTime(unixMilli int64) string {
 	return time.UnixMilli(unixMilli).UTC().Format("2006-01-02T15:04:05.000Z")
@@ -109,7 +124,7 @@ func (s *State) View(submission ledger.Submission, size int64) *View {
 	standing := submission.Standing
 	v := &View{
 		SHA256: submission.Table, Status: standing.Status, Current: standing.Current, Admission: standing.Tier,
-		Submitter: submission.Submitter, Org: submission.Org, Index: submission.Index, Reason: standing.Reason,
+		Submitter: submission.Submitter, Org: submission.Org, Imported: submission.Imported, Index: submission.Index, Reason: standing.Reason,
 		Ban: standing.Ban, Identity: jsontext.Value("{}"), Origin: jsontext.Value("{}"),
 	}
 	if standing.Successor != 0 {
@@ -119,7 +134,7 @@ func (s *State) View(submission ledger.Submission, size int64) *View {
 		v.Replaces = append(v.Replaces, s.nameOf(n))
 	}
 	for _, verdict := range standing.Verdicts {
-		v.Reviews = append(v.Reviews, Review{verdict.Member, verdict.Approve, verdict.Tier, verdict.Reason, verdict.Index})
+		v.Reviews = append(v.Reviews, Review{verdict.Member, verdict.Approve, verdict.Tier, verdict.Reason, verdict.Index, verdict.Record, verdict.Imported})
 	}
 	for _, vote := range standing.Votes {
 		v.Votes = append(v.Votes, Vote{vote.Member, s.nameOf(vote.Successor)})
@@ -133,7 +148,7 @@ func (s *State) View(submission ledger.Submission, size int64) *View {
 		kv.Damaged("an identity is missing")
 	}
 	v.ID, v.Fingerprint, v.SubmittedAt = submission.ID.String(), submission.Fingerprint.String(), FormatTime(l.Time)
-	v.Identity, v.Origin = jsontext.Value(identity).Clone(), l.Origin
+	v.Identity, v.Origin, v.Policies = jsontext.Value(identity).Clone(), l.Origin, l.Policies
 	v.Rows, v.SchemaVersion, v.Files, v.Findings = events.Rows{Prefill: l.Prefill, Decode: l.Decode}, l.SchemaVersion, l.Files, l.Findings
 	s.addRelatives(v, submission, size)
 	return v

@@ -25,13 +25,13 @@ var viewFields = sync.OnceValue(func() map[string]reflect.StructField {
 	return fields
 })
 
-var filterScope = sync.OnceValues(func() (*expression.Scope, error) {
+var filterScope = sync.OnceValue(func() expression.Scope {
 	kinds := map[reflect.Kind]*cel.Type{reflect.String: cel.StringType, reflect.Array: cel.StringType, reflect.Bool: cel.BoolType, reflect.Int64: cel.IntType}
-	variables := map[string]*cel.Type{}
+	variables := expression.Scope{}
 	for name, field := range viewFields() {
 		variables[name] = cmp.Or(kinds[field.Type.Kind()], cel.DynType)
 	}
-	return expression.NewScope(variables)
+	return variables
 })
 
 // Filter is a --where expression. One goroutine may use it.
@@ -42,13 +42,10 @@ type Filter struct {
 
 // NewFilter compiles an expression over the fields of a View.
 func NewFilter(source string) (*Filter, error) {
-	scope, err := filterScope()
-	if err != nil {
-		return nil, err
-	}
 	f := &Filter{objects: map[string]document.Object{}}
-	if err = scope.Vet(source, true); err == nil {
-		f.program, err = scope.Compile(source)
+	err := filterScope().Vet(source, true)
+	if err == nil {
+		f.program, err = expression.Compile(source)
 	}
 	if err != nil {
 		return nil, FilterError(err)
@@ -65,13 +62,16 @@ func FilterError(cause error) error {
 // Matches applies the filter. A submission that lacks a field which the expression needs does not match;
 // missing then names the field.
 func (f *Filter) Matches(view *View) (matches bool, missing string, err error) {
-	matches, err = f.program.Holds(func(name string) (any, bool) {
+	result, _, err := f.program.Eval(func(name string) (any, bool) {
 		field, known := viewFields()[name]
 		if !known {
 			return nil, false
 		}
 		return f.value(reflect.ValueOf(view).Elem().FieldByIndex(field.Index)), true
 	})
+	if err == nil {
+		matches, err = expression.Truth(result)
+	}
 	if key, lacks := expression.MissingKey(err); lacks {
 		return false, key, nil
 	} else if err != nil {

@@ -54,6 +54,9 @@ func (s *State) Record(event *events.Event, leaf store.Leaf, change ledger.Chang
 	if change.Member != nil {
 		s.putMember(*change.Member)
 	}
+	if change.Policy != nil {
+		s.putPolicy(*change.Policy, event.Policy.Source)
+	}
 	for _, submission := range change.Submissions {
 		s.putSubmission(submission, entry.Index)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // Layout must change with any record or table, here or in package store, so that an older file is rebuilt.
-const Layout = "1"
+const Layout = "2"
 
 // logged is what is kept of every event.
 type logged struct {
@@ -22,14 +22,16 @@ type summary struct {
 }
 
 var (
-	onlyKey      = []byte{0}
-	summaries    = kv.Scattered("archive", summaryFields)
-	loggedEvents = kv.Scattered("events", loggedFields)          // by event id
-	members      = kv.Scattered("members", memberFields)         // by folded name
-	keyOwners    = kv.Scattered("keys", kv.Text[string])         // by fingerprint
-	submissions  = kv.Ascending("submissions", submissionFields) // by number
-	listings     = kv.Ascending("listings", listingFields)       // by number
-	identities   = &kv.Table{Name: "identities"}                 // by digest
+	onlyKey       = []byte{0}
+	summaries     = kv.Scattered("archive", summaryFields)
+	loggedEvents  = kv.Scattered("events", loggedFields)          // by event id
+	members       = kv.Scattered("members", memberFields)         // by folded name
+	keyOwners     = kv.Scattered("keys", kv.Text[string])         // by fingerprint
+	submissions   = kv.Ascending("submissions", submissionFields) // by number
+	listings      = kv.Ascending("listings", listingFields)       // by number
+	identities    = &kv.Table{Name: "identities"}                 // by digest
+	policies      = kv.Ascending("policies", policyFields)        // by log index
+	policySources = &kv.Table{Name: "policy-sources"}             // by digest
 	// earlier holds the standing that an event replaced, by that event's index and the submission's number.
 	earlier        = kv.Ascending("earlier", standingFields)
 	byTable        = kv.Scattered("tables", kv.ListOf(kv.Int[ledger.Number]))
@@ -43,6 +45,7 @@ func summaryFields(c *kv.Codec, s *summary) {
 	kv.Bytes(c, &s.Archive.LogKey)
 	kv.Int(c, &s.Archive.Quorum)
 	kv.Int(c, &s.Archive.Admins)
+	kv.Int(c, &s.Archive.PolicySet)
 	kv.Int(c, &s.Archive.Submissions)
 	kv.Int(c, &s.Time)
 }
@@ -60,6 +63,16 @@ func memberFields(c *kv.Codec, m *ledger.Member) {
 	kv.List(c, &m.Changes, kv.Int)
 }
 
+func policyRefFields(c *kv.Codec, p *events.PolicyRef) {
+	kv.Text(c, &p.Name)
+	kv.Digest(c, &p.SHA256)
+}
+
+func policyFields(c *kv.Codec, p *ledger.Policy) {
+	policyRefFields(c, &p.PolicyRef)
+	kv.Int(c, &p.Index)
+}
+
 func submissionFields(c *kv.Codec, s *ledger.Submission) {
 	kv.Int(c, &s.Number)
 	kv.Int(c, &s.Index)
@@ -70,6 +83,7 @@ func submissionFields(c *kv.Codec, s *ledger.Submission) {
 	kv.List(c, &s.Configuration, kv.Digest)
 	kv.Text(c, &s.Submitter)
 	kv.Text(c, &s.Org)
+	kv.Bool(c, &s.Imported)
 	standingFields(c, &s.Standing)
 }
 
@@ -87,6 +101,7 @@ func standingFields(c *kv.Codec, s *ledger.Standing) {
 		kv.Text(c, &v.Tier)
 		kv.Text(c, &v.Reason)
 		kv.Digest(c, &v.Record)
+		kv.Bool(c, &v.Imported)
 	})
 	kv.List(c, &s.Votes, func(c *kv.Codec, v *ledger.Vote) {
 		kv.Int(c, &v.Index)
@@ -107,6 +122,7 @@ func listingFields(c *kv.Codec, l *listing) {
 	kv.Int(c, &l.Prefill)
 	kv.Int(c, &l.Decode)
 	kv.Int(c, &l.SchemaVersion)
+	kv.List(c, &l.Policies, policyRefFields)
 	kv.List(c, &l.Files, func(c *kv.Codec, f *File) {
 		kv.Text(c, &f.Name)
 		kv.Text(c, &f.Role)
@@ -118,6 +134,7 @@ func listingFields(c *kv.Codec, l *listing) {
 		kv.Text(c, &f.File)
 		kv.Text(c, &f.Hint)
 		kv.Text(c, &f.Message)
+		kv.Text(c, &f.Policy)
 		kv.Int(c, &f.Row)
 		kv.Text(c, &f.Rule)
 		kv.Text(c, &f.Severity)

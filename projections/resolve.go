@@ -74,6 +74,14 @@ func NoMatch(ref Ref) error {
 	return fault.Refused.Errorf("no submission in the archive matches %s", ref).Hintf(`"fpm list" shows what it has`)
 }
 
+// Claims describes every submission of a table, oldest first.
+func (s *State) Claims(table digest.Digest) (views []*View) {
+	for _, n := range s.WithTable(table) {
+		views = append(views, s.View(s.Submission(n), s.Tree.Size()))
+	}
+	return views
+}
+
 func (s *State) allAt(numbers []ledger.Number, size int64) []ledger.Submission {
 	var all []ledger.Submission
 	for _, n := range numbers {

@@ -44,6 +44,8 @@ func (a *app) logger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Std
 
 func (a *app) location() string { return cmp.Or(a.archive, os.Getenv("FPM_ARCHIVE")) }
 
+func (a *app) keyLocation() string { return cmp.Or(a.keyFile, os.Getenv("FPM_KEY")) }
+
 func (a *app) options(signs bool) (options client.Options, err error) {
 	options = client.Options{Archive: a.location(), Home: os.Getenv("FPM_HOME"), Log: a.logger()}
 	if options.Archive == "" {
@@ -62,7 +64,7 @@ func (a *app) options(signs bool) (options client.Options, err error) {
 		options.Home = filepath.Join(config, "fpm")
 	}
 	if signs {
-		file := cmp.Or(a.keyFile, os.Getenv("FPM_KEY"))
+		file := a.keyLocation()
 		if file == "" {
 			return options, fault.Usage.Errorf("this command signs, and no key is given").
 				Hintf(`add --key FILE or set FPM_KEY; "fpm keygen FILE" makes a key`)

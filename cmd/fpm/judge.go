@@ -124,11 +124,7 @@ func (a *app) withdraw() *cobra.Command {
 }
 
 func selectLive(ctx context.Context, c *client.Client, where string) (views []*projections.View, err error) {
-	request := api.ListRequest{Where: where, Statuses: []ledger.Status{ledger.Submitted, ledger.Reviewed, ledger.Rejected}}
-	err = c.List(ctx, request, func(view *projections.View) error {
-		views = append(views, view)
-		return nil
-	})
+	views, err = c.Select(ctx, api.ListRequest{Where: where, Statuses: ledger.LiveStatuses})
 	if err == nil && len(views) == 0 {
 		err = fault.Refused.Errorf("no live submission matches --where").Hintf(`try the expression with "fpm list --where"`)
 	}

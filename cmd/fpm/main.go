@@ -78,9 +78,11 @@ Exit codes: 0 done, 1 refused or a check failed, 2 usage, 3 unavailable (safe to
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up", []*cobra.Command{a.keygen(), a.init(), a.member(), a.serve(), a.rebuild()}},
-		{"Submit and judge", []*cobra.Command{a.submit(), a.review(), a.withdraw(), a.supersede(), a.reinstate()}},
+		{"Set up", []*cobra.Command{a.keygen(), a.init(), a.member(), a.policy(), a.serve(), a.rebuild()}},
+		{"Submit", []*cobra.Command{a.split(), a.prepare(), a.check(), a.submit()}},
+		{"Judge", []*cobra.Command{a.review(), a.withdraw(), a.supersede(), a.reinstate()}},
 		{"Read", []*cobra.Command{a.list(), a.show(), a.log(), a.get(), a.sources()}},
+		{"Move a dataset", []*cobra.Command{a.importCheckout(), a.export()}},
 		{"Audit", []*cobra.Command{a.verify(), a.audit(), a.bundle()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

@@ -117,6 +117,19 @@ func (o *output) writeJSON(value any, prefix string) {
 // line prints a line. Whatever the arguments hold stays text.
 func (o *output) line(format string, args ...any) { writeLine(o, format, args...) }
 
+// document prints a text file as it is, but for characters that a terminal would act on.
+func (o *output) document(text string) {
+	_, _ = io.WriteString(o, escape(strings.ReplaceAll(text, "\r\n", "\n"), func(r rune) bool { return r != '\n' && r != '\t' && isActive(r) }))
+}
+
+// count writes a number with its noun.
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
 func writeLine(w io.Writer, format string, args ...any) {
 	for i, arg := range args {
 		if value := reflect.ValueOf(arg); value.Kind() == reflect.String || value.Kind() == reflect.Slice {

@@ -83,6 +83,9 @@ func standing(v *projections.View) string {
 	text := string(v.Status)
 	if v.Status == ledger.Reviewed {
 		text += " for " + string(v.Admission)
+		if v.Approval().Imported {
+			text += " (imported)"
+		}
 		if v.Current {
 			text += ", current"
 		} else {
@@ -151,11 +154,14 @@ func (a *app) printView(v *projections.View) {
 		if v.ID == "" {
 			return
 		}
-		field("submitted", fmt.Sprintf("by %s of %s at %s, event %d", v.Submitter, v.Org, v.SubmittedAt, v.Index))
+		field(map[bool]string{false: "submitted", true: "imported"}[v.Imported], fmt.Sprintf("by %s of %s at %s, event %d", v.Submitter, v.Org, v.SubmittedAt, v.Index))
 		for _, review := range v.Reviews {
 			verdict := "rejected"
 			if review.Approve {
 				verdict = "approved for " + string(review.Admission)
+			}
+			if review.Imported {
+				verdict += " elsewhere; not an independent review, but imported"
 			}
 			field("review", withReason(fmt.Sprintf("%s by %s, event %d", verdict, review.Reviewer, review.Index), review.Reason))
 		}
@@ -164,6 +170,9 @@ func (a *app) printView(v *projections.View) {
 		}
 		for _, finding := range v.Findings {
 			field(string(finding.Severity), finding.String())
+		}
+		for _, policy := range v.Policies {
+			field("policy", policy.Name+", version "+policy.SHA256.Short())
 		}
 		field("measures", configuration(v))
 		field("rows", fmt.Sprintf("%d prefill, %d decode", v.Rows.Prefill, v.Rows.Decode))

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/events"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/dataset"
 	"example.com/fpm/internal/fault"
@@ -27,11 +26,15 @@ func (a *app) submit() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report := <-checked
+			policies, err := c.InForce(ctx)
+			if err != nil {
+				return err
+			}
+			report := (<-checked).Under(policies)
 			findings := dataset.Locate(report.Findings, filepath.Dir(table))
 			var receipt client.Receipt
 			if err = findings.Err(); err == nil {
-				receipt, err = c.Publish(ctx, report.Event(), report.Files)
+				receipt, err = c.Publish(client.WithProgress(ctx, a.progress("sending")), report.Event(), report.Files)
 			}
 			if fault.Is(err, fault.Refused) {
 				a.printRefusal(report, findings, fault.From(err, fault.Refused))
@@ -46,9 +49,9 @@ func (a *app) submit() *cobra.Command {
 // printRefusal gives a refused submission the fields of an accepted one.
 func (a *app) printRefusal(report *admission.Report, findings admission.Findings, cause *fault.Error) {
 	if !findings.Refuses() {
-		findings = append(findings, events.Finding{Rule: "ledger", Severity: events.Error, Message: cause.Message, Hint: cause.Hint})
+		findings = append(findings, admission.LedgerFinding("", cause))
 	}
-	refusal := map[string]any{"id": "", "sha256": "", "status": "refused", "findings": findings, "error": cause.Message, "hint": cause.Hint}
+	refusal := map[string]any{"id": "", "sha256": "", "status": "refused", "policies": report.Facts.Policies, "findings": findings, "error": cause.Message, "hint": cause.Hint}
 	if len(report.Files) > 0 {
 		refusal["sha256"] = report.Files[0].SHA256
 	}

@@ -12,20 +12,24 @@ import (
 
 // The operations.
 const (
-	Hello       Operation[HelloRequest, HelloReply]  = "hello"
-	Append      Operation[AppendRequest, Receipt]    = "append"
-	BeginUpload Operation[[]byte, Upload]            = "begin-upload" // takes the signed event
-	UploadPiece Operation[Piece, None]               = "upload-piece"
-	Consistency Operation[Range, tlog.TreeProof]     = "consistency"
-	Prove       Operation[ProveRequest, ProvenEntry] = "prove"
-	Entries     Operation[Range, []store.Entry]      = "entries" // returns the first page of the range
-	Read        Operation[ReadRequest, []byte]       = "read"
-	FindEvents  Operation[projections.Ref, []int64]  = "find-events"
-	Find        Operation[FindRequest, Found]        = "find"
-	List        Operation[ListRequest, ListReply]    = "list"
-	Sources     Operation[Cursor, SourcesReply]      = "sources"
-	Members     Operation[None, []ledger.Member]     = "members"
-	Rebuild     Operation[None, None]                = "rebuild"
+	Hello       Operation[HelloRequest, HelloReply]           = "hello"
+	Append      Operation[AppendRequest, Receipt]             = "append"
+	BeginUpload Operation[[]byte, Upload]                     = "begin-upload" // takes the signed event
+	UploadPiece Operation[Piece, None]                        = "upload-piece"
+	Consistency Operation[Range, tlog.TreeProof]              = "consistency"
+	Prove       Operation[ProveRequest, ProvenEntry]          = "prove"
+	Entries     Operation[Range, []store.Entry]               = "entries" // returns the first page of the range
+	Read        Operation[ReadRequest, []byte]                = "read"
+	FindEvents  Operation[projections.Ref, []int64]           = "find-events"
+	Find        Operation[FindRequest, Found]                 = "find"
+	List        Operation[ListRequest, ListReply]             = "list"
+	Sources     Operation[Cursor, SourcesReply]               = "sources"
+	Members     Operation[None, []ledger.Member]              = "members"
+	Policies    Operation[Moment, []projections.Policy]       = "policies"
+	SizeAt      Operation[Moment, int64]                      = "size-at"
+	Claims      Operation[digest.Digest, []*projections.View] = "claims" // takes a table's digest
+	Foresee     Operation[ForeseeRequest, None]               = "foresee"
+	Rebuild     Operation[None, None]                         = "rebuild"
 )
 
 // None is an empty message.
@@ -47,6 +51,13 @@ type AppendRequest struct {
 	Bundle []byte
 	Files  [][]byte
 	Upload string
+}
+
+// ForeseeRequest asks whether the ledger would take a submit event. It is not signed, so the archive cannot log it.
+type ForeseeRequest struct {
+	Subjects []events.Subject
+	Submit   events.Submit
+	Key      events.PublicKey // the submitter's, if known
 }
 
 // Receipt proves that an event is in the log.

@@ -2,6 +2,7 @@
 package archivetest
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net"
@@ -75,8 +76,9 @@ func (a *Archive) Connect(member string) *client.Client {
 
 // Submit checks files and submits them.
 func Submit(ctx context.Context, c *client.Client, files []blob.File) (client.Receipt, error) {
-	report := admission.Check(files)
-	if err := report.Findings.Err(); err != nil {
+	policies, err := c.InForce(ctx)
+	report := admission.Check(files).Under(policies)
+	if err := cmp.Or(err, report.Findings.Err()); err != nil {
 		return client.Receipt{}, err
 	}
 	return c.Publish(ctx, report.Event(), files)

@@ -142,14 +142,25 @@ func Run(ctx context.Context, c *client.Client, deep bool, progress Progress) (*
 		for i, event := range batch.Events {
 			result.Events[event.Kind()]++
 			if deep && door.Concerns(event) && ctx.Err() == nil {
-				inspectors.Go(func() error { return result.inspect(ctx, c, batch.Entries[i], event) })
+				inspectors.Go(func() error { return result.inspect(ctx, replayed{c, a.db}, batch.Entries[i], event) })
 			}
 		}
 	})
 	return result, cmp.Or(inspectors.Wait(), err)
 }
 
-func (r *Result) inspect(ctx context.Context, c *client.Client, entry store.Entry, event *events.Event) error {
+// replayed takes the policies from this client's own replay, and not from the server.
+type replayed struct {
+	*client.Client
+	db *kv.DB
+}
+
+func (r replayed) Policies(_ context.Context, size int64) (list []projections.Policy, err error) {
+	err = r.db.View(func(tx *kv.Tx) error { list = projections.Open(tx).PoliciesAt(size); return nil })
+	return list, err
+}
+
+func (r *Result) inspect(ctx context.Context, c replayed, entry store.Entry, event *events.Event) error {
 	files, err := door.Fetch(ctx, c, event.Files())
 	if err == nil {
 		err = door.Inspect(ctx, c, event, files)

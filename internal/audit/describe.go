@@ -42,12 +42,24 @@ func summarise(e *events.Event) string {
 		return fmt.Sprintf("started the archive as its admin, with a quorum of %d", e.Genesis.Quorum)
 	case e.Member != nil:
 		return fmt.Sprintf("enrolled %s of %s as %v, with %s", e.Member.Name, e.Member.Org, e.Member.Roles, mention(e.Subjects))
+	case e.Policy != nil && len(e.Policy.Source) == 0:
+		return "took away the policy " + e.Policy.Name
+	case e.Policy != nil:
+		return fmt.Sprintf("set the policy %s, version %s", e.Policy.Name, first)
+	case e.Submit != nil && e.Submit.Import.IsReviewed():
+		return fmt.Sprintf("imported table %s, with a review for %s that was made elsewhere", first, e.Submit.Import.Admission)
+	case e.Submit != nil && e.Submit.Import.IsHistory():
+		return fmt.Sprintf("imported table %s as history", first)
+	case e.Submit != nil && e.Submit.Import != nil:
+		return fmt.Sprintf("imported table %s, unreviewed", first)
 	case e.Submit != nil:
 		return "submitted table " + first
 	case e.Review != nil && e.Review.Approve:
 		return fmt.Sprintf("approved %s for %s", first, e.Review.Admission)
 	case e.Review != nil:
 		return "rejected " + first
+	case e.Withdraw != nil && e.Withdraw.Imported:
+		return fmt.Sprintf("imported the withdrawal of %s (ban: %s)", mention(e.Subjects), e.Withdraw.Ban)
 	case e.Withdraw != nil:
 		return fmt.Sprintf("withdrew %s (ban: %s)", mention(e.Subjects), e.Withdraw.Ban)
 	case e.Supersede != nil:

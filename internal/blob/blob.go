@@ -24,9 +24,10 @@ const (
 // Blob is content that has been hashed.
 type Blob struct {
 	events.Digests
-	Size int64
-	data []byte
-	path string // set if the content is not in memory
+	Size    int64
+	data    []byte
+	path    string // where the content is, if data is nil
+	spooled bool
 }
 
 // Content gives access to the bytes of a blob.
@@ -53,7 +54,9 @@ func FromFile(path string) (*Blob, error) {
 		return nil, fmt.Errorf("%s has %d bytes, and the limit for one file is %d", path, info.Size(), int64(MaxSize))
 	case info.Size() <= MaxInMemory:
 		data, err := os.ReadFile(path)
-		return FromBytes(data), err
+		b := FromBytes(data)
+		b.path = path
+		return b, err
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -76,7 +79,7 @@ func Spool(r io.Reader, size int64, dir string) (*Blob, error) {
 		return nil, err
 	}
 	defer file.Close()
-	b := &Blob{path: file.Name()}
+	b := &Blob{path: file.Name(), spooled: true}
 	if err := b.hash(io.LimitReader(r, size), file); err != nil {
 		b.Remove()
 		return nil, err
@@ -86,10 +89,19 @@ func Spool(r io.Reader, size int64, dir string) (*Blob, error) {
 
 // Remove deletes the file of a blob that came from Spool.
 func (b *Blob) Remove() {
-	if b.path != "" {
+	if b.spooled {
 		_ = os.Remove(b.path)
 	}
 }
+
+// Unload frees the memory of a blob that came from a file. Later reads go to that file, so their user checks the digests.
+func (b *Blob) Unload() {
+	if b.path != "" {
+		b.data = nil
+	}
+}
+
+func (b *Blob) isInMemory() bool { return b.data != nil || b.path == "" }
 
 func (b *Blob) hash(r io.Reader, copyTo io.Writer) (err error) {
 	sha, blake := sha256.New(), blake3.New()
@@ -105,7 +117,7 @@ func (inMemory) Close() error { return nil }
 
 // Open gives the bytes.
 func (b *Blob) Open() (Content, error) {
-	if b.path == "" {
+	if b.isInMemory() {
 		return inMemory{bytes.NewReader(b.data)}, nil
 	}
 	return os.Open(b.path)
@@ -116,7 +128,7 @@ func (b *Blob) Bytes(limit int64) ([]byte, error) {
 	switch {
 	case b.Size > limit:
 		return nil, fmt.Errorf("it has %d bytes, and the limit for this kind of file is %d", b.Size, limit)
-	case b.path == "":
+	case b.isInMemory():
 		return b.data, nil
 	}
 	return os.ReadFile(b.path)
@@ -150,4 +162,21 @@ type File struct {
 // Subject describes the file in an event.
 func (f File) Subject() events.Subject {
 	return events.Subject{Name: f.Name, Digest: f.Digests, Annotations: events.Annotations{Role: f.Role, Size: f.Size}}
+}
+
+// Subjects describes each of the files.
+func Subjects(files []File) []events.Subject {
+	subjects := make([]events.Subject, len(files))
+	for i, file := range files {
+		subjects[i] = file.Subject()
+	}
+	return subjects
+}
+
+// TotalSize adds up the sizes of the files.
+func TotalSize(files []File) (total int64) {
+	for _, file := range files {
+		total += file.Size
+	}
+	return total
 }

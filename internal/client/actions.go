@@ -55,22 +55,21 @@ func (c *Client) Review(ctx context.Context, target *projections.View, review ev
 	if !review.Approve {
 		return c.Publish(ctx, event, nil)
 	}
-	report, err := door.Recheck(ctx, c, event.Subjects[0].Digest.SHA256)
+	report, err := door.Recheck(ctx, c, event.Subjects[0].Digest.SHA256, c.Checkpoint().Size)
 	if err != nil {
 		return Receipt{}, err
 	}
 	defer door.Release(report.Files)
-	if record == nil {
-		review.Admission = cmp.Or(review.Admission, admission.Tier(report.Sidecar))
-		drafted, err := document.Format(report.DraftRecord(review.Admission))
+	var given document.Object
+	if record != nil {
+		given, _ = admission.ReadObject(record.Blob) // the check below names a fault in it
+	}
+	if review.Admission = cmp.Or(review.Admission, report.TierOf(given)); record == nil {
+		drafted, err := report.DraftRecord(review.Admission)
 		if err != nil {
 			return Receipt{}, err
 		}
-		record = &blob.File{Blob: blob.FromBytes(drafted), Name: "the drafted record"}
-	} else if given, _ := admission.ReadObject(record.Blob); review.Admission == "" {
-		if review.Admission = admission.Tier(report.Sidecar); slices.Contains(events.Tiers, admission.Tier(given)) && given["admission"] != nil {
-			review.Admission = admission.Tier(given)
-		}
+		record = &blob.File{Blob: blob.FromBytes(document.Format(drafted)), Name: "the drafted record"}
 	}
 	if err := door.CheckRecord(report, *record, review.Admission); err != nil {
 		return Receipt{}, err

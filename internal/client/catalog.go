@@ -61,6 +61,15 @@ func (c *Client) List(ctx context.Context, request api.ListRequest, use func(*pr
 	return nil
 }
 
+// Select returns all that List gives.
+func (c *Client) Select(ctx context.Context, request api.ListRequest) (views []*projections.View, err error) {
+	err = c.List(ctx, request, func(view *projections.View) error {
+		views = append(views, view)
+		return nil
+	})
+	return views, err
+}
+
 // Sources calls use for each entry of REVIEWED and WITHDRAWN.
 func (c *Client) Sources(ctx context.Context, at api.Moment, use func(api.Source) error) error {
 	for next := (&api.Cursor{At: at}); next != nil; {
@@ -83,11 +92,24 @@ func (c *Client) Sources(ctx context.Context, at api.Moment, use func(api.Source
 
 // Members lists the members by name.
 func (c *Client) Members(ctx context.Context) ([]ledger.Member, error) {
-	members, err := api.Members.Call(ctx, c.conn, api.None{})
+	return value(api.Members.Call(ctx, c.conn, api.None{}))
+}
+
+// SizeAt returns the number of events that the log had at a moment.
+func (c *Client) SizeAt(ctx context.Context, at api.Moment) (int64, error) {
+	return value(api.SizeAt.Call(ctx, c.conn, at))
+}
+
+// Claims describes every submission of a table, oldest first.
+func (c *Client) Claims(ctx context.Context, table digest.Digest) ([]*projections.View, error) {
+	return value(api.Claims.Call(ctx, c.conn, table))
+}
+
+func value[T any](reply *T, err error) (none T, _ error) {
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	return *members, nil
+	return *reply, nil
 }
 
 // FindMember returns a member in the form that SetMember takes. It ignores letter case.

@@ -9,6 +9,7 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/replay"
@@ -74,11 +75,18 @@ func (c *Client) Event(ctx context.Context, id digest.Digest) (*events.Event, er
 
 // Piece implements door.Archive.
 func (c *Client) Piece(ctx context.Context, object digest.Digest, i int) ([]byte, error) {
-	data, err := api.Read.Call(ctx, c.conn, api.ReadRequest{Object: object, Piece: i})
+	return value(api.Read.Call(ctx, c.conn, api.ReadRequest{Object: object, Piece: i}))
+}
+
+// Record fetches the record of an approval. A record is never larger than one piece.
+func (c *Client) Record(ctx context.Context, approval projections.Review) (document.Object, error) {
+	data, err := c.Piece(ctx, approval.Record, 0)
 	if err != nil {
 		return nil, err
+	} else if digest.Of(data) != approval.Record {
+		return nil, wrongAnswer(projections.Ref(approval.Record.String()), digest.Of(data))
 	}
-	return *data, nil
+	return document.ParseObject(data)
 }
 
 // Entries returns a source for replay.Run of the entries from one size of the log to another.

@@ -39,6 +39,14 @@ func (c *Client) Sign(event *events.Event) ([]byte, error) {
 	return signing.Seal(event, c.Member.Name, c.key)
 }
 
+// Need refuses early what the ledger would refuse later, for a command that sends several events.
+func (c *Client) Need(role events.Role, action string) error {
+	if c.Member.Name == "" {
+		return ledger.UnknownKey(c.key.Public(), "")
+	}
+	return c.Member.Need(role, action)
+}
+
 // Publish signs an event and sends it with its files.
 func (c *Client) Publish(ctx context.Context, event *events.Event, files []blob.File) (Receipt, error) {
 	bundle, err := c.Sign(event)
@@ -93,12 +101,16 @@ func (c *Client) confirmRepeat(ctx context.Context, event *events.Event, index i
 	return Receipt{Event: earlier.ID, Index: index, Repeat: true}, nil
 }
 
+type progressKey struct{}
+
+// WithProgress has the uploads under ctx report their bytes.
+func WithProgress(ctx context.Context, progress func(sent, total int64)) context.Context {
+	return context.WithValue(ctx, progressKey{}, progress)
+}
+
 // attach puts small files into the request, and uploads large ones ahead of it.
 func (c *Client) attach(ctx context.Context, request *api.AppendRequest, files []blob.File) error {
-	var total int64
-	for _, file := range files {
-		total += file.Size
-	}
+	total := blob.TotalSize(files)
 	if total <= api.MaxInline {
 		for _, file := range files {
 			data, err := file.Bytes(api.MaxInline)
@@ -115,15 +127,21 @@ func (c *Client) attach(ctx context.Context, request *api.AppendRequest, files [
 	}
 	request.Upload = upload.Token
 	buffer := make([]byte, api.PageSize)
+	var sent int64
+	count := func(n int) {
+		if sent += int64(n); ctx.Value(progressKey{}) != nil {
+			ctx.Value(progressKey{}).(func(sent, total int64))(sent, total)
+		}
+	}
 	for i, file := range files {
-		if err := c.upload(ctx, api.Piece{Token: upload.Token, File: i}, file, buffer); err != nil {
+		if err := c.upload(ctx, api.Piece{Token: upload.Token, File: i}, file, buffer, count); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Client) upload(ctx context.Context, piece api.Piece, file blob.File, buffer []byte) error {
+func (c *Client) upload(ctx context.Context, piece api.Piece, file blob.File, buffer []byte, count func(int)) error {
 	content, err := file.Open()
 	if err != nil {
 		return err
@@ -141,5 +159,6 @@ func (c *Client) upload(ctx context.Context, piece api.Piece, file blob.File, bu
 			return err
 		}
 		piece.Offset += int64(n)
+		count(n)
 	}
 }

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -121,38 +119,9 @@ func parseNumber(text string) (any, error) {
 	return number, nil
 }
 
-// Format writes a value as indented JSON with sorted keys: the same bytes for the same value.
-func Format(value any) ([]byte, error) {
-	text, err := json.Marshal(value, json.Deterministic(true), jsontext.WithIndent("  "))
-	return append(text, '\n'), err
-}
-
-// Show renders a value for a message, shortened if need be.
-func Show(value any) string {
-	text, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return fmt.Sprint(value)
-	}
-	if runes := []rune(string(text)); len(runes) > 200 {
-		return string(runes[:200]) + "…"
-	}
-	return string(text)
-}
-
-// Equal compares two values as JSON does: 1 equals 1.0, and not true or "1".
-func Equal(a, b any) bool {
-	switch a := a.(type) {
-	case Object:
-		b, ok := b.(Object)
-		return ok && maps.EqualFunc(a, b, Equal)
-	case []any:
-		b, ok := b.([]any)
-		return ok && slices.EqualFunc(a, b, Equal)
-	case int64:
-		return a == b || float64(a) == b
-	case float64:
-		integer, ok := b.(int64)
-		return a == b || (ok && a == float64(integer))
-	}
-	return a == b
+// Format writes an object as indented JSON with sorted keys: the same bytes for the same value.
+func Format(object Object) []byte {
+	// With these options, every value of an Object has a form.
+	text, _ := json.Marshal(object, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	return append(text, '\n')
 }

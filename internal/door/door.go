@@ -12,6 +12,8 @@ import (
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/table"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/policy/rules"
+	"example.com/fpm/projections"
 )
 
 // Archive is what the door needs to look up: the server's own store, or a client's view of it.
@@ -19,21 +21,27 @@ type Archive interface {
 	Event(ctx context.Context, id digest.Digest) (*events.Event, error)
 	// Piece returns a part of an object, unchecked.
 	Piece(ctx context.Context, object digest.Digest, i int) ([]byte, error)
+	// Policies lists the admission policies that were in force at a size of the log.
+	Policies(ctx context.Context, size int64) ([]projections.Policy, error)
 	// Scratch is a folder for files that are too large for memory.
 	Scratch() string
 }
 
 // Concerns reports whether the door has anything to check for this event.
-func Concerns(event *events.Event) bool { return len(event.Files()) > 0 || event.Supersede != nil }
+func Concerns(event *events.Event) bool {
+	return len(event.Files()) > 0 || event.Supersede != nil || event.Policy != nil
+}
 
 // Inspect checks an event's claims. Its own files are given, and have the digests that it states.
 func Inspect(ctx context.Context, archive Archive, event *events.Event, files []blob.File) error {
 	switch {
 	case event.Submit != nil:
-		_, err := InspectSubmit(event, files)
+		_, err := InspectSubmit(ctx, archive, event, files)
 		return err
+	case event.Policy != nil && len(event.Policy.Source) > 0:
+		return inspectPolicy(event.Policy)
 	case event.Review != nil && event.Review.Approve:
-		report, err := Recheck(ctx, archive, event.Subjects[0].Digest.SHA256)
+		report, err := Recheck(ctx, archive, event.Subjects[0].Digest.SHA256, event.Seen.Size)
 		if err != nil {
 			return err
 		}
@@ -51,24 +59,71 @@ func Inspect(ctx context.Context, archive Archive, event *events.Event, files []
 }
 
 // InspectSubmit is Inspect for a submit event, and also gives the report.
-func InspectSubmit(event *events.Event, files []blob.File) (*admission.Report, error) {
-	report := admission.Check(files)
-	return report, report.Confirm(event.Submit.Facts)
+func InspectSubmit(ctx context.Context, archive Archive, event *events.Event, files []blob.File) (*admission.Report, error) {
+	report, imported := admission.Check(files[:event.OwnFiles()]), event.Submit.Import
+	if imported.IsHistory() {
+		return report, report.AsHistory().Confirm(event.Submit.Facts)
+	}
+	policies, err := PoliciesAt(ctx, archive, event.Seen.Size)
+	if err == nil {
+		err = report.Under(policies).Confirm(event.Submit.Facts)
+	}
+	if err == nil && imported.IsReviewed() {
+		err = CheckRecord(report, files[event.OwnFiles()], imported.Admission)
+	}
+	return report, err
 }
 
-// Recheck runs admission on an archived submission. The caller releases the report's files.
-func Recheck(ctx context.Context, archive Archive, id digest.Digest) (*admission.Report, error) {
+func inspectPolicy(stated *events.Policy) error {
+	p, err := rules.Load(stated.Source)
+	if err == nil && p.Name != stated.Name {
+		err = fmt.Errorf("its file names it %s", p.Name)
+	}
+	if err != nil {
+		return fault.Refused.Errorf("policy %s: %v", stated.Name, err).Hintf("correct the policy; docs/policies.md describes the format")
+	}
+	return nil
+}
+
+// PoliciesAt compiles the policies that were in force at a size of the log.
+func PoliciesAt(ctx context.Context, archive Archive, size int64) (policies admission.Policies, _ error) {
+	list, err := archive.Policies(ctx, size)
+	for _, stored := range list {
+		p, err := rules.Parse(stored.Source)
+		if err != nil {
+			return policies, fault.Refused.Errorf("the archive's policy %s cannot be read: %v", stored.Name, err).Hintf("upgrade fpm")
+		}
+		policies.All = append(policies.All, p)
+	}
+	return policies, err
+}
+
+// Reread fetches an archived submission and applies the rules that hold for every table. The caller releases the
+// report's files.
+func Reread(ctx context.Context, archive Archive, id digest.Digest) (*admission.Report, error) {
 	event, err := submitEvent(ctx, archive, id)
 	if err != nil {
 		return nil, err
 	}
-	files, err := Fetch(ctx, archive, event.Files())
+	files, err := Fetch(ctx, archive, event.Subjects[:event.OwnFiles()])
 	if err != nil {
 		return nil, err
 	}
-	report := admission.Check(files)
-	if err := report.Findings.Err(); err != nil {
-		Release(files)
+	return admission.Check(files), nil
+}
+
+// Recheck is Reread for a submission that must also pass the policies in force at a size of the log.
+func Recheck(ctx context.Context, archive Archive, id digest.Digest, size int64) (*admission.Report, error) {
+	policies, err := PoliciesAt(ctx, archive, size)
+	if err != nil {
+		return nil, err
+	}
+	report, err := Reread(ctx, archive, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := report.Under(policies).Findings.Err(); err != nil {
+		Release(report.Files)
 		return nil, fmt.Errorf("submission %s does not pass admission: %w", id.Short(), err)
 	}
 	return report, nil

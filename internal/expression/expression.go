@@ -4,13 +4,23 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/checker"
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/decls"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
+	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/ext"
+	"cel.dev/cel-go/interpreter"
 	"cel.dev/cel-go/parser"
 )
 
@@ -18,38 +28,105 @@ import (
 const (
 	MaxLength = 16 << 10
 	MaxCost   = 5_000_000 // in CEL's units, about one for each operation
+	maxRange  = 10_000
 )
 
-// Scope is the variables that expressions may name.
-type Scope struct {
+// dialect is CEL with the functions that fpm offers. Setting it up fails only if this code is wrong.
+type dialect struct {
 	env    *cel.Env
 	parser *parser.Parser
 }
 
-// NewScope declares variables by name and type.
-func NewScope(variables map[string]*cel.Type) (*Scope, error) {
-	options := []cel.EnvOption{cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
-		ext.Strings(), ext.Lists(), ext.Sets(), ext.Math(), ext.TwoVarComprehensions(), ext.Regex()}
-	for name, kind := range variables {
-		options = append(options, cel.Variable(name, kind))
-	}
-	env, err := cel.NewEnv(options...)
-	if err != nil {
-		return nil, err
-	}
+var language = sync.OnceValue(func() dialect {
+	env := must(cel.NewEnv(cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
+		ext.Strings(), ext.Lists(ext.ListsMaxRangeSize(maxRange)), ext.Sets(), ext.Math(), ext.TwoVarComprehensions(), pickFunction(), sumFunction()))
 	// The default parser takes longer to warm up than a whole command takes to run.
-	fast, err := parser.NewParser(parser.EnablePrattParser(true), parser.Macros(env.Macros()...),
-		parser.EnableOptionalSyntax(true), parser.ExpressionSizeCodePointLimit(MaxLength), parser.MaxRecursionDepth(64))
-	return &Scope{env: env, parser: fast}, err
+	return dialect{env, must(parser.NewParser(parser.EnablePrattParser(true), parser.Macros(env.Macros()...),
+		parser.EnableOptionalSyntax(true), parser.ExpressionSizeCodePointLimit(MaxLength), parser.MaxRecursionDepth(64)))}
+})
+
+var declarations = sync.OnceValue(func() *checker.Env {
+	env := language().env
+	declared := must(checker.NewEnv(env.Container, env.CELTypeProvider(), checker.CrossTypeNumericComparisons(true)))
+	functions := slices.Collect(maps.Values(env.Functions()))
+	functions = slices.DeleteFunc(functions, (*decls.FunctionDecl).IsDeclarationDisabled)
+	return must(declared, errors.Join(declared.AddIdents(env.Variables()...), declared.AddFunctions(functions...)))
+})
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
 
-// Vet finds unknown names and wrong types. With wantBool it also refuses an expression that cannot be true or false.
-func (s *Scope) Vet(source string, wantBool bool) error {
-	checked, issues := s.env.Compile(source)
-	if issues.Err() != nil {
-		return describe(issues.Errors())
+func parse(source common.Source) (*ast.AST, error) {
+	syntax, problems := language().parser.Parse(source)
+	if len(problems.GetErrors()) > 0 {
+		return nil, describe(problems.GetErrors())
 	}
-	if result := checked.OutputType(); wantBool && result != cel.BoolType && result != cel.DynType {
+	for _, call := range ast.MatchDescendants(ast.NavigateAST(syntax), ast.KindMatcher(ast.CallKind)) {
+		// A cost is known only after its call, and one call of these can fill the memory.
+		if name := call.AsCall().FunctionName(); name == "replace" || name == "join" || name == "format" {
+			return nil, fmt.Errorf("fpm does not offer the function %s", name)
+		}
+	}
+	return syntax, nil
+}
+
+// sizeCosts charges a call by the sizes of its values. CEL's own costs go by types, which JSON does not have beforehand.
+type sizeCosts struct{}
+
+func (sizeCosts) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint64 {
+	size := func(value ref.Val) uint64 {
+		switch value := value.(type) {
+		case types.String:
+			return uint64(len(value) / 10)
+		case types.Bytes:
+			return uint64(len(value) / 10)
+		case traits.Lister:
+			return uint64(value.Size().(types.Int))
+		}
+		return 0
+	}
+	cost := 1 + size(result)
+	switch _, growing := result.(traits.MutableLister); {
+	case function == operators.Add && growing: // a comprehension appends in place
+		cost = 1 + size(args[1])
+	case function == "distinct":
+		cost += size(args[0]) * size(result)
+	case strings.HasPrefix(function, "sets."):
+		cost += size(args[0]) * size(args[1])
+	case function != overloads.Size:
+		for _, arg := range args {
+			cost += size(arg)
+		}
+	}
+	return &cost
+}
+
+// Scope is the variables that an expression may name, with their types.
+type Scope map[string]*cel.Type
+
+// Vet finds unknown names and wrong types. With wantBool it also refuses an expression that cannot be true or false.
+func (s Scope) Vet(source string, wantBool bool) error {
+	text, env := common.NewTextSource(source), language().env
+	syntax, err := parse(text)
+	if err != nil {
+		return err
+	}
+	declared := must(checker.NewEnv(env.Container, env.CELTypeProvider(),
+		checker.CrossTypeNumericComparisons(true), checker.ValidatedDeclarations(declarations())))
+	for name, kind := range s {
+		if declared.AddIdents(decls.NewVariable(name, kind)) != nil {
+			return fmt.Errorf("%q is a name that CEL keeps for itself", name)
+		}
+	}
+	checked, problems := checker.Check(syntax, text, declared)
+	if len(problems.GetErrors()) > 0 {
+		return describe(problems.GetErrors())
+	}
+	if result := checked.GetType(checked.Expr().ID()); wantBool && result != cel.BoolType && result != cel.DynType {
 		return errors.New("it gives a " + result.String() + ", where true or false is needed")
 	}
 	return nil
@@ -57,18 +134,19 @@ func (s *Scope) Vet(source string, wantBool bool) error {
 
 // Program is a compiled expression. Many goroutines may run it at once.
 type Program struct {
-	Syntax  *ast.AST
+	syntax  *ast.AST
 	program cel.Program
 }
 
 // Compile checks only the syntax.
-func (s *Scope) Compile(source string) (*Program, error) {
-	syntax, problems := s.parser.Parse(common.NewTextSource(source))
-	if len(problems.GetErrors()) > 0 {
-		return nil, describe(problems.GetErrors())
+func Compile(source string) (*Program, error) {
+	syntax, err := parse(common.NewTextSource(source))
+	if err != nil {
+		return nil, err
 	}
-	program, err := s.env.PlanProgram(syntax, cel.CostLimit(MaxCost))
-	return &Program{Syntax: syntax, program: program}, err
+	program, err := language().env.PlanProgram(syntax, cel.CostTracking(sizeCosts{}), cel.CostLimit(MaxCost),
+		cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
+	return &Program{syntax: syntax, program: program}, err
 }
 
 func describe(problems []*common.Error) error {
@@ -86,18 +164,17 @@ func (v Variables) ResolveName(name string) (any, bool) { return v(name) }
 // Parent implements cel.Activation.
 func (Variables) Parent() cel.Activation { return nil }
 
-// Eval runs the program.
-func (p *Program) Eval(variables Variables) (ref.Val, error) {
-	value, _, err := p.program.Eval(variables)
-	return value, err
+// Eval runs the program, and also returns what that cost.
+func (p *Program) Eval(variables Variables) (value ref.Val, cost int64, err error) {
+	value, details, err := p.program.Eval(variables)
+	if spent := details.ActualCost(); spent != nil {
+		cost = int64(min(*spent, MaxCost))
+	}
+	return value, cost, err
 }
 
-// Holds runs a program that must give true or false.
-func (p *Program) Holds(variables Variables) (bool, error) {
-	value, err := p.Eval(variables)
-	if err != nil {
-		return false, err
-	}
+// Truth takes a result that must be true or false.
+func Truth(value ref.Val) (bool, error) {
 	holds, isBool := value.Value().(bool)
 	if !isBool {
 		return false, errors.New("it gives a " + value.Type().TypeName() + ", where true or false is needed")

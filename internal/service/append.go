@@ -96,7 +96,7 @@ func (s *Service) admit(event *events.Event, files []blob.File) (_ []store.Place
 	if event.Submit == nil {
 		err = door.Inspect(s.ctx, s, event, files)
 	} else {
-		err = inspectSubmit(event, files)
+		err = s.inspectSubmit(event, files)
 	}
 	if err != nil {
 		return nil, err
@@ -117,8 +117,8 @@ func (s *Service) admit(event *events.Event, files []blob.File) (_ []store.Place
 }
 
 // inspectSubmit also holds the lab to the warnings, which an audit under a later fpm could not do.
-func inspectSubmit(event *events.Event, files []blob.File) error {
-	report, err := door.InspectSubmit(event, files)
+func (s *Service) inspectSubmit(event *events.Event, files []blob.File) error {
+	report, err := door.InspectSubmit(s.ctx, s, event, files)
 	if err == nil && !slices.Equal(event.Submit.Findings, report.Findings) {
 		return fault.Refused.Errorf("the event does not state the warnings that its files give: %v", report.Findings).
 			Hintf("submit with the same version of fpm as the archive runs")

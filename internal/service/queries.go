@@ -8,6 +8,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
@@ -64,6 +65,33 @@ func (s *Service) members(api.None) (*[]ledger.Member, error) {
 	})
 }
 
+func (s *Service) policies(at api.Moment) (*[]projections.Policy, error) {
+	return query(s, func(tx *kv.Tx, state *projections.State, list *[]projections.Policy) error {
+		size, err := sizeAt(tx, state, at)
+		*list = state.PoliciesAt(size)
+		return err
+	})
+}
+
+func (s *Service) claims(table digest.Digest) (*[]*projections.View, error) {
+	return query(s, func(_ *kv.Tx, state *projections.State, views *[]*projections.View) error {
+		*views = state.Claims(table)
+		return nil
+	})
+}
+
+func (s *Service) foresee(r api.ForeseeRequest) (*api.None, error) {
+	event := &events.Event{Predicate: events.Predicate{Submit: &r.Submit}, Subjects: r.Subjects}
+	if own := event.OwnFiles(); own < 2 || own > len(r.Subjects) {
+		return nil, fault.Refused.Errorf("a submission needs a table and a sidecar")
+	}
+	return query(s, func(_ *kv.Tx, state *projections.State, _ *api.None) error {
+		name, _ := state.KeyOwner(r.Key)
+		signer, _ := state.Member(name)
+		return ledger.Foresee(state, event, signer)
+	})
+}
+
 func (s *Service) findEvents(ref projections.Ref) (*[]int64, error) {
 	return query(s, func(_ *kv.Tx, state *projections.State, indexes *[]int64) error {
 		ref, err := projections.ParseRef(string(ref))
@@ -88,6 +116,13 @@ func (s *Service) find(r api.FindRequest) (*api.Found, error) {
 		if matched {
 			found.View, found.History = state.View(submission, size), state.History(submission)
 		}
+		return err
+	})
+}
+
+func (s *Service) size(at api.Moment) (*int64, error) {
+	return query(s, func(tx *kv.Tx, state *projections.State, size *int64) (err error) {
+		*size, err = sizeAt(tx, state, at)
 		return err
 	})
 }

@@ -79,5 +79,14 @@ func (s *Service) Piece(ctx context.Context, object digest.Digest, i int) ([]byt
 	return s.store.ReadExtent(ctx, placement, i)
 }
 
+// Policies implements door.Archive.
+func (s *Service) Policies(_ context.Context, size int64) ([]projections.Policy, error) {
+	list, err := s.policies(api.Moment{Size: &size})
+	if err != nil {
+		return nil, err
+	}
+	return *list, nil
+}
+
 // Scratch implements door.Archive.
 func (s *Service) Scratch() string { return s.config.Scratch }

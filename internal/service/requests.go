@@ -38,6 +38,10 @@ func (s *Service) subscribe() error {
 	handle(q, api.List, s.list)
 	handle(q, api.Sources, s.sources)
 	handle(q, api.Members, s.members)
+	handle(q, api.Policies, s.policies)
+	handle(q, api.SizeAt, s.size)
+	handle(q, api.Claims, s.claims)
+	handle(q, api.Foresee, s.foresee)
 	handle(q, api.Entries, func(r api.Range) (*[]store.Entry, error) {
 		entries, err := s.readEntries(s.ctx, r)
 		return &entries, err

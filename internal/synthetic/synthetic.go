@@ -2,7 +2,6 @@
 package synthetic
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -108,10 +107,9 @@ func (t Table) Files() []blob.File {
 		if first[name] = ""; t.rows() > 0 {
 			first[name] = cell(name, 0)
 		}
-		kind := map[string]table.Kind{"int64": table.Integer, "float64": table.Number, "bool": table.Boolean}[fmt.Sprintf("%T", first[name])]
-		fields = append(fields, table.Field{Name: name, Kind: cmp.Or(kind, table.Text)})
+		fields = append(fields, table.Field{Name: name, Kind: table.KindOf(first[name])})
 	}
-	parquet := blob.FromBytes(Must(table.Write(fields, t.rows(), func(row, i int) any { return cell(fields[i].Name, row) }, nil)))
+	parquet := blob.FromBytes(Must(table.Write(fields, t.rows(), func(row, i int) any { return cell(fields[i].Name, row) })))
 	sidecar := document.Object{
 		"schema_name": "aic_fpm_forward_perf", "schema_version": int64(7), "coordinate_system": "iteration_totals_balanced_v1",
 		"parquet_sha256": parquet.SHA256.String(), "row_count": int64(t.rows()), "model_paths": []any{first["model_path"]},
@@ -122,15 +120,13 @@ func (t Table) Files() []blob.File {
 	}
 	return []blob.File{
 		{Blob: parquet, Name: "fpm_forward_perf.parquet", Role: events.RoleTable},
-		{Blob: blob.FromBytes(Must(document.Format(Merge(sidecar, t.Sidecar)))), Name: "fpm_forward_perf.metadata.json", Role: events.RoleSidecar},
+		{Blob: blob.FromBytes(document.Format(Merge(sidecar, t.Sidecar))), Name: "fpm_forward_perf.metadata.json", Role: events.RoleSidecar},
 	}
 }
 
 // Merge returns a copy of base with the changes, leaving out what they Remove.
 func Merge(base, changes document.Object) document.Object {
-	merged := document.Object{}
-	maps.Copy(merged, base)
-	maps.Copy(merged, changes)
+	merged := document.Merge(base, changes)
 	maps.DeleteFunc(merged, func(_ string, value any) bool { marker, _ := value.(*struct{ byte }); return marker == Remove })
 	return merged
 }

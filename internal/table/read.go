@@ -82,7 +82,7 @@ func read(content io.ReaderAt, size int64) (*Table, error) {
 	var readers errgroup.Group
 	readers.SetLimit(4)
 	for _, source := range file.Root().Columns() {
-		c := &Column{Name: source.Name(), Kind: kindOf(source), first: nullCode}
+		c := &Column{Name: source.Name(), Kind: columnKind(source), first: nullCode}
 		if t.byName[c.Name] != nil {
 			_ = readers.Wait()
 			return nil, fault.Refused.Errorf("two columns are named %q", c.Name).Hintf("write the table again with each column once")
@@ -125,7 +125,7 @@ func (t *Table) checkMetadata(file *parquet.File) error {
 	return nil
 }
 
-func kindOf(source *parquet.Column) Kind {
+func columnKind(source *parquet.Column) Kind {
 	if !source.Leaf() || source.Repeated() {
 		return Other
 	}

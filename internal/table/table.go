@@ -1,7 +1,13 @@
 // Package table reads and writes flat Parquet files by column, and identifies the measurements in an FPM table.
 package table
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/document"
+)
 
 // Limits of one table.
 const (
@@ -128,6 +134,17 @@ func (t *Table) Groups(columns ...*Column) (groups []Group, ofRow []int32) {
 	return groups, ofRow
 }
 
+// Row returns the values of a row, without those of kind Other.
+func (t *Table) Row(row int) document.Object {
+	values := make(document.Object, len(t.Columns))
+	for _, c := range t.Columns {
+		if c.Kind != Other {
+			values[c.Name] = c.Value(row)
+		}
+	}
+	return values
+}
+
 // Distinct returns the values in a column, in order of first appearance. A missing column has none.
 func (t *Table) Distinct(name string) []any {
 	values := []any{}
@@ -138,4 +155,13 @@ func (t *Table) Distinct(name string) []any {
 		}
 	}
 	return values
+}
+
+// Place puts a finding at the first of the rows that share a fault.
+func (g Group) Place(finding events.Finding) events.Finding {
+	finding.Row = int64(g.First) + 1
+	if g.Count > 1 {
+		finding.Message += fmt.Sprintf(" (and in %d more rows)", g.Count-1)
+	}
+	return finding
 }

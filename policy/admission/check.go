@@ -14,6 +14,7 @@ import (
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/table"
+	"example.com/fpm/policy/rules"
 )
 
 // Findings is a list of findings.
@@ -24,7 +25,10 @@ func (f Findings) Refuses() bool {
 	return slices.ContainsFunc(f, func(finding events.Finding) bool { return finding.Severity == events.Error })
 }
 
-// Err is nil unless a finding is an error. It names every error, and takes its hint from the first.
+// maxNamed keeps a refusal within one reply.
+const maxNamed = 1000
+
+// Err is nil unless a finding is an error. It names the errors, and takes its hint from the first.
 func (f Findings) Err() error {
 	var lines []string
 	var hint string
@@ -36,12 +40,35 @@ func (f Findings) Err() error {
 	if lines == nil {
 		return nil
 	}
+	if more := len(lines) - maxNamed; more > 0 {
+		lines = append(lines[:maxNamed], fmt.Sprintf("and %d more errors", more))
+	}
 	return fault.Refused.Errorf("%s", strings.Join(lines, "\n")).Hintf("%s", cmp.Or(hint, "correct the files and try again"))
+}
+
+// With adds findings, but none about a field that has an error already.
+func (f Findings) With(more ...events.Finding) Findings {
+	earlier := f
+	for _, finding := range more {
+		if finding.Field == "" || !slices.ContainsFunc(earlier, func(e events.Finding) bool {
+			return e.Severity == events.Error && e.File == finding.File && e.Field == finding.Field
+		}) {
+			f = append(f, finding)
+		}
+	}
+	return f
 }
 
 // Problem makes an error finding about a file.
 func Problem(rule, file, format string, args ...any) events.Finding {
 	return events.Finding{Severity: events.Error, Rule: rule, File: file, Message: fmt.Sprintf(format, args...)}
+}
+
+// LedgerFinding shows the ledger's refusal of a table among the findings about it.
+func LedgerFinding(file string, refusal error) events.Finding {
+	finding := Problem("ledger", file, "%v", refusal)
+	finding.Hint = fault.From(refusal, fault.Refused).Hint
+	return finding
 }
 
 // Report is what Check found out. If no finding refuses, all of it is set.
@@ -55,14 +82,25 @@ type Report struct {
 	Identity document.Object
 	Evidence []Evidence
 
-	sound bool // the rows are those of one valid configuration
+	runs  []*rules.Run // of the policies that govern it
+	sound bool         // the rows are those of one valid configuration
 }
 
 // Check applies the rules that hold for every FPM table. The files are the table, its sidecar, then the evidence.
 // It goes on after a fault wherever it can, so that one run names them all.
-func Check(files []blob.File) *Report {
+func Check(files []blob.File) *Report { return Collect(files, nil) }
+
+// Collect is Check where the evidence is yet to be read. find returns nil for a file that it does not have.
+func Collect(files []blob.File, find func(Evidence) *blob.Blob) *Report {
 	r := &Report{Files: files}
 	r.readSidecar()
+	var badEntries Findings
+	r.Evidence, badEntries = DeclaredEvidence(r.Sidecar, files[1].Name)
+	for i := 0; find != nil && i < len(r.Evidence); i++ {
+		if content := find(r.Evidence[i]); content != nil {
+			r.Files = append(r.Files, blob.File{Blob: content, Name: r.Evidence[i].Name, Role: r.Evidence[i].Role})
+		}
+	}
 	var err error
 	if r.Table, err = table.Read(files[0].Blob); err != nil {
 		r.add(r.inTable("parquet", "", "%v", err), fault.From(err, fault.Refused).Hint)
@@ -71,6 +109,7 @@ func Check(files []blob.File) *Report {
 	}
 	if r.Sidecar != nil {
 		r.checkSidecar()
+		r.Findings = append(r.Findings, badEntries...)
 		r.checkEvidence()
 	}
 	if r.sound && r.Sidecar != nil {
@@ -81,11 +120,7 @@ func Check(files []blob.File) *Report {
 
 // Event is the submit event for the files, if no finding refuses them.
 func (r *Report) Event() *events.Event {
-	event := &events.Event{Predicate: events.Predicate{Submit: &events.Submit{Facts: r.Facts, Findings: r.Findings}}}
-	for _, file := range r.Files {
-		event.Subjects = append(event.Subjects, file.Subject())
-	}
-	return event
+	return &events.Event{Predicate: events.Predicate{Submit: &events.Submit{Facts: r.Facts, Findings: r.Findings}}, Subjects: blob.Subjects(r.Files)}
 }
 
 // Confirm returns an error unless the files are admitted and have the facts that an event claims for them.
@@ -119,14 +154,5 @@ func (r *Report) inTable(rule, column, format string, args ...any) events.Findin
 func (r *Report) inSidecar(rule, field, format string, args ...any) events.Finding {
 	finding := Problem(rule, r.Files[1].Name, format, args...)
 	finding.Field = field
-	return finding
-}
-
-// atRows places a finding at the first of the rows that share a fault.
-func atRows(finding events.Finding, rows table.Group) events.Finding {
-	finding.Row = int64(rows.First) + 1
-	if rows.Count > 1 {
-		finding.Message += fmt.Sprintf(" (and in %d more rows)", rows.Count-1)
-	}
 	return finding
 }

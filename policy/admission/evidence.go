@@ -57,7 +57,7 @@ func DeclaredEvidence(sidecar document.Object, sidecarName string) (declared []E
 	}
 	list, isList := sidecar["supporting_files"].([]any)
 	if !isList && sidecar["supporting_files"] != nil {
-		refuse("supporting_files", "it is %s, and must be a list", Describe(sidecar, "supporting_files"))
+		refuse("supporting_files", "it is %s, and must be a list", document.Describe(sidecar, "supporting_files"))
 	}
 	if len(list) > maxEvidence {
 		refuse("supporting_files", "it lists %d files, and the limit is %d", len(list), maxEvidence)
@@ -77,11 +77,13 @@ func DeclaredEvidence(sidecar document.Object, sidecarName string) (declared []E
 		e.SHA256, hashErr = digest.Parse(hash)
 		switch {
 		case pathErr != nil:
-			refuse(e.Field+".path", "it is %s: %v", Describe(entry, "path"), pathErr)
+			refuse(e.Field+".path", "it is %s: %v", document.Describe(entry, "path"), pathErr)
 		case hashErr != nil || hash != e.SHA256.String():
-			refuse(e.Field+".sha256", "it is %s, and must be 64 lower-case hex digits", Describe(entry, "sha256"))
+			refuse(e.Field+".sha256", "it is %s, and must be 64 lower-case hex digits", document.Describe(entry, "sha256"))
 		case len(declared) > 0 && e.Leaf != declared[0].Leaf:
 			refuse(e.Field+".path", "%s lies outside the leaf of the other files, %s", e.Path, declared[0].Leaf)
+		case slices.Contains([]string{"manifest.json", "measurements", "measurements/manifest.json"}, strings.ToLower(strings.TrimPrefix(e.Path, e.Leaf+"/"))):
+			refuse(e.Field+".path", "%s is where a checkout has its own manifests", e.Path)
 		case names[e.Name]:
 			refuse(e.Field+".path", "%s is listed twice", e.Path)
 		default:
@@ -95,9 +97,6 @@ func DeclaredEvidence(sidecar document.Object, sidecarName string) (declared []E
 const maxEvidence = 1000
 
 func (r *Report) checkEvidence() {
-	var problems Findings
-	r.Evidence, problems = DeclaredEvidence(r.Sidecar, r.Files[1].Name)
-	r.Findings = append(r.Findings, problems...)
 	for _, e := range r.Evidence {
 		switch file := r.evidenceFile(e); {
 		case file == nil:
@@ -121,13 +120,4 @@ func (r *Report) evidenceFile(e Evidence) *blob.File {
 		return &r.Files[2+i]
 	}
 	return nil
-}
-
-// Lookup follows a chain of keys through nested objects, and returns nil where it ends early.
-func Lookup(value any, keys ...string) any {
-	for _, key := range keys {
-		object, _ := value.(document.Object)
-		value = object[key]
-	}
-	return value
 }

@@ -15,6 +15,9 @@ import (
 // maxOriginValues keeps an event small. The files have the full lists.
 const maxOriginValues = 256
 
+// ParentField is where a sidecar names the table that its own was cut from.
+const ParentField = "parent_parquet_sha256"
+
 func (r *Report) deriveFacts() {
 	key := document.Object{}
 	for _, spec := range schema {
@@ -48,8 +51,9 @@ func (r *Report) origin() map[string][]string {
 	}
 	origin := map[string][]string{
 		"jobs":                Texts(r.Sidecar["collector_attempt_ids"], r.Table.Distinct(jobColumn)),
-		"collector_revisions": Texts(r.Sidecar["aic_revision"], Lookup(r.Sidecar, "producer_provenance", "aic_revision")),
+		"collector_revisions": Texts(r.Sidecar["aic_revision"], document.Lookup(r.Sidecar, "producer_provenance", "aic_revision")),
 		"model_revisions":     Texts(r.Sidecar["model_revision"]),
+		"parents":             Texts(r.Sidecar[ParentField]),
 		"images":              Texts(images...),
 	}
 	for name, values := range origin {

@@ -1,7 +1,7 @@
 package admission
 
 import (
-	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -9,16 +9,22 @@ import (
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/policy/rules"
 )
 
-// Tier is the admission tier that a sidecar or a review record states; both default to serving.
-func Tier(object document.Object) events.Tier {
-	tier, _ := object["admission"].(string)
-	return cmp.Or(events.Tier(tier), events.Serving)
+// TierOf is the admission tier that a review record states, or else the sidecar, or else serving. record may be nil.
+func (r *Report) TierOf(record document.Object) events.Tier {
+	for _, object := range []document.Object{record, r.Sidecar} {
+		if tier := events.Tier(document.As[string](object, "admission")); slices.Contains(events.Tiers, tier) {
+			return tier
+		}
+	}
+	return events.Serving
 }
 
 // DraftRecord writes the review record of an admitted submission, so that a reviewer types nothing.
-func (r *Report) DraftRecord(tier events.Tier) document.Object {
+func (r *Report) DraftRecord(tier events.Tier) (document.Object, error) {
 	record := document.Object{
 		"backend": r.Identity["backend"], "system": r.Identity["system"], "tp": r.Identity["tp"],
 		"precision": r.Identity["weight_quantization"], "phase_rows": r.phaseRows(), "admission": string(tier),
@@ -34,19 +40,31 @@ func (r *Report) DraftRecord(tier events.Tier) document.Object {
 		}
 	}
 	record["jobs"] = jobs
-	return record
+	for _, run := range r.runs {
+		fields, err := run.Object(run.Record)
+		if err != nil {
+			return nil, fault.Refused.Errorf("the review record cannot be drafted: %v", err).Hintf("give one with --record")
+		}
+		maps.Copy(record, fields)
+	}
+	return record, nil
 }
 
 func (r *Report) phaseRows() document.Object {
-	rows := document.Object{"prefill": r.Facts.Rows.Prefill, "decode": r.Facts.Rows.Decode}
-	maps.DeleteFunc(rows, func(_ string, count any) bool { return count == int64(0) })
+	rows := document.Object{}
+	if phase := r.Table.Column(phaseColumn); phase != nil {
+		groups, _ := r.Table.Groups(phase)
+		for _, group := range groups {
+			rows[fmt.Sprint(phase.Value(group.First))] = int64(group.Count)
+		}
+	}
 	return rows
 }
 
 // CheckRecord says where a review record, which messages call name, disagrees with an admitted submission.
 func (r *Report) CheckRecord(record document.Object, name string, tier events.Tier) (findings Findings) {
 	disagree := func(field string, want any) {
-		finding := Problem("record-matches-files", name, "it is %s, and the submission has %s", Describe(record, field), document.Show(want))
+		finding := Problem("record-matches-files", name, "it is %s, and the submission has %s", document.Describe(record, field), document.Show(want))
 		finding.Field, finding.Hint = field, "correct the record, or leave out --record to have it drafted"
 		findings = append(findings, finding)
 	}
@@ -58,7 +76,8 @@ func (r *Report) CheckRecord(record document.Object, name string, tier events.Ti
 	}
 	// Records name a precision without its variant: fp8 for fp8_block.
 	weights, _ := r.Identity["weight_quantization"].(string)
-	if got, present := record["precision"]; present && got != weights && got != strings.Split(weights, "_")[0] {
+	byPolicy := slices.ContainsFunc(r.runs, func(run *rules.Run) bool { return run.Record.Has("precision") })
+	if got, present := record["precision"]; present && !byPolicy && got != weights && got != strings.Split(weights, "_")[0] {
 		disagree("precision", weights)
 	}
 	if got, present := record["admission"]; present && got != string(tier) {
@@ -72,5 +91,19 @@ func (r *Report) CheckRecord(record document.Object, name string, tier events.Ti
 	}) {
 		disagree("jobs", known)
 	}
+	if id, present := record["snapshot_id"]; present && !IsSegment(id) {
+		finding := Problem("record-snapshot-id", name, "it is %s, and must be usable as a folder's name", document.Show(id))
+		finding.Field, finding.Hint = "snapshot_id", `use letters, digits, ".", "_" and "-"`
+		findings = append(findings, finding)
+	}
+	for _, run := range r.runs {
+		giveRecord(run, record, name, tier)
+		findings = findings.judge(run.Check(rules.Record))
+	}
 	return findings
+}
+
+func giveRecord(run *rules.Run, record document.Object, name string, tier events.Tier) {
+	run.Give("record", rules.Document{File: name, Value: record})
+	run.Give("tier", rules.Document{File: name, Value: string(tier)})
 }

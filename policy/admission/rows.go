@@ -114,7 +114,7 @@ func (r *Report) eachValue(c *table.Column, rule, need string, good func(c *tabl
 		bad = failing(r.Table.Rows, func(row int) bool { return good(c, row) })
 	}
 	if bad.Count > 0 {
-		r.add(atRows(r.inTable(rule, c.Name, "it is %s, and %s", document.Show(c.Value(bad.First)), need), bad), collectAgain)
+		r.add(bad.Place(r.inTable(rule, c.Name, "it is %s, and %s", document.Show(c.Value(bad.First)), need)), collectAgain)
 	}
 	return bad.Count == 0
 }
@@ -138,8 +138,8 @@ func (r *Report) checkOneConfiguration() bool {
 		}
 		one = false
 		other := failing(r.Table.Rows, func(row int) bool { return c.Code(row) == c.Code(0) })
-		r.add(atRows(r.inTable("one-configuration", c.Name, "the table mixes configurations: row 1 has %s, and this row has %s",
-			document.Show(c.Value(0)), document.Show(c.Value(other.First))), other), "submit one table for each configuration")
+		r.add(other.Place(r.inTable("one-configuration", c.Name, "the table mixes configurations: row 1 has %s, and this row has %s",
+			document.Show(c.Value(0)), document.Show(c.Value(other.First)))), `make one table of each configuration with "fpm split"`)
 	}
 	return one
 }
@@ -152,8 +152,8 @@ func (r *Report) checkPoints(usable map[string]*table.Column, oneConfiguration b
 	if bad := failing(r.Table.Rows, func(row int) bool {
 		return (phase.Text(row) != "prefill" || prefill.Int(row) > 0) && (phase.Text(row) != "decode" || prefill.Int(row) == 0)
 	}); bad.Count > 0 {
-		r.add(atRows(r.inTable("coordinate", prefillColumn, "a %s row has %d prefill tokens; prefill rows need some, and decode rows have none",
-			phase.Text(bad.First), prefill.Int(bad.First)), bad), collectAgain)
+		r.add(bad.Place(r.inTable("coordinate", prefillColumn, "a %s row has %d prefill tokens; prefill rows need some, and decode rows have none",
+			phase.Text(bad.First), prefill.Int(bad.First))), collectAgain)
 	}
 	if !oneConfiguration {
 		return // each configuration may have every coordinate
@@ -173,8 +173,8 @@ func (r *Report) checkPoints(usable map[string]*table.Column, oneConfiguration b
 	if twice := failing(len(r.Points), func(i int) bool { return i == 0 || r.Points[i].Coordinate != r.Points[i-1].Coordinate }); twice.Count > 0 {
 		point, earlier := r.Points[twice.First], r.Points[twice.First-1]
 		twice.First = int(point.Row)
-		r.add(atRows(r.inTable("unique-rows", "", "duplicate row key: row %d has this coordinate too (%s, batch %d, %d prefill tokens, %d KV tokens)",
-			earlier.Row+1, phase.Text(twice.First), point.Batch, point.PrefillTokens, point.KVTokens), twice), "keep one measurement of each coordinate")
+		r.add(twice.Place(r.inTable("unique-rows", "", "duplicate row key: row %d has this coordinate too (%s, batch %d, %d prefill tokens, %d KV tokens)",
+			earlier.Row+1, phase.Text(twice.First), point.Batch, point.PrefillTokens, point.KVTokens)), "keep one measurement of each coordinate")
 	}
 }
 

@@ -83,8 +83,8 @@ var schema = []column{
 	{name: "sglang_allocator_policy_sha256", kind: table.Text, use: identity, zeroOK: true},
 }
 
-// originLists pairs each list in a sidecar with the column whose values it names.
-var originLists = [][2]string{
+// OriginLists pairs each list in a sidecar with the column whose values it names.
+var OriginLists = [][2]string{
 	{"collector_attempt_ids", jobColumn},
 	{"runtime_run_ids", "runtime_run_id"},
 	{"runtime_grid_digests", "runtime_grid_digest"},

@@ -30,23 +30,10 @@ func (r *Report) readSidecar() {
 	}
 }
 
-// Describe says what a field holds, for a message.
-func Describe(object document.Object, field string) string {
-	if value, present := object[field]; present {
-		return document.Show(value)
-	}
-	for _, other := range slices.Sorted(maps.Keys(object)) {
-		if strings.EqualFold(strings.TrimSpace(other), field) {
-			return "missing (" + document.Show(other) + " is spelt differently)"
-		}
-	}
-	return "missing"
-}
-
 func (r *Report) checkSidecar() {
 	oneOf := func(field string, allowed ...any) {
 		if !slices.Contains(allowed, r.Sidecar[field]) {
-			r.add(r.inSidecar("sidecar-schema", field, "it is %s, and must be one of %s", Describe(r.Sidecar, field), document.Show(allowed)),
+			r.add(r.inSidecar("sidecar-schema", field, "it is %s, and must be one of %s", document.Describe(r.Sidecar, field), document.Show(allowed)),
 				"use the sidecar that the collector wrote for this table")
 		}
 	}
@@ -65,7 +52,7 @@ func (r *Report) checkSidecar() {
 		r.matches(field, r.Identity[field], true)
 	}
 	if policy, _ := r.Sidecar["measurement_policy"].(string); strings.TrimSpace(policy) == "" && r.Identity["measurement_policy"] == nil {
-		r.add(r.inSidecar("sidecar-schema", "measurement_policy", "it is %s, and must be non-empty text", Describe(r.Sidecar, "measurement_policy")),
+		r.add(r.inSidecar("sidecar-schema", "measurement_policy", "it is %s, and must be non-empty text", document.Describe(r.Sidecar, "measurement_policy")),
 			"name the way the latencies were measured")
 	}
 	r.matches("warmup_repeats", r.Identity["warmup_repeats"], false)
@@ -83,7 +70,7 @@ const sidecarHint = "use the sidecar that was written with this table; if the ta
 func (r *Report) matches(field string, want any, required bool) {
 	got, present := r.Sidecar[field]
 	if want != nil && (present || required) && !document.Equal(got, want) {
-		r.add(r.inSidecar("sidecar-matches-table", field, "it is %s, and the table has %s", Describe(r.Sidecar, field), document.Show(want)), sidecarHint)
+		r.add(r.inSidecar("sidecar-matches-table", field, "it is %s, and the table has %s", document.Describe(r.Sidecar, field), document.Show(want)), sidecarHint)
 	}
 }
 
@@ -91,7 +78,7 @@ func (r *Report) checkSelector() {
 	const field = "configuration_selector"
 	selector, isObject := r.Sidecar[field].(document.Object)
 	if !isObject && r.Sidecar[field] != nil {
-		r.add(r.inSidecar("sidecar-schema", field, "it is %s, and must be an object", Describe(r.Sidecar, field)), sidecarHint)
+		r.add(r.inSidecar("sidecar-schema", field, "it is %s, and must be an object", document.Describe(r.Sidecar, field)), sidecarHint)
 	}
 	for _, name := range slices.Sorted(maps.Keys(selector)) {
 		c := r.Table.Column(name)
@@ -103,7 +90,7 @@ func (r *Report) checkSelector() {
 }
 
 func (r *Report) checkOriginLists() {
-	for _, pair := range originLists {
+	for _, pair := range OriginLists {
 		field, column := pair[0], pair[1]
 		if _, present := r.Sidecar[field]; !present || r.Table.Column(column) == nil {
 			continue

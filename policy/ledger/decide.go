@@ -19,6 +19,7 @@ type Position struct {
 type Change struct {
 	Archive     Archive
 	Member      *Member
+	Policy      *Policy
 	Submissions []*Submission // the one that the event is mainly about comes first
 	// Repeats is set, and nothing else, if the log says this already. It is the index of the event that does.
 	Repeats *int64
@@ -48,6 +49,8 @@ func Decide(state State, event *events.Event, at Position) (Change, error) {
 	switch event.Kind() {
 	case events.KindMember:
 		err = d.member()
+	case events.KindPolicy:
+		err = d.policy()
 	case events.KindSubmit:
 		err = d.submit()
 	case events.KindReview:
@@ -103,11 +106,12 @@ func UnknownKey(key events.PublicKey, member string) error {
 		Hintf(`check --key, or ask an admin to run "fpm member add NAME --role ROLE --pubkey KEY.pub"`)
 }
 
-func (d *decision) need(role events.Role, action string) error {
-	if d.signer.Has(role) {
+// Need refuses an action unless the member has a role.
+func (m Member) Need(role events.Role, action string) error {
+	if m.Has(role) {
 		return nil
 	}
-	return refuse("%s may not %s: that takes the %s role, and they have %v", d.signer.Name, action, role, d.signer.Roles).
+	return refuse("%s may not %s: that takes the %s role, and they have %v", m.Name, action, role, m.Roles).
 		Hintf(`use another --key, or ask an admin for the role ("fpm member set")`)
 }
 

@@ -21,7 +21,7 @@ func (d *decision) genesis() error {
 }
 
 func (d *decision) member() error {
-	if err := d.need(events.Admin, "enrol or change members"); err != nil {
+	if err := d.signer.Need(events.Admin, "enrol or change members"); err != nil {
 		return err
 	}
 	m := d.event.Member

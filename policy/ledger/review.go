@@ -7,7 +7,7 @@ import (
 )
 
 func (d *decision) review() error {
-	if err := d.need(events.Reviewer, "review"); err != nil {
+	if err := d.signer.Need(events.Reviewer, "review"); err != nil {
 		return err
 	}
 	s, err := d.existingTarget(d.event.Subjects[0])
@@ -25,7 +25,7 @@ func (d *decision) review() error {
 	if r.Approve {
 		verdict.Record = d.event.Subjects[1].Digest.SHA256
 	}
-	own := func(v Verdict) bool { return v.Member == verdict.Member }
+	own := func(v Verdict) bool { return v.Member == verdict.Member && !v.Imported }
 	replaced := s.Standing.Opened
 	if i := slices.IndexFunc(s.Standing.Verdicts, own); i >= 0 {
 		replaced = s.Standing.Verdicts[i].Index
@@ -34,6 +34,9 @@ func (d *decision) review() error {
 		}
 	}
 	if err := d.fresh(replaced, "the review of "+s.String()); err != nil {
+		return err
+	}
+	if err := d.underCurrentPolicies(); r.Approve && err != nil {
 		return err
 	}
 	if !r.Approve && s.Standing.Status == Reviewed {
@@ -74,9 +77,12 @@ func (d *decision) tally(s *Submission) {
 			standing.Status, standing.Reason = Rejected, verdict.Reason
 			return
 		}
-		approvals++
-		if verdict.Tier == events.Serving {
-			forServing++
+		weight := int64(1)
+		if verdict.Imported {
+			weight = d.Archive.Quorum
+		}
+		if approvals += weight; verdict.Tier == events.Serving {
+			forServing += weight
 		}
 	}
 	standing.Reason = ""

@@ -32,6 +32,8 @@ type State interface {
 	// Current returns 0 if no table is current under the key.
 	Current(key digest.Digest) Number
 	RejectedBy(member string) []Number
+	// Policy finds the admission policy in force under a name.
+	Policy(name string) (Policy, bool)
 }
 
 // Archive holds the facts about the archive as a whole. Its ID is zero before genesis.
@@ -40,7 +42,14 @@ type Archive struct {
 	LogKey      events.PublicKey
 	Quorum      int64
 	Admins      int64
+	PolicySet   int64  // the index of the last change to the admission policies
 	Submissions Number // the last one given out
+}
+
+// Policy is one version of an admission policy. Its digest is zero where the policy was taken away.
+type Policy struct {
+	events.PolicyRef
+	Index int64
 }
 
 // Member is a person or a CI identity.
@@ -82,6 +91,9 @@ const (
 // Statuses lists every status.
 var Statuses = []Status{Submitted, Reviewed, Rejected, Withdrawn, Superseded}
 
+// LiveStatuses lists the statuses of a submission that has not been ended.
+var LiveStatuses = []Status{Submitted, Reviewed, Rejected}
+
 // IsLive reports whether a submission of this status has not been ended.
 func (s Status) IsLive() bool { return s != Withdrawn && s != Superseded }
 
@@ -97,6 +109,7 @@ type Submission struct {
 	Configuration []digest.Digest // the keys under which it can be current; it needs all of them free
 	Submitter     string
 	Org           string
+	Imported      bool
 	Standing      Standing
 }
 
@@ -138,12 +151,13 @@ type Standing struct {
 
 // Verdict is one reviewer's word on a submission.
 type Verdict struct {
-	Index   int64
-	Member  string
-	Approve bool
-	Tier    events.Tier
-	Reason  string
-	Record  digest.Digest
+	Index    int64
+	Member   string
+	Approve  bool
+	Tier     events.Tier
+	Reason   string
+	Record   digest.Digest
+	Imported bool // made elsewhere, and passed on by the admin in Member
 }
 
 // Vote is one reviewer's word that a submission should be superseded.

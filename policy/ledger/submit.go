@@ -8,16 +8,66 @@ import (
 	"example.com/fpm/events"
 )
 
+// Foresee is Decide for a submit event that is not signed. It leaves out the signer's role, and what turns on the
+// signer if that is the zero Member.
+func Foresee(state State, event *events.Event, signer Member) error {
+	d := &decision{state: state, event: event, signer: signer}
+	s := d.claim()
+	s.ID = s.Table // it has no id yet, and is not a bare digest
+	switch imported := event.Submit.Import; {
+	case imported.IsHistory():
+		s.Standing.Ban = imported.Ban
+		// The import withdraws the claims on this digest first.
+		if hit := d.hitByBan(s); hit != nil && hit.Table != s.Table {
+			return historyHits(s, hit)
+		}
+		return nil
+	case signer.Name == "":
+		return d.notBanned(s)
+	case d.sameClaim(s) != nil:
+		return nil
+	}
+	return d.mayClaim(s)
+}
+
 func (d *decision) submit() error {
-	if err := d.need(events.Lab, "submit"); err != nil {
+	imported := d.event.Submit.Import
+	role, action := events.Lab, "submit"
+	if imported != nil {
+		role, action = events.Admin, "import"
+	}
+	if err := d.signer.Need(role, action); err != nil {
 		return err
 	}
 	s := d.claim()
-	if same := d.find(d.state.WithTable(s.Table), func(other *Submission) bool {
-		return other.Standing.Status.IsLive() && other.Submitter == s.Submitter && other.Files == s.Files
-	}); same != nil {
+	if same := d.sameClaim(s); same != nil {
 		return d.repeats(same.Index)
 	}
+	if err := d.underCurrentPolicies(); err != nil {
+		return err
+	}
+	if imported.IsHistory() {
+		return d.importHistory(s)
+	}
+	if err := d.mayClaim(s); err != nil {
+		return err
+	}
+	if d.create(s); imported.IsReviewed() {
+		d.importReview(s)
+	}
+	return nil
+}
+
+// sameClaim returns the signer's earlier submission of these files, unless this event says something new of them.
+func (d *decision) sameClaim(s *Submission) *Submission {
+	imported := d.event.Submit.Import
+	return d.find(d.state.WithTable(s.Table), func(other *Submission) bool {
+		return other.Submitter == s.Submitter && other.Files == s.Files && other.Imported == s.Imported &&
+			other.Standing.Status.IsLive() != imported.IsHistory() && (!imported.IsReviewed() || other.Standing.Status == Reviewed)
+	})
+}
+
+func (d *decision) mayClaim(s *Submission) error {
 	if err := d.notBanned(s); err != nil {
 		return err
 	}
@@ -25,7 +75,6 @@ func (d *decision) submit() error {
 		return refuse("table %s is already reviewed, as submission %s from %s", s.Table.Short(), earlier.ID, earlier.Org).
 			Hintf(`see it with "fpm show %s"; to reproduce it, submit your own measurements`, earlier.Ref())
 	}
-	d.create(s)
 	return nil
 }
 
@@ -33,8 +82,8 @@ func (d *decision) claim() *Submission {
 	facts := d.event.Submit.Facts
 	return &Submission{
 		ID: d.event.ID, Table: d.event.Subjects[0].Digest.SHA256, Fingerprint: facts.Fingerprint,
-		Files: filesDigest(d.event.Subjects), Configuration: []digest.Digest{facts.Configuration},
-		Submitter: d.signer.Name, Org: d.signer.Org,
+		Files: filesDigest(d.event.Subjects[:d.event.OwnFiles()]), Configuration: append([]digest.Digest{facts.Configuration}, facts.Slots...),
+		Submitter: d.signer.Name, Org: d.signer.Org, Imported: d.event.Submit.Import != nil,
 	}
 }
 

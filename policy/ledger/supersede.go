@@ -7,7 +7,7 @@ import (
 )
 
 func (d *decision) supersede() error {
-	if err := d.need(events.Reviewer, "supersede"); err != nil {
+	if err := d.signer.Need(events.Reviewer, "supersede"); err != nil {
 		return err
 	}
 	old, err := d.existingTarget(d.event.Subjects[0])

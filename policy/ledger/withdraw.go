@@ -7,12 +7,16 @@ import (
 )
 
 func (d *decision) withdraw() error {
-	if !d.signer.Has(events.Lab) {
-		if err := d.need(events.Reviewer, "withdraw"); err != nil {
-			return err
-		}
-	}
 	w := d.event.Withdraw
+	role, action := events.Reviewer, "withdraw"
+	if w.Imported {
+		role, action = events.Admin, "import"
+	} else if d.signer.Has(events.Lab) {
+		role = events.Lab
+	}
+	if err := d.signer.Need(role, action); err != nil {
+		return err
+	}
 	var done *Submission
 	for _, subject := range d.event.Subjects {
 		s, err := d.withdrawalTarget(subject)
@@ -55,9 +59,9 @@ func (d *decision) withdrawalTarget(subject events.Subject) (*Submission, error)
 		return nil, err
 	}
 	ban := d.event.Withdraw.Ban
-	if !d.signer.Has(events.Reviewer) {
+	if !d.signer.Has(events.Reviewer) && !d.event.Withdraw.Imported {
 		if s == nil || s.IsBare() || !d.isFrom(s) {
-			return nil, d.need(events.Reviewer, "withdraw what their organisation did not submit")
+			return nil, d.signer.Need(events.Reviewer, "withdraw what their organisation did not submit")
 		}
 		if s.Standing.Tier == "" && ban != events.BanNone {
 			return nil, refuse("%s has not been reviewed, so its lab can take back its claim but ban nothing", s).
@@ -95,7 +99,7 @@ func (d *decision) hitByBan(s *Submission) *Submission {
 }
 
 func (d *decision) reinstate() error {
-	if err := d.need(events.Admin, "reinstate"); err != nil {
+	if err := d.signer.Need(events.Admin, "reinstate"); err != nil {
 		return err
 	}
 	var reinstated []*Submission

@@ -1,0 +1,101 @@
+package client
+
+import (
+	"context"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/door"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/parallel"
+	"example.com/fpm/policy/admission"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/policy/rules"
+	"example.com/fpm/projections"
+)
+
+// PoliciesAt lists the policies that were in force at a moment.
+func (c *Client) PoliciesAt(ctx context.Context, at api.Moment) ([]projections.Policy, error) {
+	return value(api.Policies.Call(ctx, c.conn, at))
+}
+
+// Policies implements door.Archive.
+func (c *Client) Policies(ctx context.Context, size int64) ([]projections.Policy, error) {
+	return c.PoliciesAt(ctx, api.Moment{Size: &size})
+}
+
+// InForce compiles the policies under which this client's next event will be judged.
+func (c *Client) InForce(ctx context.Context) (admission.Policies, error) {
+	return door.PoliciesAt(ctx, c, c.Checkpoint().Size)
+}
+
+// SetPolicy puts a policy in force, in place of any of the same name.
+func (c *Client) SetPolicy(ctx context.Context, p *rules.Policy) (Receipt, error) {
+	return c.publishPolicy(ctx, events.Policy{Name: p.Name, Source: p.Source}, p.SHA256)
+}
+
+// RemovePolicy takes a policy out of force.
+func (c *Client) RemovePolicy(ctx context.Context, name string) (Receipt, error) {
+	list, err := c.Policies(ctx, c.Checkpoint().Size)
+	if err != nil {
+		return Receipt{}, err
+	}
+	for _, p := range list {
+		if p.Name == name {
+			return c.publishPolicy(ctx, events.Policy{Name: name}, p.SHA256)
+		}
+	}
+	return Receipt{}, fault.Refused.Errorf("the archive has no policy %q", name).Hintf(`"fpm policy show" lists its policies`)
+}
+
+func (c *Client) publishPolicy(ctx context.Context, p events.Policy, version digest.Digest) (Receipt, error) {
+	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Policy: &p}, Subjects: []events.Subject{events.About(events.AboutPolicy, version)}}, nil)
+}
+
+// Casualty is a live submission that a policy would refuse.
+type Casualty struct {
+	ID       string             `json:"id"`
+	SHA256   digest.Digest      `json:"sha256"`
+	Status   ledger.Status      `json:"status"`
+	Findings admission.Findings `json:"findings"`
+}
+
+// TryPolicy judges each live submission, and the record of each reviewed one, under a policy that is not in force.
+func (c *Client) TryPolicy(ctx context.Context, p *rules.Policy, progress func(done, total int64)) (refused []Casualty, _ error) {
+	views, err := c.Select(ctx, api.ListRequest{Statuses: ledger.LiveStatuses})
+	if err != nil {
+		return nil, err
+	}
+	findings := make([]admission.Findings, len(views))
+	err = parallel.Each(ctx, len(views), progress, func(ctx context.Context, i int) error {
+		report, err := door.Reread(ctx, c, views[i].Subject().Digest.SHA256)
+		if err != nil {
+			return err
+		}
+		defer door.Release(report.Files)
+		findings[i] = report.Under(admission.Policies{All: []*rules.Policy{p}}).Findings
+		if approval := views[i].Approval(); approval.Approve && !findings[i].Refuses() {
+			record, err := c.Record(ctx, approval)
+			findings[i] = append(findings[i], report.CheckRecord(record, "its review record", approval.Admission)...)
+			return err
+		}
+		return nil
+	})
+	for i, view := range views {
+		if findings[i].Refuses() {
+			refused = append(refused, Casualty{view.ID, view.SHA256, view.Status, findings[i]})
+		}
+	}
+	return refused, err
+}
+
+// Foresee asks whether the ledger would take a submit event, from this client's member if it has one.
+func (c *Client) Foresee(ctx context.Context, event *events.Event) error {
+	request := api.ForeseeRequest{Subjects: event.Subjects, Submit: *event.Submit}
+	if c.key != nil {
+		request.Key = c.key.Public()
+	}
+	_, err := api.Foresee.Call(ctx, c.conn, request)
+	return err
+}

@@ -1,0 +1,143 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/policy/admission"
+)
+
+// Folder is where a table lies. No file is read from outside its leaf, so a link cannot publish something private.
+type Folder struct {
+	dir   string // with links resolved
+	leaf  string // the parent of a folder named fpm; otherwise dir
+	blobs string // the blobs folder, if this is inside a Hugging Face cache snapshot
+}
+
+// OpenFolder takes the folder of a table, or the root of a checkout.
+func OpenFolder(dir string) (*Folder, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	f := &Folder{}
+	if f.dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return nil, err
+	}
+	if f.leaf = f.dir; filepath.Base(f.dir) == tableFolder {
+		f.leaf = filepath.Dir(f.dir)
+	}
+	f.blobs = cacheBlobs(f.dir)
+	return f, nil
+}
+
+// cacheBlobs finds REPO/blobs for a folder inside REPO/snapshots/REVISION.
+func cacheBlobs(dir string) string {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if parent := filepath.Dir(dir); filepath.Base(parent) == "snapshots" {
+			return filepath.Join(filepath.Dir(parent), "blobs")
+		}
+	}
+	return ""
+}
+
+// path maps the name of a file in a submission to the disk.
+func (f *Folder) path(name string) string {
+	inside := filepath.Join(f.dir, filepath.FromSlash(name))
+	if rest, outside := strings.CutPrefix(name, admission.OutsideTableFolder); outside && f.leaf != f.dir {
+		if _, err := os.Lstat(inside); err != nil {
+			return filepath.Join(f.leaf, filepath.FromSlash(rest))
+		}
+	}
+	return inside
+}
+
+// Read takes the name of a file as a submission has it.
+func (f *Folder) Read(name, role string) (blob.File, error) {
+	content, err := readWithin(f.path(name), f.leaf, f.blobs)
+	return blob.File{Blob: content, Name: name, Role: role}, err
+}
+
+// readWithin reads a file under root, unless links lead from there to somewhere else than root or blobs.
+func readWithin(path, root, blobs string) (*blob.Blob, error) {
+	if linked, err := hasLink(path, root); err != nil {
+		return nil, err
+	} else if linked {
+		target, err := filepath.EvalSymlinks(path)
+		if err != nil {
+			return nil, err
+		}
+		if !strings.HasPrefix(target, root+string(filepath.Separator)) && filepath.Dir(target) != blobs {
+			return nil, fmt.Errorf("%w, to %s", errEscapes, target)
+		}
+	}
+	return blob.FromFile(path)
+}
+
+// hasLink reports whether there is a link on the way from root down to path.
+func hasLink(path, root string) (bool, error) {
+	for ; len(path) > len(root); path = filepath.Dir(path) {
+		if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink != 0 {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+var errEscapes = errors.New("it is a link that leaves the table's leaf")
+
+// Unreadable is the finding for a file that could not be read.
+func Unreadable(name string, err error) events.Finding {
+	finding := admission.Problem("file", name, "%v", err)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		finding.Message = "the file is missing"
+	case errors.Is(err, errEscapes):
+		finding.Rule, finding.Hint = "link", "put a copy of the file in place of the link"
+	}
+	return finding
+}
+
+// Leaf returns the table folder of a leaf in this checkout. The leaf may not be reached through a link.
+func (f *Folder) Leaf(path string) (*Folder, error) {
+	leaf := filepath.Join(f.dir, filepath.FromSlash(path))
+	if linked, err := hasLink(leaf, f.dir); err != nil || linked {
+		return nil, cmp.Or(err, errEscapes)
+	}
+	return &Folder{dir: filepath.Join(leaf, tableFolder), leaf: leaf, blobs: f.blobs}, nil
+}
+
+// Check reads a table with its sidecar and the evidence that this declares, and applies admission to them.
+func (f *Folder) Check(tableName, sidecarName string) *admission.Report {
+	var problems admission.Findings
+	files := make([]blob.File, 2)
+	for i, file := range [][2]string{{tableName, events.RoleTable}, {sidecarName, events.RoleSidecar}} {
+		var err error
+		if files[i], err = f.Read(file[0], file[1]); err != nil {
+			finding := Unreadable(file[0], err)
+			finding.Hint = cmp.Or(finding.Hint, "a table needs its sidecar, NAME"+sidecarSuffix+", beside it")
+			problems = append(problems, finding)
+		}
+	}
+	if problems != nil {
+		return &admission.Report{Findings: problems}
+	}
+	report := admission.Collect(files, func(evidence admission.Evidence) *blob.Blob {
+		file, err := f.Read(evidence.Name, evidence.Role)
+		if err == nil {
+			return file.Blob
+		} else if !errors.Is(err, fs.ErrNotExist) { // admission reports a missing file
+			problems = append(problems, Unreadable(evidence.Name, err))
+		}
+		return nil
+	})
+	report.Findings = append(problems, report.Findings...)
+	return report
+}

@@ -1,0 +1,140 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/policy/admission"
+	"example.com/fpm/policy/rules"
+)
+
+const (
+	evidenceFolder = "provenance"
+	collectorRole  = "source_metadata"
+	collectorName  = evidenceFolder + "/source.metadata.json"
+)
+
+// Preparation is what a lab adds to its collector's output.
+type Preparation struct {
+	Evidence []blob.File // each with its role, and the path that it was read from as its name
+	Claims   document.Object
+	Policies admission.Policies
+}
+
+// Prepare turns a collector's table and sidecar into a submission, in place. It writes nothing unless the result
+// passes admission. Run again, it keeps the evidence and the claims that it is not given anew.
+func Prepare(table string, p Preparation) (*admission.Report, error) {
+	found := Check(table)
+	if len(found.Identity) == 0 || found.Sidecar == nil {
+		return found, nil
+	}
+	policies := admission.Policies{All: found.Governing(p.Policies), Outright: true}
+	collector, evidence := gatherEvidence(found, p.Evidence, policies.All)
+	stated, err := admission.ReadObject(collector.Blob)
+	if err != nil {
+		return &admission.Report{Findings: admission.Findings{Unreadable(collector.Name, err)}}, nil
+	}
+	base := document.Object{"source_metadata_sha256": collector.SHA256.String(), "supporting_files": supportingFiles(found.Leaf(), evidence)}
+	withSidecar := func(layers ...document.Object) *admission.Report {
+		sidecar := blob.File{Blob: blob.FromBytes(document.Format(document.Merge(layers...))), Name: found.Files[1].Name, Role: events.RoleSidecar}
+		return admission.Check(append([]blob.File{found.Files[0], sidecar}, evidence...))
+	}
+
+	draft := withSidecar(stated, p.Claims, base)
+	derived := document.Object{"producer_provenance": document.Object{"aic_revision": stated["aic_revision"]}}
+	var runs []*rules.Run
+	for _, policy := range policies.All {
+		run, _ := draft.Begin(policy)
+		fields, _ := run.Object(policy.Prepare.Derive) // admission names whatever is then missing
+		runs, derived = append(runs, run), document.Merge(derived, fields)
+	}
+	sidecar := document.Merge(found.Sidecar, derived, stated, p.Claims, base)
+	report := withSidecar(sidecar)
+	report.Findings = append(unstatedClaims(runs, sidecar, found.Files[1].Name), report.Findings...)
+	if report.Under(policies).Findings.Refuses() {
+		return report, nil
+	}
+	// The collector's sidecar has its copy before the new one takes its place.
+	dir := filepath.Dir(table)
+	var fresh, replacing []blob.File
+	for _, file := range evidence {
+		if slices.ContainsFunc(found.Evidence, func(e admission.Evidence) bool { return e.Name == file.Name }) {
+			replacing = append(replacing, file)
+		} else {
+			fresh = append(fresh, file)
+		}
+	}
+	if err := Save(dir, fresh, false); err != nil {
+		return nil, fault.From(err, fault.Refused).Hintf("move that file away, or check the folder's permissions")
+	}
+	return report, Save(dir, append(replacing, report.Files[1]), true)
+}
+
+// gatherEvidence names the supporting files as the leaf will have them. One is the collector's own sidecar.
+func gatherEvidence(found *admission.Report, given []blob.File, policies []*rules.Policy) (collector blob.File, evidence []blob.File) {
+	names := document.Object{collectorRole: path.Base(collectorName)}
+	for _, policy := range policies {
+		run, _ := found.Begin(policy)
+		fields, _ := run.Object(policy.Prepare.Names)
+		names = document.Merge(names, fields)
+	}
+	for _, file := range found.Files[2:] {
+		if !slices.ContainsFunc(given, func(other blob.File) bool { return other.Role == file.Role }) {
+			evidence = append(evidence, file)
+		}
+	}
+	for _, file := range given {
+		name := cmp.Or(document.As[string](names, file.Role), filepath.Base(file.Name))
+		if slices.ContainsFunc(evidence, func(other blob.File) bool { return strings.EqualFold(other.Name, path.Join(evidenceFolder, name)) }) {
+			name = file.SHA256.Short() + "." + name
+		}
+		evidence = append(evidence, blob.File{Blob: file.Blob, Role: file.Role, Name: path.Join(evidenceFolder, name)})
+	}
+	isCollectors := func(file blob.File) bool { return file.Role == collectorRole }
+	if !slices.ContainsFunc(evidence, isCollectors) {
+		evidence = append(evidence, blob.File{Blob: found.Files[1].Blob, Role: collectorRole, Name: collectorName})
+	}
+	collector = evidence[slices.IndexFunc(evidence, isCollectors)]
+	slices.SortFunc(evidence, func(a, b blob.File) int { return strings.Compare(a.Name, b.Name) })
+	return collector, evidence
+}
+
+func supportingFiles(leaf string, evidence []blob.File) (list []any) {
+	for _, file := range evidence {
+		list = append(list, document.Object{"path": PathIn(leaf, file.Name), "role": file.Role, "sha256": file.SHA256.String()})
+	}
+	return list
+}
+
+// PathIn returns where a file of a submission lies in a leaf.
+func PathIn(leaf, name string) string {
+	if rest, outside := strings.CutPrefix(name, admission.OutsideTableFolder); outside {
+		return path.Join(leaf, rest)
+	}
+	return path.Join(leaf, tableFolder, name)
+}
+
+func unstatedClaims(runs []*rules.Run, sidecar document.Object, sidecarName string) (findings admission.Findings) {
+	var flags []string
+	for _, run := range runs {
+		for _, claim := range run.Prepare.Claims {
+			if needed, _ := run.Holds(claim.When); needed && sidecar[claim.Field] == nil {
+				finding := admission.Problem("claim", sidecarName, "only the lab can state this: %s", claim.Asks)
+				finding.Policy, finding.Field = run.Name, claim.Field
+				findings, flags = append(findings, finding), append(flags, fmt.Sprintf("--claim %s=VALUE", claim.Field))
+			}
+		}
+	}
+	for i := range findings {
+		findings[i].Hint = "add " + strings.Join(flags, " ")
+	}
+	return findings
+}

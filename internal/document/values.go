@@ -1,0 +1,128 @@
+package document
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Show renders a value for a message, shortened if need be.
+func Show(value any) string {
+	text, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return fmt.Sprint(value)
+	}
+	if runes := []rune(string(text)); len(runes) > 200 {
+		return string(runes[:200]) + "…"
+	}
+	return string(text)
+}
+
+// Describe says what a field holds, for a message.
+func Describe(object Object, field string) string {
+	if value, present := object[field]; present {
+		return Show(value)
+	}
+	for _, other := range slices.Sorted(maps.Keys(object)) {
+		if strings.EqualFold(strings.TrimSpace(other), field) {
+			return "missing (" + Show(other) + " is spelt differently)"
+		}
+	}
+	return "missing"
+}
+
+// Lookup follows a chain of keys through nested objects, and returns nil where it ends early.
+func Lookup(value any, keys ...string) any {
+	for _, key := range keys {
+		object, _ := value.(Object)
+		value = object[key]
+	}
+	return value
+}
+
+// As returns the value at the end of a chain of keys, or the zero value if that is missing or of another type.
+func As[T any](value any, keys ...string) T {
+	typed, _ := Lookup(value, keys...).(T)
+	return typed
+}
+
+// Equal compares two values as JSON does: 1 equals 1.0, and not true or "1".
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case Object:
+		b, ok := b.(Object)
+		return ok && maps.EqualFunc(a, b, Equal)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, Equal)
+	case int64:
+		return a == b || float64(a) == b
+	case float64:
+		integer, ok := b.(int64)
+		return a == b || (ok && a == float64(integer))
+	}
+	return a == b
+}
+
+// Difference is a field that lacks the value that it should have. Got and Want are for a message.
+type Difference struct{ Field, Got, Want string }
+
+// Differences compares each field of want with that of got, and names the innermost fields that differ, sorted.
+// A null in want is met by a missing field. got may have more fields, but the objects inside it may not.
+func Differences(got, want Object) (differences []Difference) {
+	for field, value := range want {
+		if Equal(got[field], value) {
+			continue
+		}
+		var inner []Difference
+		if innerGot, innerWant := As[Object](got[field]), As[Object](value); innerGot != nil && innerWant != nil {
+			inner = Differences(innerGot, innerWant)
+			for extra := range innerGot {
+				if _, wanted := innerWant[extra]; !wanted {
+					inner = append(inner, Difference{extra, Show(innerGot[extra]), "absent"})
+				}
+			}
+		}
+		for _, d := range inner {
+			differences = append(differences, Difference{field + "." + d.Field, d.Got, d.Want})
+		}
+		if inner == nil {
+			differences = append(differences, Difference{field, Describe(got, field), Show(value)})
+		}
+	}
+	slices.SortFunc(differences, func(a, b Difference) int { return strings.Compare(a.Field, b.Field) })
+	return differences
+}
+
+// Merge returns the fields of all the objects. A later one wins.
+func Merge(objects ...Object) Object {
+	merged := Object{}
+	for _, object := range objects {
+		maps.Copy(merged, object)
+	}
+	return merged
+}
+
+// Pick returns those of the fields that the object has.
+func Pick(object Object, fields ...string) Object {
+	picked := make(Object, len(fields))
+	for _, field := range fields {
+		if value, present := object[field]; present {
+			picked[field] = value
+		}
+	}
+	return picked
+}
+
+// List turns strings into a value of an Object.
+func List(texts []string) []any {
+	list := make([]any, len(texts))
+	for i, text := range texts {
+		list[i] = text
+	}
+	return list
+}

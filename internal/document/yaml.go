@@ -1,0 +1,78 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// DecodeYAML reads a file that holds one YAML document into target, and refuses keys that target has no field for.
+func DecodeYAML(saved []byte, target any) error {
+	text, err := Text(saved)
+	if err != nil {
+		return err
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	err = decoder.Decode(target)
+	if errors.Is(err, io.EOF) {
+		return errors.New("it is empty")
+	}
+	for err == nil {
+		var more any
+		if err = decoder.Decode(&more); more != nil {
+			return errors.New(`a second YAML document follows the first, after "---"`)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if mistakes, ok := errors.AsType[*yaml.TypeError](err); ok {
+		// The library speaks of Go types.
+		message := regexp.MustCompile(`field (.*) not found in type \S+`).ReplaceAllString(mistakes.Errors[0], `unknown key "$1" (keys are in lower case)`)
+		return errors.New(regexp.MustCompile(`cannot unmarshal !!(.*) into \S.*`).ReplaceAllString(message, "a $1 does not belong here"))
+	}
+	return errors.New("not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: "))
+}
+
+// FromYAML turns what DecodeYAML puts in an untyped target into the values of an Object.
+func FromYAML(value any) any {
+	object := Object{}
+	switch value := value.(type) {
+	case int:
+		return int64(value)
+	case float64:
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			return fmt.Sprint(value)
+		}
+		return value
+	case uint64:
+		return float64(value)
+	case time.Time:
+		return strings.TrimSuffix(value.Format(time.RFC3339Nano), "T00:00:00Z")
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = FromYAML(item)
+		}
+		return list
+	case map[string]any:
+		for key, item := range value {
+			object[key] = FromYAML(item)
+		}
+	case map[any]any:
+		for key, item := range value {
+			object[fmt.Sprint(FromYAML(key))] = FromYAML(item)
+		}
+	default:
+		return value
+	}
+	return object
+}

@@ -1,0 +1,100 @@
+package expression
+
+import (
+	"fmt"
+	"math"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+
+	"example.com/fpm/internal/document"
+)
+
+// pickFunction is pick(map, keys): the entries of the map that have those keys.
+func pickFunction() cel.EnvOption {
+	object := cel.MapType(cel.StringType, cel.DynType)
+	return cel.Function("pick", cel.Overload("pick", []*cel.Type{object, cel.ListType(cel.StringType)}, object,
+		cel.BinaryBinding(func(from, keys ref.Val) ref.Val {
+			source, err := Native(from)
+			if err != nil {
+				return types.WrapErr(err)
+			}
+			var fields []string
+			for each := keys.(traits.Lister).Iterator(); each.HasNext() == types.True; {
+				field, _ := each.Next().(types.String)
+				fields = append(fields, string(field))
+			}
+			return types.DefaultTypeAdapter.NativeToValue(document.Pick(document.As[document.Object](source), fields...))
+		})))
+}
+
+// sumFunction is sum(list), over integers.
+func sumFunction() cel.EnvOption {
+	return cel.Function("sum", cel.Overload("sum", []*cel.Type{cel.ListType(cel.IntType)}, cel.IntType,
+		cel.UnaryBinding(func(list ref.Val) ref.Val {
+			total := ref.Val(types.IntZero)
+			for each := list.(traits.Lister).Iterator(); each.HasNext() == types.True && !types.IsError(total); {
+				total = total.(types.Int).Add(each.Next())
+			}
+			return total
+		})))
+}
+
+// Native turns a result into a value of package document. An empty optional gives nil.
+func Native(value ref.Val) (_ any, err error) {
+	switch v := value.(type) {
+	case types.Null:
+		return nil, nil
+	case types.Double:
+		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
+			return nil, fmt.Errorf("it gives %v, which JSON cannot hold", v)
+		}
+		return float64(v), nil
+	case types.Bool, types.Int, types.String:
+		return v.Value(), nil
+	case *types.Optional:
+		if !v.HasValue() {
+			return nil, nil
+		}
+		return Native(v.GetValue())
+	case traits.Mapper:
+		if object, unchanged := value.Value().(document.Object); unchanged {
+			return object, nil
+		}
+		object := document.Object{}
+		for each := v.Iterator(); err == nil && each.HasNext() == types.True; {
+			key := each.Next()
+			object[fmt.Sprint(key.Value())], err = Native(v.Get(key))
+		}
+		return object, err
+	case traits.Lister:
+		list := make([]any, v.Size().(types.Int))
+		for i := 0; err == nil && i < len(list); i++ {
+			list[i], err = Native(v.Get(types.Int(i)))
+		}
+		return list, err
+	}
+	return nil, fmt.Errorf("it gives a %s, which JSON cannot hold", value.Type().TypeName())
+}
+
+// Fields returns the fields of a variable that the program names. all is true if it uses the variable in any other way.
+func (p *Program) Fields(variable string) (fields []string, all bool) {
+	for _, use := range ast.MatchDescendants(ast.NavigateAST(p.syntax), ast.KindMatcher(ast.IdentKind)) {
+		if use.AsIdent() != variable {
+			continue
+		}
+		switch parent, inside := use.Parent(); {
+		case inside && parent.Kind() == ast.SelectKind:
+			fields = append(fields, parent.AsSelect().FieldName())
+		case inside && parent.Kind() == ast.CallKind && parent.AsCall().FunctionName() == operators.OptSelect:
+			fields = append(fields, fmt.Sprint(parent.AsCall().Args()[1].AsLiteral().Value()))
+		default:
+			all = true
+		}
+	}
+	return fields, all
+}

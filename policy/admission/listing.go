@@ -1,0 +1,143 @@
+package admission
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/fpm/internal/document"
+	"example.com/fpm/policy/rules"
+)
+
+// Listing is what a checkout's manifests and catalogs say of a reviewed table.
+type Listing struct {
+	Identity   document.Object // repeated in both manifests and both catalogs
+	Provenance document.Object // of both manifests
+	File       document.Object // the rest of its catalog record
+}
+
+// Listing works that out from the files, the review record and the policies.
+func (r *Report) Listing(record document.Object) (Listing, error) {
+	id := r.Identity
+	producer := document.As[string](r.Sidecar, "producer_provenance", "aic_revision")
+	l := Listing{
+		Identity: document.Merge(document.Pick(id, "system", "tp", "pp", "dp", "moe_tp", "moe_ep", "cp", "weight_quantization", "kv_cache_dtype"),
+			document.Object{
+				"model_id": id["model_path"], "model_revision": r.Sidecar["model_revision"], "framework": id["backend"],
+				"framework_version": id["backend_version"], "parallel_strategy": id["parallel_strategy"], "parallelism": r.parallelism(),
+				"gpu_family":         strings.ToUpper(strings.TrimSuffix(document.As[string](id, "system"), "_sxm")),
+				"configuration_path": r.Leaf(), "snapshot_status": "current", "snapshot_id": "aisim-commit-unknown-" + r.Files[0].SHA256.Short(),
+				"aisim_commit": nil, "aisim_commit_status": "unknown",
+			}, document.Pick(record, "gpu_family", "snapshot_id")),
+		Provenance: document.Object{
+			"source_repository": nil, "source_revision": record["source_revision"],
+			"producer_revisions": document.List(Texts(producer)), "producer_identity_missing": producer == "",
+		},
+		File: document.Merge(document.Pick(r.Sidecar, "schema_name", "schema_version"), document.Object{
+			"sha256": r.Files[0].SHA256.String(), "source_sha256": r.Files[0].SHA256.String(), "bytes": r.Files[0].Size,
+			"row_count": int64(r.Table.Rows), "source_kind": "submitted", "source_revision": record["source_revision"],
+		}),
+	}
+	if len(producer) == 40 && strings.Trim(producer, "0123456789abcdef") == "" {
+		l.Identity["aisim_commit"], l.Identity["aisim_commit_status"] = producer, "recorded"
+	}
+	for _, run := range r.runs {
+		giveRecord(run, record, "", r.TierOf(record))
+		fields, err := run.Object(run.Listing)
+		if err != nil {
+			return l, err
+		}
+		l.set(fields)
+	}
+	return l, nil
+}
+
+// set replaces each field wherever the listing has it, and adds any other to the catalog record.
+func (l Listing) set(fields document.Object) {
+	for name, value := range fields {
+		known := false
+		for _, part := range []document.Object{l.Identity, l.Provenance, l.File} {
+			if _, has := part[name]; has {
+				part[name], known = value, true
+			}
+		}
+		if !known {
+			l.File[name] = value
+		}
+	}
+}
+
+// CheckListed runs the policies' checkout rules on the documents that list a table whose record has passed.
+func (r *Report) CheckListed(record document.Object, documents map[string]rules.Document) (findings Findings) {
+	if len(r.runs) == 0 {
+		return nil
+	}
+	l, err := r.Listing(record)
+	if err != nil {
+		return Findings{Problem("listing", r.Files[0].Name, "%v", err)}
+	}
+	for _, run := range r.runs {
+		run.Give("listing", rules.Document{Value: document.Object{"identity": l.Identity, "provenance": l.Provenance, "file": l.File}})
+		for name, value := range documents {
+			run.Give(name, value)
+		}
+		findings = findings.judge(run.Check(rules.Checkout))
+	}
+	return findings
+}
+
+// Phases lists the phases that the table has rows of.
+func (r *Report) Phases() []any { return document.List(slices.Sorted(maps.Keys(r.phaseRows()))) }
+
+// Leaf is the folder of the table's configuration in a checkout.
+func (r *Report) Leaf() string {
+	text := func(column string) string { return document.As[string](r.Identity, column) }
+	model := segment(strings.ReplaceAll(text("model_path"), "/", "--"))
+	if strings.EqualFold(model, "fpm") || strings.EqualFold(model, "history") {
+		model = "_" + model
+	}
+	return path.Join("data", model, slug(text("system")), segment(text("backend")), segment(text("backend_version")), r.parallelism())
+}
+
+func (r *Report) parallelism() string {
+	name := slug(cmp.Or(document.As[string](r.Identity, "parallel_strategy"), "pure_tp"))
+	name = fmt.Sprint(strings.TrimSuffix(name, "-tp"), "-tp", document.As[int64](r.Identity, "tp"))
+	for _, axis := range []string{"pp", "dp", "moe_ep", "cp", "dcp"} {
+		if size := document.As[int64](r.Identity, axis); size > 1 {
+			name += fmt.Sprint("-", strings.TrimPrefix(axis, "moe_"), size)
+		}
+	}
+	return name
+}
+
+// segment makes any text one safe folder name.
+func segment(text string) string {
+	name := strings.Map(func(r rune) rune {
+		if r == '.' || r == '_' || r == '+' || (r >= '0' && r <= '9') || (r >= 'a' && r <= 'z') || (r >= 'A' && r <= 'Z') {
+			return r
+		}
+		return '-'
+	}, text)
+	name = strings.Trim(name, ".-")
+	return cmp.Or(name[:min(len(name), 120)], "unnamed")
+}
+
+// slug is segment in lower case and with dashes: b300-sxm for b300_sxm.
+func slug(text string) string { return segment(strings.ReplaceAll(strings.ToLower(text), "_", "-")) }
+
+// IsSegment reports whether a value can name a folder as it is.
+func IsSegment(value any) bool {
+	text, _ := value.(string)
+	return text == segment(text)
+}
+
+// PlainPath gives a path of a checkout as it was before the dataset moved its leaves under data/fpm.
+func PlainPath(path string) string {
+	if rest, moved := strings.CutPrefix(path, "data/fpm/"); moved {
+		return "data/" + rest
+	}
+	return path
+}

@@ -1,0 +1,158 @@
+package admission
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/document"
+	"example.com/fpm/policy/rules"
+)
+
+// Policies is the policies that a check considers, sorted by name.
+type Policies struct {
+	All []*rules.Policy
+	// Outright applies each of them to every table, whatever it says that it governs.
+	Outright bool
+}
+
+// Governing returns the policies that apply to the submission. Any name that it gives its model counts.
+func (r *Report) Governing(policies Policies) []*rules.Policy {
+	if policies.Outright || len(policies.All) == 0 {
+		return policies.All
+	}
+	models := Texts(r.Sidecar["model_paths"], document.Lookup(r.Sidecar, "configuration_selector", "model_path"))
+	if r.Table != nil {
+		models = append(models, Texts(r.Table.Distinct("model_path"))...)
+	}
+	return slices.DeleteFunc(slices.Clone(policies.All), func(p *rules.Policy) bool {
+		return !p.Selects(models, document.As[string](r.Sidecar, "import_policy"))
+	})
+}
+
+// Under adds the verdict of each policy that governs the submission, and returns the report.
+func (r *Report) Under(policies Policies) *Report {
+	for _, p := range r.Governing(policies) {
+		r.Facts.Policies = append(r.Facts.Policies, events.PolicyRef{Name: p.Name, SHA256: p.SHA256})
+		if len(r.Identity) == 0 || r.Sidecar == nil {
+			continue // refused already, with nothing for the rules to look at
+		}
+		run, unreadable := r.Begin(p)
+		r.runs, r.Findings = append(r.runs, run), append(r.Findings, unreadable...)
+		if reason, withdrawn := p.Withdrawal(r.Files[0].SHA256); withdrawn {
+			finding := r.inTable("withdrawn", "", "its digest is withdrawn: %s", reason)
+			finding.Policy = p.Name
+			r.add(finding, "measure again and submit the new table")
+		}
+		r.Findings = r.Findings.judge(run.Check(rules.Table), run.CheckRows(r.Table))
+		if p.Slot != nil && !r.Findings.Refuses() {
+			slot, err := run.Value(p.Slot)
+			if err != nil {
+				r.Findings = append(r.Findings, policyProblem(p, "slot", r.Files[0].Name, err))
+			}
+			r.Facts.Slots = append(r.Facts.Slots, digest.Of(canonical([]any{p.Name, slot})))
+		}
+	}
+	return r
+}
+
+func (f Findings) judge(verdicts ...rules.Verdict) Findings {
+	for _, verdict := range verdicts {
+		f = f.With(verdict.Findings...)
+	}
+	if !f.Refuses() {
+		for _, verdict := range verdicts {
+			f = append(f, verdict.Undecided...)
+		}
+	}
+	return f
+}
+
+func policyProblem(p *rules.Policy, rule, file string, cause error) events.Finding {
+	finding := Problem(rule, file, "%v", cause)
+	finding.Policy = p.Name
+	return finding
+}
+
+// Begin gives a policy the variables of the table stage. The findings are for evidence that it cannot read.
+func (r *Report) Begin(p *rules.Policy) (run *rules.Run, unreadable Findings) {
+	run = p.Begin()
+	tableName, sidecarName := r.Files[0].Name, r.Files[1].Name
+	evidence, evidenceLeaf := document.Object{}, r.Leaf()
+	for _, e := range r.Evidence {
+		if file := r.evidenceFile(e); file != nil {
+			entry := document.Object{"name": e.Name, "path": e.Path, "sha256": file.SHA256.String(), "size": file.Size}
+			evidence[e.Role] = append(document.As[[]any](evidence, e.Role), entry)
+		}
+		evidenceLeaf = PlainPath(e.Leaf)
+	}
+	columns := make([]any, len(r.Table.Columns))
+	for i, c := range r.Table.Columns {
+		columns[i] = c.Name
+	}
+	run.Give("identity", rules.Document{File: tableName, Value: r.Identity})
+	run.Give("sidecar", rules.Document{File: sidecarName, Value: r.Sidecar})
+	run.Give("evidence", rules.Document{File: sidecarName, Value: evidence})
+	run.Give("table", rules.Document{File: tableName, Value: document.Object{
+		"sha256": r.Files[0].SHA256.String(), "size": r.Files[0].Size, "rows": int64(r.Table.Rows), "phase_rows": r.phaseRows(),
+		"columns": columns, "leaf": r.Leaf(), "evidence_leaf": evidenceLeaf,
+	}})
+	for name, role := range p.Documents {
+		i := slices.IndexFunc(r.Files[2:], func(f blob.File) bool { return f.Role == role })
+		if i < 0 {
+			run.Withhold(name, fmt.Errorf("no supporting file has the role %s", role))
+			continue
+		}
+		file := r.Files[2+i]
+		if value, err := readEvidence(file); err != nil {
+			run.Withhold(name, err)
+			unreadable = append(unreadable, policyProblem(p, "evidence-format", file.Name, err))
+		} else {
+			run.Give(name, rules.Document{File: file.Name, Value: value})
+		}
+	}
+	slices.SortFunc(unreadable, func(a, b events.Finding) int { return cmp.Compare(a.File, b.File) })
+	return run, unreadable
+}
+
+// readEvidence reads YAML where the name says so, and otherwise JSON.
+func readEvidence(file blob.File) (document.Object, error) {
+	if extension := strings.ToLower(path.Ext(file.Name)); extension != ".yaml" && extension != ".yml" {
+		return ReadObject(file.Blob)
+	}
+	var value any
+	data, err := file.Bytes(blob.MaxInMemory)
+	if err == nil {
+		err = document.DecodeYAML(data, &value)
+	}
+	object, isObject := document.FromYAML(value).(document.Object)
+	if err == nil && !isObject {
+		err = errors.New("it must hold a YAML mapping")
+	}
+	return object, err
+}
+
+// IsGoverned reports whether a policy has judged the submission.
+func (r *Report) IsGoverned() bool { return len(r.Facts.Policies) > 0 }
+
+// AsHistory readies a table that is kept only as the past of an imported dataset. No policy judges it, and what
+// today's rules have against its content becomes a warning. Its files must still be whole.
+func (r *Report) AsHistory() *Report {
+	for i, finding := range r.Findings {
+		if !slices.Contains([]string{"file", "link", "parquet", "sidecar-json", "evidence-path", "evidence-missing", "evidence-digest",
+			"evidence-undeclared"}, finding.Rule) && finding.Field != "parquet_sha256" {
+			r.Findings[i].Severity = events.Warning
+		}
+	}
+	if !r.Findings.Refuses() && !r.sound {
+		table := r.Files[0].SHA256
+		r.Facts = events.Facts{Configuration: table, Fingerprint: table, Identity: []byte("{}"), Origin: canonical(r.origin()), Sketch: []byte{}}
+	}
+	return r
+}

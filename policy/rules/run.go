@@ -1,0 +1,137 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+
+	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/expression"
+)
+
+// The cost that one policy may spend on one submission, in CEL's units.
+const (
+	baseBudget = 2 * expression.MaxCost
+	rowBudget  = 500 // more for each row, once the row rules run
+)
+
+var errBudget = errors.New("the policy has used up its cost limit for one submission")
+
+// Document is the value of a variable, with the file that findings about it name.
+type Document struct {
+	File  string
+	Value any
+}
+
+// Run is one policy applied to one submission. One goroutine may use it.
+type Run struct {
+	*Policy
+	given   map[string]Document
+	missing map[string]error
+	defined map[string]ref.Val
+	budget  int64
+}
+
+// Begin starts a run with no variables but the policy's own.
+func (p *Policy) Begin() *Run {
+	return &Run{Policy: p, given: map[string]Document{}, missing: map[string]error{}, defined: map[string]ref.Val{}, budget: baseBudget}
+}
+
+// Give sets a variable.
+func (r *Run) Give(name string, value Document) {
+	if _, replaced := r.given[name]; replaced {
+		clear(r.defined)
+	}
+	r.given[name] = value
+}
+
+// Withhold says why a variable has no value.
+func (r *Run) Withhold(name string, cause error) { r.missing[name] = cause }
+
+// blocked is the failure of something that an expression rests on. Another finding nearly always names its cause.
+type blocked struct{ error }
+
+func (r *Run) variable(name string) (any, bool) {
+	if given, found := r.given[name]; found {
+		return given.Value, true
+	}
+	if constant, found := r.Constants[name]; found {
+		return constant, true
+	}
+	if value, found := r.defined[name]; found {
+		return value, true
+	}
+	err := r.missing[name]
+	for _, let := range r.Let {
+		if let.Name == name {
+			var value ref.Val
+			if value, err = r.evaluate(let.Expression); err != nil {
+				value = blockedBy(name, err)
+			}
+			r.defined[name] = value
+			return value, true
+		}
+	}
+	if err == nil {
+		return nil, false
+	}
+	return blockedBy(name, err), true
+}
+
+func blockedBy(name string, cause error) ref.Val {
+	return types.WrapErr(blocked{fmt.Errorf("%s: %w", name, cause)})
+}
+
+func isBlocked(err error) bool {
+	_, found := errors.AsType[blocked](err)
+	return found
+}
+
+func (r *Run) evaluate(e *Expression) (ref.Val, error) {
+	program, err := e.program()
+	if err != nil {
+		return nil, err
+	}
+	if r.budget < 0 {
+		return nil, errBudget
+	}
+	value, cost, err := program.Eval(r.variable)
+	r.budget -= cost
+	return value, err
+}
+
+// Value works out an expression as a value of package document.
+func (r *Run) Value(e *Expression) (any, error) {
+	result, err := r.evaluate(e)
+	if err != nil {
+		return nil, err
+	}
+	return expression.Native(result)
+}
+
+// Holds works out a condition. One that is absent holds.
+func (r *Run) Holds(e *Expression) (bool, error) {
+	if e == nil {
+		return true, nil
+	}
+	result, err := r.evaluate(e)
+	if err != nil {
+		return false, err
+	}
+	return expression.Truth(result)
+}
+
+// Object works out fields, and leaves out those that are null or that fail. The error names the latter.
+func (r *Run) Object(fields Fields) (object document.Object, failures error) {
+	object = document.Object{}
+	for _, field := range fields {
+		if value, err := r.Value(field.Expression); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("policy %s, line %d: %s: %w", r.Name, field.line, field.Name, err))
+		} else if value != nil {
+			object[field.Name] = value
+		}
+	}
+	return object, failures
+}
