@@ -22,7 +22,7 @@ const (
 type Object = map[string]any
 
 // ParseObject reads a document that must be one JSON object.
-// It refuses duplicate keys, on which readers disagree, and keeps integers apart from other numbers.
+// It refuses duplicate keys, on which readers disagree, and keeps whole numbers apart from other numbers.
 func ParseObject(saved []byte) (Object, error) {
 	if len(saved) > MaxSize {
 		return nil, fmt.Errorf("it has %d bytes, and the limit for JSON is %d", len(saved), MaxSize)
@@ -115,6 +115,9 @@ func parseNumber(text string) (any, error) {
 	number, _ := strconv.ParseFloat(text, 64)
 	if math.IsInf(number, 0) {
 		return nil, fmt.Errorf("the number %.40s is too large", text)
+	}
+	if number == math.Trunc(number) && math.Abs(number) < 1<<53 {
+		return int64(number), nil // 7.0, as a spreadsheet or a float column writes 7
 	}
 	return number, nil
 }

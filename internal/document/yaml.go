@@ -39,7 +39,8 @@ func DecodeYAML(saved []byte, target any) error {
 		message := regexp.MustCompile(`field (.*) not found in type \S+`).ReplaceAllString(mistakes.Errors[0], `unknown key "$1" (keys are in lower case)`)
 		return errors.New(regexp.MustCompile(`cannot unmarshal !!(.*) into \S.*`).ReplaceAllString(message, "a $1 does not belong here"))
 	}
-	return errors.New("not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: "))
+	return errors.New("not valid YAML: " + strings.NewReplacer("yaml: ", "",
+		"character that cannot start any token", "a tab, ` or @ at the start of a line or a value; indent with spaces").Replace(err.Error()))
 }
 
 // FromYAML turns what DecodeYAML puts in an untyped target into the values of an Object.

@@ -45,6 +45,9 @@ var language = sync.OnceValue(func() dialect {
 		parser.EnableOptionalSyntax(true), parser.ExpressionSizeCodePointLimit(MaxLength), parser.MaxRecursionDepth(64)))}
 })
 
+// Warm sets up the language ahead of its first use.
+func Warm() { language() }
+
 var declarations = sync.OnceValue(func() *checker.Env {
 	env := language().env
 	declared := must(checker.NewEnv(env.Container, env.CELTypeProvider(), checker.CrossTypeNumericComparisons(true)))

@@ -45,6 +45,7 @@ type Policy struct {
 	Withdrawn map[string]string `yaml:"withdrawn"`
 
 	withdrawn map[digest.Digest]string
+	warming   sync.Once
 }
 
 // Stage says when a rule runs, and so which variables it has.
@@ -69,6 +70,11 @@ type Rule struct {
 	At       string          `yaml:"at"` // the field that a failed Require is about
 	Expect   Fields          `yaml:"expect"`
 	OneOf    Fields          `yaml:"one_of"`
+}
+
+// parts lists the rule's expressions, which may be nil, each with the place that it is about.
+func (rule *Rule) parts() Fields {
+	return slices.Concat(rule.Expect, rule.OneOf, Fields{{rule.At, rule.When}, {"", rule.Require}})
 }
 
 // Claim is a field of the sidecar that only the lab can know.
@@ -146,6 +152,7 @@ func Parse(source []byte) (*Policy, error) {
 	if known, found := parsed.Get(p.SHA256); found {
 		return known, nil
 	}
+	go expression.Warm()
 	if err := document.DecodeYAML(source, p); err != nil {
 		return nil, err
 	}
@@ -159,6 +166,17 @@ func Parse(source []byte) (*Policy, error) {
 	}
 	parsed.Add(p.SHA256, p)
 	return p, nil
+}
+
+// warm compiles the rules that every submission meets, last first, so that it meets a first run half way.
+func (p *Policy) warm() {
+	for _, rule := range slices.Backward(slices.Concat(p.Rules[Table], p.Rules[Rows])) {
+		for _, field := range rule.parts() {
+			if field.Expression != nil {
+				_, _ = field.program()
+			}
+		}
+	}
 }
 
 // Selects reports whether the policy governs a table that goes by any of these models, or has this import policy.

@@ -48,7 +48,7 @@ func (r *Run) CheckRows(t *table.Table) (verdict Verdict) {
 func (rule *Rule) columns(t *table.Table) []*table.Column {
 	var names []string
 	all := false
-	for _, field := range slices.Concat(rule.Expect, rule.OneOf, Fields{{rule.At, rule.When}, {"", rule.Require}}) {
+	for _, field := range rule.parts() {
 		if name, inRow := strings.CutPrefix(field.Name, "row."); inRow || field.Name == "row" {
 			names, all = append(names, name), all || name == "*" || !inRow
 		}

@@ -36,6 +36,7 @@ type Run struct {
 
 // Begin starts a run with no variables but the policy's own.
 func (p *Policy) Begin() *Run {
+	p.warming.Do(func() { go p.warm() })
 	return &Run{Policy: p, given: map[string]Document{}, missing: map[string]error{}, defined: map[string]ref.Val{}, budget: baseBudget}
 }
 
