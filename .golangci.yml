@@ -1,7 +1,6 @@
 version: "2"
 run:
   tests: true
-  build-tags: [conformance]
 linters:
   default: standard
   enable: [errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam]

@@ -1,7 +1,7 @@
 # One static binary. Tests and benchmarks build the same way.
 export CGO_ENABLED = 0
 
-.PHONY: build test demo lint conformance bench
+.PHONY: build test demo lint tools conformance bench
 
 build:
 	go build -o bin/fpm ./cmd/fpm
@@ -12,19 +12,26 @@ test:
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" examples/demo.sh
 
+# The benchmark and the conformance suite are modules of their own, so that their peers stay out of go.mod.
 lint:
-	golangci-lint run ./...
-	cd bench && golangci-lint run ./...
-	go vet -tags conformance ./...
-	cd bench && go vet ./...
+	for module in . bench conformance; do (cd $$module && golangci-lint run ./... && go vet ./...) || exit 1; done
 
 # The checks that need outside files or programs. CONTRIBUTING.md lists them.
 SHARED ?= ../shared
 PYTHON ?= python3
-OUTSIDE = FPM_SHARED="$(abspath $(SHARED))" FPM_PYTHON="$(PYTHON)"
+TOOLS ?= bin/tools
+OUTSIDE = PATH="$(abspath $(TOOLS)):$$PATH" FPM_SHARED="$(abspath $(SHARED))" FPM_PYTHON="$(PYTHON)"
 
-conformance: build
-	$(OUTSIDE) go test -count=1 -tags conformance ./conformance
+tools: $(TOOLS)/witnessctl
 
-bench: build
+$(TOOLS)/witnessctl:
+	for tool in github.com/sigstore/cosign/v3/cmd/cosign@v3.1.1 github.com/sigstore/fulcio@v1.8.8 \
+		github.com/sigstore/timestamp-authority/v2/cmd/timestamp-server@v2.1.3 \
+		filippo.io/torchwood/cmd/litewitness@v0.6.1 filippo.io/torchwood/cmd/witnessctl@v0.6.1; \
+	do GOBIN="$(abspath $(TOOLS))" go install -ldflags='-s -w' $$tool || exit 1; done
+
+conformance: build tools
+	cd conformance && $(OUTSIDE) go test -count=1 $(CONFORMANCE) .
+
+bench: build tools
 	cd bench && $(OUTSIDE) go run . $(BENCH)

@@ -50,7 +50,7 @@ func withdrawals(c *client.Client, label string, n int) []signed {
 			Predicate: events.Predicate{Withdraw: &events.Withdraw{Ban: events.BanBytes, Reason: "synthetic benchmark event"}},
 			Subjects:  []events.Subject{events.About(events.AboutTable, digest.Of(fmt.Append(nil, label, i)))},
 		}
-		all[i] = signed{event, must(c.Sign(event))}
+		all[i] = signed{event, must(c.Sign(context.Background(), event))}
 	})
 	return all
 }

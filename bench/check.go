@@ -77,6 +77,8 @@ func (b *bench) transfers(dir, dataset string) {
 	b.row("`fpm import`, with three files of 517 MB", short(elapsed)+", "+memory, "", 0)
 	elapsed, memory = timedWithMemory(fpm(a, "auditor", "export", filepath.Join(dir, "large-out")))
 	b.row("`fpm export` of that", short(elapsed)+", "+memory, "", 0)
-	elapsed, memory = timedWithMemory(fpm(a, "auditor", "audit", "--deep"))
-	b.row("`fpm audit --deep` of that", fmt.Sprintf("%.0f MB/s, %s", 3*517/elapsed.Seconds(), memory), "", 0)
+	for _, audit := range [][]string{{"folder"}, {"tree", "--tree", a.Dir, "--archive-id", a.ID.String()}} {
+		elapsed, memory = timedWithMemory(fpm(a, "auditor", append([]string{"audit", "--deep"}, audit[1:]...)...))
+		b.row("`fpm audit --deep` of that, "+audit[0], fmt.Sprintf("%.0f MB/s, %s", 3*517/elapsed.Seconds(), memory), "", 0)
+	}
 }

@@ -76,12 +76,16 @@ func (b *bench) largeArchive(dir string) {
 	large, small := archivetest.New(filepath.Join(dir, "large"), 1), archivetest.New(filepath.Join(dir, "small"), 1)
 	sample := fill(large, *logEvents)
 	runtime.GC()
+	timed(fpm(large, "auditor", "member", "list")) // writes the public tree
 	check(os.Remove(filepath.Join(large.Dir, "projections.db")))
 	elapsed, memory := timedWithMemory(fpm(large, "auditor", "member", "list"))
 	b.row(fmt.Sprintf("Rebuild of %d events", *logEvents), short(elapsed)+", "+memory, "", 0)
 
 	elapsed, memory = timedWithMemory(fpm(large, "auditor", "audit"))
-	b.rateRow(fmt.Sprintf("Full audit of %d events (%s)", *logEvents, memory), float64(*logEvents)/elapsed.Seconds(), "sigstore-go alone", sigstoreRate(sample))
+	limit := sigstoreRate(sample)
+	b.rateRow(fmt.Sprintf("Full audit of %d events, folder (%s)", *logEvents, memory), float64(*logEvents)/elapsed.Seconds(), "sigstore-go alone", limit)
+	elapsed, memory = timedWithMemory(fpm(large, "stranger", "audit", "--tree", large.Dir, "--archive-id", large.ID.String()))
+	b.rateRow(fmt.Sprintf("Full audit of %d events, tree (%s)", *logEvents, memory), float64(*logEvents)/elapsed.Seconds(), "sigstore-go alone", limit)
 
 	seed := uint64(0)
 	table := func() string {
@@ -101,6 +105,7 @@ func (b *bench) largeArchive(dir string) {
 	}{
 		{"auditor", 11, func() []string { return []string{"show", ref} }},
 		{"auditor", 11, func() []string { return []string{"verify", ref} }},
+		{"auditor", 11, func() []string { return []string{"prove", ref, "-o", filepath.Join(dir, "proof")} }},
 		{"lab-a", 11, func() []string { return []string{"submit", table()} }},
 		{"auditor", 3, func() []string { return []string{"list", "--where", `submitter == "lab-b"`} }},
 	} {

@@ -48,7 +48,7 @@ func main() {
 	for _, part := range []struct {
 		name string
 		run  func(dir string)
-	}{{"append", b.appends}, {"submit", b.submits}, {"check", b.checks}, {"large", b.largeArchive}} {
+	}{{"append", b.appends}, {"submit", b.submits}, {"check", b.checks}, {"proof", b.proofs}, {"large", b.largeArchive}} {
 		if regexp.MustCompile(*only).MatchString(part.name) {
 			dir := filepath.Join(b.root, part.name)
 			check(os.MkdirAll(dir, 0o755))

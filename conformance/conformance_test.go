@@ -1,17 +1,21 @@
-//go:build conformance
-
 // Package conformance holds the checks that need other people's files or programs. "make conformance" runs them.
 package conformance
 
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
+	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/synthetic"
 )
 
@@ -31,11 +35,12 @@ func shared(t *testing.T, path string) string {
 type workplace struct {
 	*testing.T
 	dir string
+	env []string
 }
 
 // newWorkplace has the members admin, lab and reviewer, whose key files have their names.
 func newWorkplace(t *testing.T) workplace {
-	w := workplace{t, t.TempDir()}
+	w := workplace{T: t, dir: t.TempDir()}
 	w.fpm("keygen", "admin")
 	w.fpm("init", "--name", "admin", "--key", "admin")
 	for _, name := range []string{"lab", "reviewer"} {
@@ -53,7 +58,8 @@ func (w workplace) try(program string, args ...string) (code int, stdout, stderr
 	var out, problems bytes.Buffer
 	command := exec.Command(program, args...)
 	command.Dir, command.Stdout, command.Stderr = w.dir, &out, &problems
-	command.Env = append(os.Environ(), "FPM_ARCHIVE=archive", "FPM_HOME=home", "FPM_KEY=", "FPM_ARCHIVE_ID=")
+	command.Env = append(os.Environ(), "FPM_ARCHIVE=archive", "FPM_HOME=home", "FPM_KEY=", "FPM_ARCHIVE_ID=", "SSH_AUTH_SOCK=")
+	command.Env = append(command.Env, w.env...)
 	err := command.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		code = exit.ExitCode()
@@ -75,4 +81,59 @@ func (w workplace) run(program string, args ...string) string {
 func (w workplace) fpm(args ...string) string {
 	w.Helper()
 	return w.run(binary, args...)
+}
+
+func (w workplace) with(env ...string) workplace {
+	w.env = append(slices.Clone(w.env), env...)
+	return w
+}
+
+// field returns a field of a command's JSON.
+func (w workplace) field(name string, args ...string) string {
+	w.Helper()
+	return document.As[string](synthetic.Must(document.ParseObject([]byte(w.fpm(append(args, "--json")...)))), name)
+}
+
+func (w workplace) write(name, content string) {
+	synthetic.Must(0, os.WriteFile(w.path(name), []byte(content), 0o600))
+}
+
+// table writes a synthetic table, and returns its folder.
+func (w workplace) table(seed uint64) string {
+	return synthetic.Write(w.path(fmt.Sprint("table-", seed)), synthetic.Table{Seed: seed}.Files()...)
+}
+
+// start runs a server until the test ends, and waits until it listens at an address.
+func (w workplace) start(network, address, program string, args ...string) (stop func()) {
+	w.Helper()
+	command, output := exec.Command(program, args...), synthetic.Must(os.CreateTemp(w.dir, "log"))
+	command.Dir, command.Stdout, command.Stderr, command.Env = w.dir, output, output, append(os.Environ(), w.env...)
+	synthetic.Must(0, command.Start())
+	stop = sync.OnceFunc(func() {
+		_ = command.Process.Kill()
+		_ = command.Wait()
+	})
+	w.Cleanup(stop)
+	for start := time.Now(); time.Since(start) < 30*time.Second; time.Sleep(20 * time.Millisecond) {
+		if conn, err := net.Dial(network, address); err == nil {
+			_ = conn.Close()
+			return stop
+		}
+	}
+	w.Fatalf("%s did not start:\n%s", program, synthetic.Must(os.ReadFile(output.Name())))
+	return nil
+}
+
+func freeAddress() string {
+	listener := synthetic.Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// serve starts fpm serve, and returns the address of its public tree.
+func (w workplace) serve(args ...string) (tree string, stop func()) {
+	address := freeAddress()
+	stop = w.start("tcp", address, binary, append([]string{"serve", "--archive", "archive", "--listen", "127.0.0.1:0", "--http", address}, args...)...)
+	w.fpm("admin", "show") // waits for the archive
+	return "http://" + address, stop
 }

@@ -1,5 +1,3 @@
-//go:build conformance
-
 package conformance
 
 import (
@@ -19,7 +17,7 @@ import (
 
 // unpack returns the folder that an archive of the corpus holds.
 func unpack(t *testing.T, name string) string {
-	w := workplace{t, t.TempDir()}
+	w := workplace{T: t, dir: t.TempDir()}
 	w.run("tar", "xzf", shared(t, "corpus/"+name+".tar.gz"))
 	return w.path(name)
 }
@@ -71,7 +69,7 @@ func TestCorpus(t *testing.T) {
 	for _, c := range readTSV(t, shared(t, "corpus/expected.tsv")) {
 		t.Run(c["case"], func(t *testing.T) {
 			t.Parallel()
-			w, dir := workplace{t, t.TempDir()}, filepath.Join(cases, c["case"])
+			w, dir := workplace{T: t, dir: t.TempDir()}, filepath.Join(cases, c["case"])
 			sources := filepath.Join(dir, "sources.json")
 			code, stdout, stderr := w.try(binary, "check", dir, "--policy", "glm53flash", "--sources", sources, "--json")
 			rule, errors := firstError(stdout)
@@ -169,7 +167,7 @@ func TestALabsWay(t *testing.T) {
 }
 
 func TestTheBuiltInPolicyHasTheRealWithdrawnDigests(t *testing.T) {
-	w := workplace{t, t.TempDir()}
+	w := workplace{T: t, dir: t.TempDir()}
 	policy := w.fpm("policy", "show", "glm53flash", "--builtin")
 	withdrawn := document.As[document.Object](readJSON(shared(t, "corpus/glm53flash-sources.json")), "withdrawn")
 	for table := range withdrawn {

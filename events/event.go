@@ -40,11 +40,14 @@ type Predicate struct {
 	Archive   digest.Digest `json:"archive,omitzero"`
 	Expires   int64         `json:"expires,omitzero"` // Unix milliseconds
 	Genesis   *Genesis      `json:"genesis,omitzero"`
+	Key       *KeyChange    `json:"key,omitzero"`
 	Member    *Member       `json:"member,omitzero"`
 	Policy    *Policy       `json:"policy,omitzero"`
+	Redact    *Redact       `json:"redact,omitzero"`
 	Reinstate *Reinstate    `json:"reinstate,omitzero"`
 	Review    *Review       `json:"review,omitzero"`
 	Seen      Seen          `json:"seen,omitzero"`
+	Settings  *Settings     `json:"settings,omitzero"`
 	Signer    Signer        `json:"signer"`
 	Submit    *Submit       `json:"submit,omitzero"`
 	Supersede *Supersede    `json:"supersede,omitzero"`
@@ -56,18 +59,6 @@ type Seen struct {
 	Root digest.Digest `json:"root"`
 	Size int64         `json:"size"`
 }
-
-// Signer holds the whole public key, so that a signature can be checked before the log is consulted.
-type Signer struct {
-	Key    PublicKey `json:"key"`
-	Member string    `json:"member"`
-}
-
-// PublicKey is a key in PKIX DER form.
-type PublicKey []byte
-
-// Fingerprint is the SHA-256 of the key.
-func (k PublicKey) Fingerprint() digest.Digest { return digest.Of(k) }
 
 // body is what a kind of event adds to the common fields.
 type body interface {
@@ -84,7 +75,8 @@ func (p *Predicate) body() body {
 	}{
 		{p.Genesis, p.Genesis != nil}, {p.Member, p.Member != nil}, {p.Submit, p.Submit != nil},
 		{p.Review, p.Review != nil}, {p.Withdraw, p.Withdraw != nil}, {p.Supersede, p.Supersede != nil},
-		{p.Reinstate, p.Reinstate != nil}, {p.Policy, p.Policy != nil},
+		{p.Reinstate, p.Reinstate != nil}, {p.Policy, p.Policy != nil}, {p.Key, p.Key != nil},
+		{p.Settings, p.Settings != nil}, {p.Redact, p.Redact != nil},
 	} {
 		if candidate.set {
 			if found != nil {
@@ -119,6 +111,14 @@ func (e *Event) Encode() ([]byte, error) {
 	}
 	e.ID = digest.Of(statement)
 	return statement, nil
+}
+
+// Act is the same for two events that say the same thing, whoever signs them and whenever.
+func (e *Event) Act() digest.Digest {
+	act := *e
+	act.Signer, act.Seen, act.Expires = Signer{}, Seen{}, 0
+	text, _ := json.Marshal(&act, json.Deterministic(true))
+	return digest.Of(text)
 }
 
 // Decode reads a statement that is known to have passed Parse, such as one under a signed checkpoint.
@@ -156,12 +156,12 @@ func (e *Event) validate() error {
 		return malformed("type %.80q with predicate type %.80q does not fit a %s event", e.Type, e.PredicateType, b.kind())
 	case len(e.Subjects) == 0 || len(e.Subjects) > MaxSubjects:
 		return malformed("it has %d subjects; 1 to %d are allowed", len(e.Subjects), MaxSubjects)
-	case e.Genesis != nil && (!e.Archive.IsZero() || e.Expires != 0 || e.Seen != Seen{}):
-		return malformed("genesis names no archive, expiry or checkpoint")
+	case e.Genesis != nil && (!e.Archive.IsZero() || e.Expires != 0 || e.Seen != Seen{} || e.Signer.IsKeyless()):
+		return malformed("genesis names no archive, expiry or checkpoint, and is signed with a key")
 	case e.Genesis == nil && (e.Archive.IsZero() || !isCount(e.Expires, e.Seen.Size) || e.Seen.Size == 0):
 		return malformed("it needs an archive id, an expiry and the checkpoint that its signer saw")
 	}
-	if err := checkName("member name", e.Signer.Member); err != nil {
+	if err := e.Signer.validate(); err != nil {
 		return err
 	}
 	if err := checkSubjects(e.Subjects); err != nil {

@@ -17,7 +17,7 @@ import (
 func submission() *events.Event {
 	event := admission.Check(synthetic.Table{Columns: map[string]any{"model_path": "é/\"\u2028<😀>\x01"}}.Files()).Event()
 	event.Archive, event.Expires, event.Seen = digest.Of(nil), 1, events.Seen{Size: 1}
-	event.Signer = events.Signer{Key: []byte("key"), Member: "lab"}
+	event.Signer = events.Signer{Credential: events.Credential{Key: []byte("key")}, Member: "lab"}
 	return event
 }
 
@@ -34,6 +34,10 @@ func TestFieldsAreDeclaredInCanonicalOrder(t *testing.T) {
 		last := ""
 		for field := range kind.Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if field.Anonymous && name == "" { // its fields stand in its place, and it comes first
+				check(field.Type)
+				name = field.Type.Field(field.Type.NumField() - 1).Tag.Get("json")
+			}
 			if name <= last {
 				t.Errorf("%s: %q stands after %q", kind, name, last)
 			}

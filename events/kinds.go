@@ -3,7 +3,6 @@ package events
 import (
 	"slices"
 
-	"example.com/fpm/digest"
 	"example.com/fpm/internal/fault"
 )
 
@@ -14,6 +13,9 @@ type Kind string
 const (
 	KindGenesis   Kind = "genesis"
 	KindMember    Kind = "member"
+	KindKey       Kind = "key"
+	KindSettings  Kind = "settings"
+	KindRedact    Kind = "redact"
 	KindPolicy    Kind = "policy"
 	KindSubmit    Kind = "submit"
 	KindReview    Kind = "review"
@@ -66,58 +68,6 @@ var Bans = []Ban{BanNone, BanBytes, BanMeasurements}
 
 // Covers reports whether b forbids at least what other does.
 func (b Ban) Covers(other Ban) bool { return slices.Index(Bans, b) >= slices.Index(Bans, other) }
-
-// Genesis starts an archive, whose id is this event's id. Its signer is the first admin.
-type Genesis struct {
-	LogKey PublicKey     `json:"log_key"`
-	Nonce  digest.Digest `json:"nonce"`
-	Org    string        `json:"org"` // the first admin's
-	Quorum int64         `json:"quorum"`
-	Rules  int64         `json:"rules"` // the version of the ledger rules
-}
-
-func (*Genesis) kind() Kind { return KindGenesis }
-
-func (g *Genesis) validate(subjects []Subject) error {
-	if !slices.Equal(subjects, KeySubjects(g.LogKey)) || g.Quorum < 1 || !isCount(g.Quorum, g.Rules) {
-		return malformed("genesis needs a quorum of 1 or more, and the log key as its subject")
-	}
-	return checkName("organisation", g.Org)
-}
-
-// Member enrols a member, or restates one in full with other roles, another organisation or more keys.
-type Member struct {
-	Keys  []PublicKey `json:"keys"`
-	Name  string      `json:"name"`
-	Org   string      `json:"org"`
-	Roles []Role      `json:"roles"` // sorted; none for a member who has left
-}
-
-func (*Member) kind() Kind { return KindMember }
-
-func (m *Member) validate(subjects []Subject) error {
-	if !slices.Equal(subjects, KeySubjects(m.Keys...)) || !mentions(subjects, AboutKey) {
-		return malformed("the subjects of a member event are the member's keys, each once")
-	}
-	for i, role := range m.Roles {
-		if !slices.Contains(Roles, role) || (i > 0 && m.Roles[i-1] >= role) {
-			return malformed("roles are a sorted selection of %v", Roles)
-		}
-	}
-	if err := checkName("member name", m.Name); err != nil {
-		return err
-	}
-	return checkName("organisation", m.Org)
-}
-
-// KeySubjects mentions each key.
-func KeySubjects(keys ...PublicKey) []Subject {
-	subjects := make([]Subject, len(keys))
-	for i, key := range keys {
-		subjects[i] = About(AboutKey, key.Fingerprint())
-	}
-	return subjects
-}
 
 // Review is one reviewer's verdict on a submission. An approval has a tier, and its record as a second subject.
 type Review struct {
@@ -205,6 +155,10 @@ func (e *Event) Reason() string {
 		return e.Supersede.Reason
 	case e.Reinstate != nil:
 		return e.Reinstate.Reason
+	case e.Key != nil:
+		return e.Key.Reason
+	case e.Redact != nil:
+		return e.Redact.Reason
 	case e.Submit != nil && e.Submit.Import != nil:
 		return e.Submit.Import.Reason
 	}

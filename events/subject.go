@@ -32,7 +32,9 @@ type Digests struct {
 
 // Names of subjects that are not files.
 const (
-	AboutKey        = "key"        // the fingerprint of a public key
+	AboutArchive    = "archive"    // its id
+	AboutFile       = "file"       // the SHA-256 of a stored file
+	AboutKey        = "key"        // the fingerprint of a public key or an identity
 	AboutPolicy     = "policy"     // the SHA-256 of a policy file
 	AboutSubmission = "submission" // the id of a submit event
 	AboutSuccessor  = "successor"  // the id of the submit event that takes over

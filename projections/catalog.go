@@ -2,6 +2,7 @@ package projections
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -71,11 +72,12 @@ type View struct {
 
 // File is one file of a submission.
 type File struct {
-	_      struct{}      `cbor:",toarray"`
-	Name   string        `json:"name"`
-	Role   string        `json:"role"`
-	SHA256 digest.Digest `json:"sha256"`
-	Size   int64         `json:"size"`
+	_        struct{}      `cbor:",toarray"`
+	Name     string        `json:"name"`
+	Role     string        `json:"role"`
+	SHA256   digest.Digest `json:"sha256"`
+	Size     int64         `json:"size"`
+	Redacted bool          `json:"redacted"` // now, whatever moment the view is of
 }
 
 // Review is a reviewer's standing verdict.
@@ -102,6 +104,11 @@ func (v *View) Subject() events.Subject {
 		return events.About(events.AboutTable, v.SHA256)
 	}
 	return events.About(events.AboutSubmission, id)
+}
+
+// IsRedacted reports whether the submission has a file with this digest whose bytes have been erased.
+func (v *View) IsRedacted(file digest.Digest) bool {
+	return slices.ContainsFunc(v.Files, func(f File) bool { return f.SHA256 == file && f.Redacted })
 }
 
 // Approval returns the review whose record stands for a reviewed submission.
@@ -139,6 +146,9 @@ func (s *State) View(submission ledger.Submission, size int64) *View {
 	for _, vote := range standing.Votes {
 		v.Votes = append(v.Votes, Vote{vote.Member, s.nameOf(vote.Successor)})
 	}
+	for _, doubt := range standing.Doubts {
+		v.Findings = append(v.Findings, events.Finding{Rule: "revoked-key", Severity: events.Warning, Message: doubt})
+	}
 	if submission.IsBare() {
 		return v
 	}
@@ -149,7 +159,10 @@ func (s *State) View(submission ledger.Submission, size int64) *View {
 	}
 	v.ID, v.Fingerprint, v.SubmittedAt = submission.ID.String(), submission.Fingerprint.String(), FormatTime(l.Time)
 	v.Identity, v.Origin, v.Policies = jsontext.Value(identity).Clone(), l.Origin, l.Policies
-	v.Rows, v.SchemaVersion, v.Files, v.Findings = events.Rows{Prefill: l.Prefill, Decode: l.Decode}, l.SchemaVersion, l.Files, l.Findings
+	v.Rows, v.SchemaVersion, v.Files, v.Findings = events.Rows{Prefill: l.Prefill, Decode: l.Decode}, l.SchemaVersion, l.Files, append(v.Findings, l.Findings...)
+	for i := range v.Files {
+		v.Files[i].Redacted = s.Redaction(v.Files[i].SHA256) != 0
+	}
 	s.addRelatives(v, submission, size)
 	return v
 }

@@ -44,34 +44,19 @@ func Violation(entry store.Entry, cause error) error {
 // Record logs an event with the change that Decide gave for it.
 func (s *State) Record(event *events.Event, leaf store.Leaf, change ledger.Change) {
 	entry := logged{Index: s.Tree.Size()}
-	if len(change.Submissions) > 0 && change.Member == nil {
+	if len(change.Submissions) > 0 && len(change.Members) == 0 {
 		entry.Submission = change.Submissions[0].Number
 	}
 	loggedEvents.Put(s.tx, event.ID[:], entry)
 	s.Tree.Append(leaf)
 	s.summary = summary{Archive: change.Archive, Time: leaf.Time}
 	summaries.Put(s.tx, onlyKey, s.summary)
-	if change.Member != nil {
-		s.putMember(*change.Member)
-	}
-	if change.Policy != nil {
-		s.putPolicy(*change.Policy, event.Policy.Source)
-	}
+	s.recordGovernance(event, entry.Index, change)
 	for _, submission := range change.Submissions {
 		s.putSubmission(submission, entry.Index)
 	}
 	if event.Submit != nil {
 		s.putListing(entry.Submission, event, leaf.Time)
-	}
-}
-
-func (s *State) putMember(member ledger.Member) {
-	name := ledger.FoldName(member.Name)
-	s.members[name] = member
-	members.Put(s.tx, []byte(name), member)
-	for _, key := range member.Keys {
-		fingerprint := key.Fingerprint()
-		keyOwners.Put(s.tx, fingerprint[:], member.Name)
 	}
 }
 

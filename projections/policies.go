@@ -17,7 +17,7 @@ type Policy struct {
 func (s *State) putPolicy(p ledger.Policy, source []byte) {
 	policies.Put(s.tx, kv.Number(p.Index), p)
 	if len(source) > 0 {
-		s.tx.Put(policySources, p.SHA256[:], source)
+		s.tx.Put(texts, p.SHA256[:], source)
 	}
 }
 
@@ -45,7 +45,7 @@ func (s *State) PoliciesAt(size int64) (list []Policy) {
 	inForce := s.policiesByName(size)
 	for _, name := range slices.Sorted(maps.Keys(inForce)) {
 		p := inForce[name]
-		source := s.tx.Get(policySources, p.SHA256[:])
+		source := s.tx.Get(texts, p.SHA256[:])
 		if source == nil {
 			kv.Damaged("a policy is missing")
 		}

@@ -7,7 +7,7 @@ import (
 )
 
 // Layout must change with any record or table, here or in package store, so that an older file is rebuilt.
-const Layout = "2"
+const Layout = "3"
 
 // logged is what is kept of every event.
 type logged struct {
@@ -22,16 +22,20 @@ type summary struct {
 }
 
 var (
-	onlyKey       = []byte{0}
-	summaries     = kv.Scattered("archive", summaryFields)
-	loggedEvents  = kv.Scattered("events", loggedFields)          // by event id
-	members       = kv.Scattered("members", memberFields)         // by folded name
-	keyOwners     = kv.Scattered("keys", kv.Text[string])         // by fingerprint
-	submissions   = kv.Ascending("submissions", submissionFields) // by number
-	listings      = kv.Ascending("listings", listingFields)       // by number
-	identities    = &kv.Table{Name: "identities"}                 // by digest
-	policies      = kv.Ascending("policies", policyFields)        // by log index
-	policySources = &kv.Table{Name: "policy-sources"}             // by digest
+	onlyKey      = []byte{0}
+	summaries    = kv.Scattered("archive", summaryFields)
+	loggedEvents = kv.Scattered("events", loggedFields)                // by event id
+	members      = kv.Scattered("members", memberFields)               // by folded name
+	keyOwners    = kv.Scattered("keys", kv.Text[string])               // by fingerprint
+	submissions  = kv.Ascending("submissions", submissionFields)       // by number
+	listings     = kv.Ascending("listings", listingFields)             // by number
+	identities   = &kv.Table{Name: "identities"}                       // by digest
+	policies     = kv.Ascending("policies", policyFields)              // by log index
+	texts        = &kv.Table{Name: "texts"}                            // policies and trusted roots, by digest
+	motions      = kv.Scattered("motions", kv.ListOf(signatureFields)) // by act
+	redactions   = kv.Scattered("redactions", kv.Int[int64])           // the event's index, by the file's digest
+	// governance lists the member, key and settings events by index, each with the member that it is about.
+	governance = kv.Ascending("governance", kv.Text[string])
 	// earlier holds the standing that an event replaced, by that event's index and the submission's number.
 	earlier        = kv.Ascending("earlier", standingFields)
 	byTable        = kv.Scattered("tables", kv.ListOf(kv.Int[ledger.Number]))
@@ -42,9 +46,16 @@ var (
 
 func summaryFields(c *kv.Codec, s *summary) {
 	kv.Digest(c, &s.Archive.ID)
-	kv.Bytes(c, &s.Archive.LogKey)
+	kv.List(c, &s.Archive.LogKeys, func(c *kv.Codec, k *events.LogKey) {
+		kv.Int(c, &k.From)
+		kv.Bytes(c, &k.Key)
+	})
+	kv.Bytes(c, &s.Archive.RecoveryKey)
+	kv.Digest(c, &s.Archive.TrustedRoot)
 	kv.Int(c, &s.Archive.Quorum)
-	kv.Int(c, &s.Archive.Admins)
+	kv.Int(c, &s.Archive.AdminThreshold)
+	kv.Int(c, &s.Archive.SettingsSet)
+	kv.Int(c, &s.Archive.Redactions)
 	kv.Int(c, &s.Archive.PolicySet)
 	kv.Int(c, &s.Archive.Submissions)
 	kv.Int(c, &s.Time)
@@ -59,8 +70,22 @@ func memberFields(c *kv.Codec, m *ledger.Member) {
 	kv.Text(c, &m.Name)
 	kv.Text(c, &m.Org)
 	kv.List(c, &m.Roles, kv.Text)
-	kv.List(c, &m.Keys, kv.Bytes)
-	kv.List(c, &m.Changes, kv.Int)
+	kv.List(c, &m.Keys, func(c *kv.Codec, k *ledger.Key) {
+		kv.Bytes(c, &k.Key)
+		kv.Text(c, &k.Identity.Issuer)
+		kv.Text(c, &k.Identity.Subject)
+		kv.Int(c, &k.Retired)
+		kv.Int(c, &k.RevokedFrom)
+	})
+	kv.List(c, &m.Changes, signatureFields)
+	kv.List(c, &m.Doubts, kv.Text)
+}
+
+func signatureFields(c *kv.Codec, s *ledger.Signature) {
+	kv.Int(c, &s.Index)
+	kv.Int(c, &s.Time)
+	kv.Text(c, &s.Member)
+	kv.Int(c, &s.Key)
 }
 
 func policyRefFields(c *kv.Codec, p *events.PolicyRef) {
@@ -82,6 +107,7 @@ func submissionFields(c *kv.Codec, s *ledger.Submission) {
 	kv.Digest(c, &s.Files)
 	kv.List(c, &s.Configuration, kv.Digest)
 	kv.Text(c, &s.Submitter)
+	kv.Int(c, &s.Key)
 	kv.Text(c, &s.Org)
 	kv.Bool(c, &s.Imported)
 	standingFields(c, &s.Standing)
@@ -97,6 +123,7 @@ func standingFields(c *kv.Codec, s *ledger.Standing) {
 	kv.List(c, &s.Verdicts, func(c *kv.Codec, v *ledger.Verdict) {
 		kv.Int(c, &v.Index)
 		kv.Text(c, &v.Member)
+		kv.Int(c, &v.Key)
 		kv.Bool(c, &v.Approve)
 		kv.Text(c, &v.Tier)
 		kv.Text(c, &v.Reason)
@@ -106,10 +133,13 @@ func standingFields(c *kv.Codec, s *ledger.Standing) {
 	kv.List(c, &s.Votes, func(c *kv.Codec, v *ledger.Vote) {
 		kv.Int(c, &v.Index)
 		kv.Text(c, &v.Member)
+		kv.Int(c, &v.Key)
 		kv.Int(c, &v.Successor)
 	})
 	kv.Text(c, &s.Reason)
 	kv.Text(c, &s.EndedBy)
+	kv.Int(c, &s.EndedKey)
+	kv.List(c, &s.Doubts, kv.Text)
 	kv.Text(c, &s.Ban)
 	kv.Int(c, &s.Successor)
 	kv.List(c, &s.Replaces, kv.Int)
@@ -128,6 +158,7 @@ func listingFields(c *kv.Codec, l *listing) {
 		kv.Text(c, &f.Role)
 		kv.Digest(c, &f.SHA256)
 		kv.Int(c, &f.Size)
+		kv.Bool(c, &f.Redacted)
 	})
 	kv.List(c, &l.Findings, func(c *kv.Codec, f *events.Finding) {
 		kv.Text(c, &f.Field)

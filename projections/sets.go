@@ -10,6 +10,7 @@ type Source struct {
 	Table     digest.Digest
 	Reviewed  bool
 	Record    digest.Digest // the stored review record
+	Redacted  bool          // the record is gone
 	Reason    string
 	Successor string // a submission id
 }
@@ -24,7 +25,7 @@ func (s *State) SourceOf(submission ledger.Submission, size int64) (Source, bool
 		return Source{}, false
 	}
 	if standing.Status == ledger.Reviewed {
-		return Source{Table: submission.Table, Reviewed: true, Record: standing.Record()}, true
+		return Source{Table: submission.Table, Reviewed: true, Record: standing.Record(), Redacted: s.Redaction(standing.Record()) != 0}, true
 	}
 	source := Source{Table: submission.Table, Reason: standing.Reason}
 	if standing.Successor != 0 {

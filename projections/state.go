@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/events"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/store"
@@ -36,33 +35,6 @@ func (s *State) Archive() ledger.Archive { return s.summary.Archive }
 
 // Root implements ledger.State.
 func (s *State) Root(size int64) (digest.Digest, bool) { return s.Tree.Root(size) }
-
-// Member implements ledger.State.
-func (s *State) Member(name string) (ledger.Member, bool) {
-	name = ledger.FoldName(name)
-	member, found := s.members[name]
-	if !found {
-		if member, found = members.Get(s.tx, []byte(name)); found {
-			s.members[name] = member
-		}
-	}
-	return member, found
-}
-
-// Members lists every member by name.
-func (s *State) Members() []ledger.Member {
-	var all []ledger.Member
-	for _, member := range members.Scan(s.tx, nil) {
-		all = append(all, member)
-	}
-	return all
-}
-
-// KeyOwner implements ledger.State.
-func (s *State) KeyOwner(key events.PublicKey) (string, bool) {
-	fingerprint := key.Fingerprint()
-	return keyOwners.Get(s.tx, fingerprint[:])
-}
 
 // Submission implements ledger.State.
 func (s *State) Submission(n ledger.Number) ledger.Submission {

@@ -2,8 +2,12 @@ package signing
 
 import (
 	"bytes"
+	"context"
+	"crypto/ed25519"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
+	"slices"
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 
@@ -14,18 +18,35 @@ import (
 
 const payloadType = "application/vnd.in-toto+json"
 
-// A bundle is these four texts around the statement, the signature and the key's fingerprint. That is the
+// A key's bundle is these texts around the statement, the signature and the key's fingerprint. That is the
 // RFC 8785 form of a Sigstore v0.3 bundle, and a fixed form leaves no room for unsigned cargo.
 const (
 	beforeStatement   = `{"dsseEnvelope":{"payload":"`
 	beforeSignature   = `","payloadType":"` + payloadType + `","signatures":[{"sig":"`
-	beforeFingerprint = `"}]},"mediaType":"application/vnd.dev.sigstore.bundle.v0.3+json","verificationMaterial":{"publicKey":{"hint":"`
+	beforeMaterial    = `"}]},"mediaType":"application/vnd.dev.sigstore.bundle.v0.3+json","verificationMaterial":`
+	beforeFingerprint = `{"publicKey":{"hint":"`
 	afterFingerprint  = `"}}}`
 )
 
-// Seal signs the event as the named member and returns its bundle. It sets the event's signer and id.
+// Signer is a key, or an identity that signs through Fulcio.
+type Signer interface {
+	Credential() events.Credential
+	// Seal signs the event as the named member and returns its bundle. It sets the event's signer and id.
+	// root is the archive's trusted root, which only an identity needs.
+	Seal(ctx context.Context, event *events.Event, member string, root digest.Digest) ([]byte, error)
+}
+
+// Credential implements Signer.
+func (k *Key) Credential() events.Credential { return events.Credential{Key: k.public} }
+
+// Seal implements Signer.
+func (k *Key) Seal(_ context.Context, event *events.Event, member string, _ digest.Digest) ([]byte, error) {
+	return Seal(event, member, k)
+}
+
+// Seal is Signer.Seal for a key.
 func Seal(event *events.Event, member string, key *Key) ([]byte, error) {
-	event.Signer = events.Signer{Key: key.Public(), Member: member}
+	event.Signer = events.Signer{Credential: key.Credential(), Member: member}
 	statement, err := event.Encode()
 	if err != nil {
 		return nil, err
@@ -37,14 +58,15 @@ func Seal(event *events.Event, member string, key *Key) ([]byte, error) {
 	fingerprint := key.Public().Fingerprint()
 	bundle := base64.StdEncoding.AppendEncode([]byte(beforeStatement), statement)
 	bundle = base64.StdEncoding.AppendEncode(append(bundle, beforeSignature...), signature)
-	bundle = hex.AppendEncode(append(bundle, beforeFingerprint...), fingerprint[:])
+	bundle = hex.AppendEncode(append(bundle, beforeMaterial+beforeFingerprint...), fingerprint[:])
 	return append(bundle, afterFingerprint...), nil
 }
 
 // envelope is a bundle taken apart. All but the statement are still text.
 type envelope struct {
-	statement                       []byte
-	payload, signature, fingerprint []byte
+	statement          []byte
+	payload, signature []byte
+	material           []byte // the rest of the bundle
 }
 
 func unwrap(bundle []byte) (envelope, error) {
@@ -59,8 +81,8 @@ func unwrap(bundle []byte) (envelope, error) {
 		ok = false
 		return nil
 	}
-	e.payload, e.signature, e.fingerprint = field(beforeSignature), field(beforeFingerprint), field(afterFingerprint)
-	if ok && len(rest) == 0 {
+	e.payload, e.signature = field(beforeSignature), field(beforeMaterial)
+	if e.material = rest; ok {
 		if e.statement, ok = decodeBase64(e.payload); ok {
 			if _, ok = decodeBase64(e.signature); ok {
 				return e, nil
@@ -79,9 +101,15 @@ func decodeBase64(text []byte) ([]byte, bool) {
 
 var strictBase64 = base64.StdEncoding.Strict()
 
-// Open returns the event in a bundle if it is well formed and signed by the key that it names.
-// Whether that key may sign it is for the ledger to say.
-func Open(bundle []byte) (*events.Event, error) {
+// Roots looks up a Sigstore trusted root by its digest, and returns nil for one that it does not have.
+type Roots func(digest.Digest) []byte
+
+// Open is Roots.Open where no identity can sign.
+func Open(bundle []byte) (*events.Event, error) { return Roots(nil).Open(bundle) }
+
+// Open returns the event in a bundle if it is well formed and signed with the credential that it names.
+// Whether that may sign it, and under which trusted root, is for the ledger to say.
+func (roots Roots) Open(bundle []byte) (*events.Event, error) {
 	e, err := unwrap(bundle)
 	if err != nil {
 		return nil, err
@@ -90,11 +118,18 @@ func Open(bundle []byte) (*events.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := e.verify(event.Signer.Key); err != nil {
-		return nil, fault.Refused.Errorf("the signature of event %s does not verify: %v", digest.Of(e.statement).Short(), err).
-			Hintf("the event changed after it was signed; sign it again")
+	if event.Signer.IsKeyless() {
+		err = roots.verify(bundle, event.Signer)
+	} else {
+		err = e.verify(event.Signer.Key)
 	}
-	return event, checkEnrolledKeys(event)
+	if errors.Is(err, ErrUnknownRoot) {
+		return nil, err
+	} else if err != nil {
+		return nil, fault.Refused.Errorf("the signature of event %s does not verify: %v", event.ID.Short(), err).
+			Hintf("the event changed after it was signed, or its certificate is not trusted here; sign it again")
+	}
+	return event, checkNamedKeys(event)
 }
 
 // Reopen returns the event in a bundle that has passed Open before, without checking the signature again.
@@ -106,15 +141,42 @@ func Reopen(bundle []byte) (*events.Event, error) {
 	return events.Decode(e.statement)
 }
 
-func checkEnrolledKeys(event *events.Event) error {
-	if event.Member == nil {
-		return nil
-	}
-	for _, key := range event.Member.Keys {
-		if _, err := DecodePublic(key); err != nil {
-			return fault.Refused.Errorf("a key of %q cannot be enrolled: %v", event.Member.Name, err).
-				Hintf(`make another with "fpm keygen FILE"`)
+// checkNamedKeys refuses an event that would put an unusable key or trusted root in force.
+func checkNamedKeys(event *events.Event) error {
+	var keys []events.PublicKey
+	var logKey events.PublicKey
+	switch {
+	case event.Member != nil:
+		keys = event.Member.Keys
+	case event.Genesis != nil:
+		keys, logKey = append(keys, event.Genesis.RecoveryKey), event.Genesis.LogKey
+	case event.Settings != nil:
+		keys, logKey = append(keys, event.Settings.RecoveryKey), event.Settings.LogKey
+		if text := event.Settings.TrustedRoot; len(text) > 0 {
+			if _, err := newIdentityVerifier(text); err != nil {
+				return fault.Refused.Errorf("the trusted root is not usable: %v", err).Hintf("give a trusted_root.json of Sigstore")
+			}
 		}
 	}
+	for _, key := range slices.DeleteFunc(slices.Clone(keys), func(key events.PublicKey) bool { return len(key) == 0 }) {
+		if _, err := DecodePublic(key); err != nil {
+			return fault.Refused.Errorf("a key in the event is not usable: %v", err).Hintf(`make another with "fpm keygen FILE"`)
+		}
+	}
+	if len(logKey) == 0 {
+		return nil
+	} else if _, err := DecodeLogKey(logKey); err != nil {
+		return fault.Refused.Errorf("%v", err).Hintf(`make one with "fpm keygen FILE"`)
+	}
 	return nil
+}
+
+// DecodeLogKey is DecodePublic for a key that signs checkpoints.
+func DecodeLogKey(key events.PublicKey) (ed25519.PublicKey, error) {
+	public, err := DecodePublic(key)
+	logKey, isEd25519 := public.(ed25519.PublicKey)
+	if err != nil || !isEd25519 {
+		return nil, errors.New("a log key must be an Ed25519 key")
+	}
+	return logKey, nil
 }

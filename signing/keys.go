@@ -12,12 +12,12 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
-	"fmt"
 
 	"filippo.io/edwards25519"
+	"github.com/sigstore/sigstore/pkg/cryptoutils"
+	"golang.org/x/crypto/ssh"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
 )
 
 // Algorithm is a kind of key.
@@ -33,6 +33,7 @@ const (
 type Key struct {
 	signer crypto.Signer
 	public events.PublicKey
+	agent  ssh.Signer // in place of signer
 }
 
 // Generate makes a new key.
@@ -51,6 +52,9 @@ func Generate(algorithm Algorithm) (*Key, error) {
 }
 
 func newKey(private any) (*Key, error) {
+	if pointer, fromSSH := private.(*ed25519.PrivateKey); fromSSH {
+		private = *pointer
+	}
 	signer, ok := private.(crypto.Signer)
 	if !ok {
 		return nil, errAlgorithm
@@ -64,6 +68,9 @@ func (k *Key) Public() events.PublicKey { return k.public }
 
 // Sign signs a message: pure Ed25519, or ECDSA over its SHA-256 in ASN.1 form.
 func (k *Key) Sign(message []byte) ([]byte, error) {
+	if k.agent != nil {
+		return signByAgent(k.agent, message)
+	}
 	if _, ok := k.signer.Public().(ed25519.PublicKey); ok {
 		return k.signer.Sign(rand.Reader, message, crypto.Hash(0))
 	}
@@ -73,64 +80,22 @@ func (k *Key) Sign(message []byte) ([]byte, error) {
 
 // PEM encodes the private key as PKCS #8.
 func (k *Key) PEM() ([]byte, error) {
+	if k.agent != nil {
+		return nil, errors.New("the key is in ssh-agent, which does not give it out")
+	}
 	der, err := x509.MarshalPKCS8PrivateKey(k.signer)
 	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), err
+}
+
+// EncryptedPEM encodes the private key under a passphrase, as cosign does.
+func (k *Key) EncryptedPEM(passphrase []byte) ([]byte, error) {
+	der, err := cryptoutils.MarshalPrivateKeyToEncryptedDER(k.signer, cryptoutils.StaticPasswordFunc(passphrase))
+	return cryptoutils.PEMEncode(cryptoutils.EncryptedSigstorePrivateKeyPEMType, der), err
 }
 
 // PublicPEM encodes a public key as PKIX.
 func PublicPEM(key events.PublicKey) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: key})
-}
-
-// ParseKey reads a private key file.
-func ParseKey(saved []byte) (*Key, error) {
-	block, err := firstKeyBlock(saved)
-	if err != nil {
-		return nil, err
-	}
-	var private any
-	switch block.Type {
-	case "PRIVATE KEY":
-		private, err = x509.ParsePKCS8PrivateKey(block.Bytes)
-	case "EC PRIVATE KEY":
-		private, err = x509.ParseECPrivateKey(block.Bytes)
-	default:
-		err = fmt.Errorf("it holds a PEM %q block, where a PRIVATE KEY is needed", block.Type)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return newKey(private)
-}
-
-// ParsePublicKey reads a public key file.
-func ParsePublicKey(saved []byte) (events.PublicKey, error) {
-	block, err := firstKeyBlock(saved)
-	if err != nil {
-		return nil, err
-	}
-	if block.Type != "PUBLIC KEY" {
-		return nil, fmt.Errorf("it holds a PEM %q block, where a PUBLIC KEY is needed", block.Type)
-	}
-	public, err := x509.ParsePKIXPublicKey(block.Bytes)
-	if err != nil {
-		return nil, err
-	}
-	return encodePublic(public)
-}
-
-func firstKeyBlock(saved []byte) (*pem.Block, error) {
-	rest, err := document.Text(saved)
-	for err == nil {
-		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
-			return nil, errors.New("it holds no PEM key, from a -----BEGIN line to an -----END line")
-		}
-		if block.Type != "EC PARAMETERS" { // openssl ecparam writes these first
-			return block, nil
-		}
-	}
-	return nil, err
 }
 
 var errAlgorithm = errors.New("the key is neither Ed25519 nor ECDSA P-256")

@@ -22,8 +22,8 @@ var trustedKeys, _ = lru.New[digest.Digest, root.TrustedMaterial](4096)
 // verify has sigstore-go check the envelope against the key.
 func (e envelope) verify(key events.PublicKey) error {
 	fingerprint := key.Fingerprint()
-	if string(e.fingerprint) != fingerprint.String() {
-		return errors.New("the bundle names another key than the statement")
+	if string(e.material) != beforeFingerprint+fingerprint.String()+afterFingerprint {
+		return errors.New("the bundle names another key than the statement, or is not in fpm's form")
 	}
 	trusted, known := trustedKeys.Get(fingerprint)
 	if !known {

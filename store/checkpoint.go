@@ -1,7 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"crypto/ed25519"
+	"encoding/base64"
+	"errors"
+	"slices"
 
 	"github.com/transparency-dev/formats/log"
 	"golang.org/x/mod/sumdb/note"
@@ -21,30 +25,93 @@ type Checkpoint struct {
 // Origin is the first line of an archive's checkpoints, and the name of its log key.
 func Origin(archive digest.Digest) string { return "fpm/" + archive.String() }
 
-// Verifier opens the checkpoints of one archive.
-type Verifier struct{ note.Verifier }
-
-// NewVerifier takes the log key from the archive's genesis event.
-func NewVerifier(archive digest.Digest, logKey ed25519.PublicKey) (Verifier, error) {
-	encoded, err := note.NewEd25519VerifierKey(Origin(archive), logKey)
-	if err != nil {
-		return Verifier{}, err
-	}
-	verifier, err := note.NewVerifier(encoded)
-	return Verifier{verifier}, err
+// Verifier opens what the log keys of one archive have signed.
+type Verifier struct {
+	origin string
+	keys   []logKey
 }
 
-// Open checks a checkpoint's signature.
-func (v Verifier) Open(signed []byte) (Checkpoint, error) {
-	parsed, _, _, err := log.ParseCheckpoint(signed, v.Name(), v.Verifier)
-	if err != nil || len(parsed.Hash) != len(digest.Digest{}) || int64(parsed.Size) < 1 {
-		return Checkpoint{}, fault.Integrity.Errorf("a checkpoint is damaged or not signed by the log key of %s", v.Name()).
-			Hintf("%s", damageHint)
+type logKey struct {
+	note.Verifier
+	from    int64
+	encoded string
+}
+
+// NewVerifier starts with no key.
+func NewVerifier(archive digest.Digest) Verifier { return Verifier{origin: Origin(archive)} }
+
+// With adds the key that takes over with the event at an index.
+func (v Verifier) With(from int64, key ed25519.PublicKey) (Verifier, error) {
+	encoded, err := note.NewEd25519VerifierKey(v.origin, key)
+	if err != nil {
+		return v, err
+	}
+	verifier, err := note.NewVerifier(encoded)
+	v.keys = append(slices.Clone(v.keys), logKey{verifier, from, encoded})
+	return v, err
+}
+
+func (v Verifier) keyFor(size int64) logKey {
+	key := v.keys[0]
+	for _, later := range v.keys {
+		if later.from < size {
+			key = later
+		}
+	}
+	return key
+}
+
+// NoteKey is the newest key in the form that witnesses and other readers of signed notes take.
+func (v Verifier) NoteKey() string { return v.keys[len(v.keys)-1].encoded }
+
+// ErrOtherKey means that a checkpoint is not signed by the key that the verifier has for its size.
+var ErrOtherKey = fault.Integrity.Errorf("a checkpoint is not signed by the archive's log key").Hintf("%s", damageHint)
+
+// Claimed reads a checkpoint without checking who signed it.
+func Claimed(signed []byte) (Checkpoint, error) {
+	var parsed log.Checkpoint
+	if _, err := parsed.Unmarshal(signed); err != nil || len(parsed.Hash) != len(digest.Digest{}) || int64(parsed.Size) < 1 || parsed.Size > 1<<53 {
+		return Checkpoint{}, ErrCheckpoint
 	}
 	return Checkpoint{Size: int64(parsed.Size), Root: digest.Digest(parsed.Hash), Note: signed}, nil
 }
 
-// Signer makes the checkpoints of one archive.
+// ErrCheckpoint means that a checkpoint is malformed, or that its signature is wrong.
+var ErrCheckpoint = fault.Integrity.Errorf("a checkpoint is damaged").Hintf("%s", damageHint)
+
+// Open checks a checkpoint's signature.
+func (v Verifier) Open(signed []byte) (Checkpoint, error) {
+	checkpoint, err := Claimed(signed)
+	if err != nil {
+		return checkpoint, err
+	}
+	text, err := v.OpenNote(signed, checkpoint.Size)
+	if err == nil && text != v.text(checkpoint.Size, checkpoint.Root) {
+		err = ErrCheckpoint
+	}
+	return checkpoint, err
+}
+
+// OpenNote returns the text of a note that was signed by the log key for a size.
+func (v Verifier) OpenNote(signed []byte, size int64) (string, error) {
+	opened, err := note.Open(signed, note.VerifierList(v.keyFor(size)))
+	if _, other := errors.AsType[*note.UnverifiedNoteError](err); other {
+		return "", ErrOtherKey
+	} else if err != nil {
+		return "", ErrCheckpoint
+	}
+	// Base64 has spare bits, so a changed signature line may still decode.
+	if _, err := base64.StdEncoding.Strict().DecodeString(opened.Sigs[0].Base64); err != nil {
+		return "", ErrCheckpoint
+	}
+	return opened.Text, nil
+}
+
+func (v Verifier) text(size int64, root digest.Digest) string {
+	return string(log.Checkpoint{Origin: v.origin, Size: uint64(size), Hash: root[:]}.Marshal())
+}
+
+// Signer signs with an archive's newest log key.
 type Signer struct {
 	Verifier
 	Key interface {
@@ -52,12 +119,23 @@ type Signer struct {
 	}
 }
 
-// Sign implements note.Signer.
-func (s Signer) Sign(message []byte) ([]byte, error) { return s.Key.Sign(message) }
+type noteSigner struct {
+	note.Verifier
+	sign func([]byte) ([]byte, error)
+}
 
-func (s Signer) checkpoint(size int64, root digest.Digest) (Checkpoint, error) {
-	text := log.Checkpoint{Origin: s.Name(), Size: uint64(size), Hash: root[:]}.Marshal()
-	signed, err := note.Sign(&note.Note{Text: string(text)}, s)
+func (s noteSigner) Sign(message []byte) ([]byte, error) { return s.sign(message) }
+
+// SignNote signs a text that ends with a line end.
+func (s Signer) SignNote(text string) ([]byte, error) {
+	return note.Sign(&note.Note{Text: text}, noteSigner{s.keys[len(s.keys)-1], s.Key.Sign})
+}
+
+// Checkpoint signs a tree as it is now.
+func (s Signer) Checkpoint(tree *Tree) (Checkpoint, error) {
+	size := tree.Size()
+	root, _ := tree.Root(size)
+	signed, err := s.SignNote(s.text(size, root))
 	return Checkpoint{Size: size, Root: root, Note: signed}, err
 }
 
@@ -69,4 +147,10 @@ func (c Checkpoint) Includes(index int64, leaf Leaf, proof tlog.RecordProof) boo
 // Extends reports whether the proof shows that the earlier tree is a prefix of this one.
 func (c Checkpoint) Extends(earlier Checkpoint, proof tlog.TreeProof) bool {
 	return tlog.CheckTree(proof, c.Size, tlog.Hash(c.Root), earlier.Size, tlog.Hash(earlier.Root)) == nil
+}
+
+// WithoutCosignatures cuts a checkpoint after its first signature, which is the log's own.
+func WithoutCosignatures(signed []byte) []byte {
+	text, signatures, _ := bytes.Cut(signed, []byte("\n\n"))
+	return signed[:min(len(signed), len(text)+2+bytes.IndexByte(signatures, '\n')+1)]
 }

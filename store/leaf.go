@@ -11,7 +11,8 @@ import (
 
 const (
 	leafVersion = 1
-	leafSize    = 1 + 32 + 32 + 8
+	// LeafSize is the length of an encoded leaf.
+	LeafSize = 1 + 32 + 32 + 8
 )
 
 // Leaf is what the Merkle tree commits to for one event.
@@ -28,16 +29,18 @@ type Entry struct {
 	Bundle []byte
 }
 
-func (l Leaf) appendTo(b []byte) []byte {
+// AppendTo encodes the leaf.
+func (l Leaf) AppendTo(b []byte) []byte {
 	b = append(append(append(b, leafVersion), l.Event[:]...), l.Bundle[:]...)
 	return binary.BigEndian.AppendUint64(b, uint64(l.Time))
 }
 
 // Hash is the RFC 6962 leaf hash.
-func (l Leaf) Hash() tlog.Hash { return tlog.RecordHash(l.appendTo(make([]byte, 0, leafSize))) }
+func (l Leaf) Hash() tlog.Hash { return tlog.RecordHash(l.AppendTo(make([]byte, 0, LeafSize))) }
 
-func parseLeaf(b []byte) (Leaf, error) {
-	if len(b) < leafSize || b[0] != leafVersion {
+// ParseLeaf reads the leaf at the start of b.
+func ParseLeaf(b []byte) (Leaf, error) {
+	if len(b) < LeafSize || b[0] != leafVersion {
 		return Leaf{}, fault.Integrity.Errorf("a leaf is cut short or has an unknown version")
 	}
 	return Leaf{Event: digest.Digest(b[1:33]), Bundle: digest.Digest(b[33:65]), Time: int64(binary.BigEndian.Uint64(b[65:]))}, nil

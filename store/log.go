@@ -16,12 +16,13 @@ import (
 type Head struct {
 	Sequence   uint64
 	Checkpoint Checkpoint
+	ticks      int64
+	// What the object stream must look like, if it has lost nothing since it was last looked at.
+	lastObject, objectGaps uint64
 }
 
-type packSummary struct {
-	End  int64
-	Time int64 // every entry of a pack has the same time
-}
+// tick is the first entry that has a new time.
+type tick struct{ Index, Time int64 }
 
 var (
 	heads = kv.Scattered("head", func(c *kv.Codec, h *Head) {
@@ -29,10 +30,14 @@ var (
 		kv.Int(c, &h.Checkpoint.Size)
 		kv.Digest(c, &h.Checkpoint.Root)
 		kv.Bytes(c, &h.Checkpoint.Note)
+		kv.Int(c, &h.ticks)
+		kv.Int(c, &h.lastObject)
+		kv.Int(c, &h.objectGaps)
 	})
-	packs = kv.Ascending("packs", func(c *kv.Codec, p *packSummary) { // by sequence
-		kv.Int(c, &p.End)
-		kv.Int(c, &p.Time)
+	packEnds = kv.Ascending("packs", kv.Int[int64])               // the log's size, by sequence
+	ticks    = kv.Ascending("ticks", func(c *kv.Codec, t *tick) { // counted from 1
+		kv.Int(c, &t.Index)
+		kv.Int(c, &t.Time)
 	})
 	placements = kv.Scattered("objects", kv.ListOf(func(c *kv.Codec, e *Extent) { // by digest
 		kv.Int(c, &e.Sequence)
@@ -57,58 +62,78 @@ func ReadHead(tx *kv.Tx) Head {
 // drop the transaction and catch up with the stream.
 func (s *Store) Append(ctx context.Context, tree *Tree, signer Signer, entries []Entry, placed []Placement) (Checkpoint, error) {
 	head := ReadHead(tree.tx)
-	root, _ := tree.Root(tree.Size())
-	checkpoint, err := signer.checkpoint(tree.Size(), root)
-	if err != nil {
-		return Checkpoint{}, err
+	checkpoint := head.Checkpoint // placements alone need no log key
+	if len(entries) > 0 {
+		var err error
+		if checkpoint, err = signer.Checkpoint(tree); err != nil {
+			return Checkpoint{}, err
+		}
 	}
 	pack := &Pack{Sequence: head.Sequence + 1, First: head.Checkpoint.Size, Entries: entries, Placements: placed, Checkpoint: checkpoint.Note}
-	if _, err := s.js.Publish(ctx, logSubject, pack.marshal(), jetstream.WithExpectLastSequence(head.Sequence)); err != nil {
-		return Checkpoint{}, unavailable("append to the log", err)
+	if err := s.Publish(ctx, pack); err != nil {
+		return Checkpoint{}, err
 	}
 	return checkpoint, Index(tree, []*Pack{pack}, checkpoint)
 }
 
-// Index notes the next packs of the stream, whose leaves are in the tree, and the last one's opened checkpoint.
+// Publish stores a pack, if it is the next one of the stream.
+func (s *Store) Publish(ctx context.Context, pack *Pack) error {
+	if _, err := s.js.Publish(ctx, logSubject, pack.marshal(), jetstream.WithExpectLastSequence(pack.Sequence-1)); err != nil {
+		return unavailable("append to the log", err)
+	}
+	return nil
+}
+
+// Index notes the next packs of the stream, whose leaves are in the tree, and the last one's opened checkpoint if it has one.
 func Index(tree *Tree, next []*Pack, checkpoint Checkpoint) error {
 	tx := tree.tx
 	head := ReadHead(tx)
-	last, _ := packs.Get(tx, kv.Number(int64(head.Sequence)))
+	end, _ := packEnds.Get(tx, kv.Number(int64(head.Sequence)))
+	last, _ := ticks.Get(tx, kv.Number(head.ticks))
 	for _, pack := range next {
-		if head.Sequence++; pack.Sequence != head.Sequence || pack.First != last.End {
-			return damaged("log message %d starts at event %d, where message %d and event %d are due",
-				pack.Sequence, pack.First, head.Sequence, last.End)
-		}
-		if last.End = pack.End(); len(pack.Entries) > 0 {
-			last.Time = pack.Entries[0].Leaf.Time
+		if head.Sequence++; pack.Sequence != head.Sequence || pack.First != end {
+			return damaged("log message %d starts at event %d, where message %d and event %d are due", pack.Sequence, pack.First, head.Sequence, end)
 		}
 		if pack.First == 0 && len(pack.Entries) > 0 {
 			tx.Put(firstBundle, onlyKey, pack.Entries[0].Bundle)
 		}
-		packs.Put(tx, kv.Number(int64(pack.Sequence)), last)
+		for _, entry := range pack.Entries {
+			if entry.Leaf.Time != last.Time {
+				head.ticks, last = head.ticks+1, tick{end, entry.Leaf.Time}
+				ticks.Put(tx, kv.Number(head.ticks), last)
+			}
+			end++
+		}
+		packEnds.Put(tx, kv.Number(int64(pack.Sequence)), end)
 		for _, placement := range pack.Placements {
+			if placement.Extents == nil {
+				placements.Delete(tx, placement.Object[:])
+				continue
+			}
 			placements.Put(tx, placement.Object[:], placement.Extents)
+			head.lastObject = max(head.lastObject, placement.Extents[len(placement.Extents)-1].Sequence)
 		}
 	}
-	if checkpoint.Size != last.End || !tree.Holds(checkpoint) {
-		return damaged("the log's first %d events do not match the checkpoint stored with them", last.End)
+	if checkpoint.Size > 0 {
+		if checkpoint.Size != end || !tree.Holds(checkpoint) {
+			return damaged("the log's first %d events do not match the checkpoint stored with them", end)
+		}
+		head.Checkpoint = checkpoint
 	}
-	head.Checkpoint = checkpoint
 	heads.Put(tx, onlyKey, head)
 	return nil
 }
+
+// HasGaps reports whether the log stream lacked any message before its last when the store was opened.
+func (s *Store) HasGaps() bool { return s.log.CachedInfo().State.Msgs != s.SequenceAtOpen() }
 
 // SequenceAtOpen is how long the log stream was when the store was opened.
 func (s *Store) SequenceAtOpen() uint64 { return s.log.CachedInfo().State.LastSeq }
 
 // LastSequence asks the stream how long it is.
 func (s *Store) LastSequence(ctx context.Context) (uint64, error) {
-	// A fresh handle, because Info writes to the one that it is called on.
-	stream, err := s.js.Stream(ctx, logStream)
-	if err != nil {
-		return 0, unavailable("read the log", err)
-	}
-	return stream.CachedInfo().State.LastSeq, nil
+	state, err := s.state(ctx, logStream)
+	return state.LastSeq, err
 }
 
 // ReadPacks returns packs from first up to at most last: one at least, and about a megabyte.
@@ -143,18 +168,15 @@ func (s *Store) ReadPacks(ctx context.Context, first, last uint64) ([]*Pack, err
 
 // SequenceOf returns the message that holds the entry at index.
 func SequenceOf(tx *kv.Tx, index int64) uint64 {
-	return uint64(searchPacks(tx, func(p packSummary) bool { return p.End > index }))
+	return 1 + uint64(sort.Search(int(ReadHead(tx).Sequence), func(i int) bool { return packEnds.Need(tx, kv.Number(int64(i+1))) > index }))
 }
 
 // SizeAt returns the number of events that the log had at a time, in Unix milliseconds.
 func SizeAt(tx *kv.Tx, time int64) int64 {
-	before, _ := packs.Get(tx, kv.Number(searchPacks(tx, func(p packSummary) bool { return p.Time > time })-1))
-	return before.End
-}
-
-// searchPacks returns the first sequence for which beyond holds, or one past the last.
-func searchPacks(tx *kv.Tx, beyond func(packSummary) bool) int64 {
-	return 1 + int64(sort.Search(int(ReadHead(tx).Sequence), func(i int) bool {
-		return beyond(packs.Need(tx, kv.Number(int64(i+1))))
-	}))
+	head := ReadHead(tx)
+	before := sort.Search(int(head.ticks), func(i int) bool { return ticks.Need(tx, kv.Number(int64(i+1))).Time > time })
+	if next, found := ticks.Get(tx, kv.Number(int64(before+1))); found {
+		return next.Index
+	}
+	return head.Checkpoint.Size
 }

@@ -14,7 +14,10 @@ import (
 )
 
 // packSize is the most object bytes in one message. Larger messages overrun a stream's intake queue.
-const packSize = 1 << 20
+const packSize = PieceSize
+
+// PieceSize is the size of each piece of an object but its last.
+const PieceSize = 1 << 20
 
 // Object is content to store.
 type Object struct {
@@ -120,11 +123,16 @@ func Locate(tx *kv.Tx, object digest.Digest) (Placement, bool) {
 // ReadExtent returns one piece of an object, unchecked. The caller hashes the whole before it uses any of it.
 func (s *Store) ReadExtent(ctx context.Context, p Placement, i int) ([]byte, error) {
 	extent := p.Extents[i]
+	if extent.Sequence == 0 {
+		return nil, damaged("the stored file %s is lost", p.Object)
+	}
 	message, err := s.objects.GetMsg(ctx, extent.Sequence)
 	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, unavailable("read a file", err)
 	}
-	if end := int64(extent.Offset) + int64(extent.Length); err == nil && end <= int64(len(message.Data)) {
+	// A stream that has lost its tail gives the same numbers to other messages, so the piece must name its object.
+	if end := int64(extent.Offset) + int64(extent.Length); err == nil && end <= int64(len(message.Data)) &&
+		extent.Offset >= pieceHeader && digest.Digest(message.Data[extent.Offset-pieceHeader:]) == p.Object {
 		return message.Data[extent.Offset:end:end], nil
 	}
 	return nil, damaged("the stored file %s is missing or unreadable", p.Object)
@@ -141,4 +149,12 @@ func (s *Store) IsIntact(ctx context.Context, p Placement) bool {
 		hash.Write(data)
 	}
 	return digest.Digest(hash.Sum(nil)) == p.Object
+}
+
+// Size is the object's length in bytes.
+func (p Placement) Size() (size int64) {
+	for _, extent := range p.Extents {
+		size += int64(extent.Length)
+	}
+	return size
 }

@@ -30,11 +30,12 @@ type Pack struct {
 	First      int64
 	Entries    []Entry
 	Placements []Placement
-	Checkpoint []byte
+	Checkpoint []byte // empty in all but the last pack of a restored log
 }
 
 // Placement says where an object's bytes are. The log carries it, outside the Merkle tree, so that a rebuild
-// never reads the object stream. Nothing rests on it: what is read is hashed.
+// never reads the object stream. Nothing rests on it: what is read is hashed. With no extents, it says
+// that the bytes have been erased.
 type Placement struct {
 	Object  digest.Digest
 	Extents []Extent
@@ -55,12 +56,12 @@ func appendHeader(b []byte, tag byte, length int) []byte {
 func (p *Pack) marshal() []byte {
 	size := 1024 + 64*len(p.Placements)
 	for _, entry := range p.Entries {
-		size += recordHeader + leafSize + len(entry.Bundle)
+		size += recordHeader + LeafSize + len(entry.Bundle)
 	}
 	b := append(make([]byte, 0, size), logMagic...)
 	b = binary.BigEndian.AppendUint64(appendHeader(b, tagFirst, 8), uint64(p.First))
 	for _, entry := range p.Entries {
-		b = append(entry.Leaf.appendTo(appendHeader(b, tagEntry, leafSize+len(entry.Bundle))), entry.Bundle...)
+		b = append(entry.Leaf.AppendTo(appendHeader(b, tagEntry, LeafSize+len(entry.Bundle))), entry.Bundle...)
 	}
 	for _, placement := range p.Placements {
 		b = append(appendHeader(b, tagPlacement, 32+extentSize*len(placement.Extents)), placement.Object[:]...)
@@ -96,12 +97,12 @@ func (p *Pack) addRecord(tag byte, body []byte) bool {
 	case p.First < 0 || p.Checkpoint != nil:
 		return false
 	case tag == tagEntry:
-		leaf, err := parseLeaf(body)
+		leaf, err := ParseLeaf(body)
 		if err != nil {
 			return false
 		}
-		p.Entries = append(p.Entries, Entry{Index: p.End(), Leaf: leaf, Bundle: body[leafSize:]})
-	case tag == tagPlacement && len(body) > 32 && (len(body)-32)%extentSize == 0:
+		p.Entries = append(p.Entries, Entry{Index: p.End(), Leaf: leaf, Bundle: body[LeafSize:]})
+	case tag == tagPlacement && len(body) >= 32 && (len(body)-32)%extentSize == 0:
 		placement := Placement{Object: digest.Digest(body[:32])}
 		for b := body[32:]; len(b) > 0; b = b[extentSize:] {
 			placement.Extents = append(placement.Extents, Extent{
@@ -119,3 +120,15 @@ func (p *Pack) addRecord(tag byte, body []byte) bool {
 
 // End is the size of the log after this pack.
 func (p *Pack) End() int64 { return p.First + int64(len(p.Entries)) }
+
+// Next fills the pack that follows this one, and returns what did not fit.
+func (p *Pack) Next(entries []Entry, placed []Placement) (*Pack, []Entry, []Placement) {
+	next, size := &Pack{Sequence: p.Sequence + 1, First: p.End()}, 0
+	for ; len(entries) > 0 && size < packSize; entries = entries[1:] {
+		next.Entries, size = append(next.Entries, entries[0]), size+len(entries[0].Bundle)
+	}
+	for ; len(placed) > 0 && size < packSize; placed = placed[1:] {
+		next.Placements, size = append(next.Placements, placed[0]), size+recordHeader+32+extentSize*len(placed[0].Extents)
+	}
+	return next, entries, placed
+}

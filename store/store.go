@@ -7,6 +7,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -22,7 +23,7 @@ const (
 	objectStream  = "FPM_OBJECTS"
 	objectSubject = "fpm.objects"
 
-	damageHint = "the archive's storage is damaged: stop using it, and restore it from a backup"
+	damageHint = `run "fpm repair" on the archive; if that fails, restore it from a mirror with "fpm restore"`
 )
 
 // Store is the two streams of one archive.
@@ -49,6 +50,9 @@ func Create(ctx context.Context, conn *nats.Conn) (*Store, error) {
 	})
 }
 
+// ErrSettings means that someone has changed a stream's settings.
+var ErrSettings = fault.Integrity.Errorf("the stream has settings that can lose messages").Hintf("docs/format.md lists the settings that it must have")
+
 // Open finds the streams, and refuses settings under which they could lose data.
 func Open(ctx context.Context, conn *nats.Conn) (*Store, error) {
 	return connect(conn, func(js jetstream.JetStream, name, _ string) (jetstream.Stream, error) {
@@ -60,8 +64,7 @@ func Open(ctx context.Context, conn *nats.Conn) (*Store, error) {
 		}
 		if c := stream.CachedInfo().Config; c.Storage != jetstream.FileStorage || c.Retention != jetstream.LimitsPolicy ||
 			c.MaxAge != 0 || c.Discard != jetstream.DiscardNew || c.MaxMsgsPerSubject > 0 || c.PersistMode == jetstream.AsyncPersistMode {
-			return nil, fault.Integrity.Errorf("the stream %s has settings that can lose messages", name).
-				Hintf("docs/format.md lists the settings that it must have")
+			return nil, fmt.Errorf("%s: %w", name, ErrSettings)
 		}
 		return stream, nil
 	})

@@ -29,7 +29,7 @@ func TestTreeAgreesWithAnIndependentOne(t *testing.T) {
 	other := testonly.New(rfc6962.DefaultHasher)
 	for size := int64(1); size <= 140; size++ {
 		leaf := Leaf{Event: digest.Of(fmt.Append(nil, size)), Time: size}
-		other.AppendData(leaf.appendTo(nil))
+		other.AppendData(leaf.AppendTo(nil))
 		// A transaction that is dropped must leave no trace in the shared blocks.
 		_ = db.Update(func(tx *kv.Tx) error { OpenTree(tx).Append(Leaf{}); return errPack })
 		synthetic.Must(0, db.Update(func(tx *kv.Tx) error { OpenTree(tx).Append(leaf); return nil }))

@@ -118,3 +118,12 @@ func (t *Tree) ProveConsistency(earlier, later int64) (tlog.TreeProof, error) {
 	}
 	return tlog.ProveTree(later, earlier, t)
 }
+
+// Has reports whether an entry is the one that the tree has at its index.
+func (t *Tree) Has(entry Entry) bool {
+	if entry.Index >= t.size || digest.Of(entry.Bundle) != entry.Leaf.Bundle {
+		return false
+	}
+	hashes, _ := t.ReadHashes([]int64{tlog.StoredHashIndex(0, entry.Index)})
+	return hashes[0] == entry.Leaf.Hash()
+}

@@ -9,23 +9,30 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/witness"
 	"example.com/fpm/projections"
-	"example.com/fpm/signing"
 )
 
 // app is one run of the command.
 type app struct {
 	archive, archiveID, keyFile string
+	tree                        string
+	keyless                     keylessFlags
+	witnesses                   []string
+	witnessQuorum               int
 
 	out     *output
 	started bool // the command line was accepted
@@ -46,10 +53,10 @@ func (a *app) location() string { return cmp.Or(a.archive, os.Getenv("FPM_ARCHIV
 
 func (a *app) keyLocation() string { return cmp.Or(a.keyFile, os.Getenv("FPM_KEY")) }
 
-func (a *app) options(signs bool) (options client.Options, err error) {
-	options = client.Options{Archive: a.location(), Home: os.Getenv("FPM_HOME"), Log: a.logger()}
-	if options.Archive == "" {
-		return options, errNoArchive
+func (a *app) options(ctx context.Context, signs bool) (options client.Options, err error) {
+	options = client.Options{Archive: a.location(), Home: os.Getenv("FPM_HOME"), Log: a.logger(), Progress: a.progress("replaying the log")}
+	if options.Witnesses, err = a.witnessPolicy(); err != nil {
+		return options, err
 	}
 	if id := cmp.Or(a.archiveID, os.Getenv("FPM_ARCHIVE_ID")); id != "" {
 		if options.ID, err = digest.Parse(strings.TrimSpace(id)); err != nil {
@@ -64,25 +71,57 @@ func (a *app) options(signs bool) (options client.Options, err error) {
 		options.Home = filepath.Join(config, "fpm")
 	}
 	if signs {
-		file := a.keyLocation()
-		if file == "" {
-			return options, fault.Usage.Errorf("this command signs, and no key is given").
-				Hintf(`add --key FILE or set FPM_KEY; "fpm keygen FILE" makes a key`)
-		}
-		options.Key, err = readKeyFile(file, signing.ParseKey, "give the private key that \"fpm keygen\" wrote, not its .pub file")
+		options.Key, err = a.signer(ctx)
 	}
 	return options, err
+}
+
+func (a *app) witnessPolicy() (policy witness.Policy, _ error) {
+	keys := a.witnesses
+	if keys == nil {
+		keys = strings.FieldsFunc(os.Getenv("FPM_WITNESSES"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	}
+	for _, text := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		key, err := witness.ParseKey(text)
+		if err != nil {
+			return policy, err
+		}
+		policy.Keys = append(policy.Keys, key)
+	}
+	if policy.Quorum = cmp.Or(a.witnessQuorum, len(policy.Keys)); policy.Quorum < 0 || policy.Quorum > len(policy.Keys) {
+		return policy, fault.Usage.Errorf("--witness-quorum is %d, and %d witnesses are given", policy.Quorum, len(policy.Keys)).Hintf("name them with --require-witness")
+	}
+	return policy, nil
 }
 
 var errNoArchive = fault.Usage.Errorf("no archive is given").Hintf("add --archive DIR|URL or set FPM_ARCHIVE")
 
 // open connects to the archive, with the user's key if the command signs. run closes it.
 func (a *app) open(ctx context.Context, signs bool) (*client.Client, error) {
-	options, err := a.options(signs)
-	if err == nil {
+	options, err := a.options(ctx, signs)
+	switch {
+	case err != nil:
+	case a.tree != "" && options.ID.IsZero():
+		err = errNoArchiveID
+	case a.tree != "":
+		if a.client, err = client.OpenTree(ctx, a.tree, options); err == nil && a.client.Behind > 0 {
+			a.say("warning: this tree has %d events, and you have seen the archive with %d", a.client.Checkpoint().Size, a.client.Behind)
+		}
+	case options.Archive == "":
+		err = errNoArchive
+	default:
 		a.client, err = client.Open(ctx, options)
 	}
 	return a.client, err
+}
+
+var errNoArchiveID = fault.Usage.Errorf("anyone can make a tree or a proof, so the archive's id must come from you").
+	Hintf("add --archive-id ID or set FPM_ARCHIVE_ID")
+
+// withTree lets a command read a public tree in place of the archive.
+func (a *app) withTree(command *cobra.Command) *cobra.Command {
+	command.Flags().StringVar(&a.tree, "tree", "", "read this public tree, a `DIR|URL`, in place of the archive; needs --archive-id")
+	return command
 }
 
 // Arguments of open and with.

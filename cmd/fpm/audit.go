@@ -3,41 +3,59 @@ package main
 import (
 	"context"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/internal/audit"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/dataset"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/proof"
 	"example.com/fpm/projections"
 )
 
 func (a *app) verify() *cobra.Command {
-	return a.command("verify REF|FILE", "Check and print a table's provenance; exit 0 only if it is reviewed and stands",
-		"fpm verify 3f80617c\nfpm verify ./table/fpm_forward_perf.parquet", func(ctx context.Context, args []string) error {
+	var proofFile string
+	maxAge := age(7 * 24 * time.Hour)
+	command := a.command("verify REF|FILE", "Check and print a table's provenance; exit 0 only if it is reviewed and stands",
+		"fpm verify 3f80617c\nfpm verify ./table/fpm_forward_perf.parquet --proof table.proof --archive-id $ID", func(ctx context.Context, args []string) error {
 			ref, local, err := refOrTable(args[0])
 			if err != nil {
 				return err
+			}
+			if proofFile != "" {
+				return a.verifyProof(ctx, proofFile, ref, local, time.Duration(maxAge))
 			}
 			c, err := a.open(ctx, reading)
 			if err != nil {
 				return err
 			}
-			chain, err := audit.Verify(ctx, c, ref, local, a.progress("replaying the log"))
+			chain, err := audit.Verify(ctx, c, ref, local)
 			if err != nil {
 				return err
 			}
 			a.out.result(chain, func() { a.printChain(chain) })
-			if local != nil && len(chain.Files) > 1 {
-				path := dataset.SidecarOf(local.Name)
-				if sidecar, err := blob.FromFile(path); err == nil && sidecar.SHA256 != chain.Files[1].SHA256 {
-					a.say(`warning: %s is not this submission's sidecar; "fpm get %.12s -o DIR" fetches that`, path, chain.ID)
-				}
+			if len(chain.Files) > 1 {
+				a.compareSidecar(local, chain.Files[1].SHA256, chain.ID)
 			}
 			return chain.Verdict()
 		})
+	command.Flags().StringVar(&proofFile, "proof", "", "check this proof `FILE`, with no archive and no network; needs --archive-id")
+	command.Flags().Var(&maxAge, "max-age", "refuse a proof that is older than this, such as 12h or 30d")
+	a.withTree(command).MarkFlagsMutuallyExclusive("proof", "tree")
+	return command
+}
+
+func (a *app) compareSidecar(local *blob.File, want digest.Digest, submission string) {
+	if local != nil {
+		path := dataset.SidecarOf(local.Name)
+		if sidecar, err := blob.FromFile(path); err == nil && sidecar.SHA256 != want {
+			a.say(`warning: %s is not this submission's sidecar; "fpm get %.12s -o DIR" fetches that`, path, submission)
+		}
+	}
 }
 
 // refOrTable reads an argument as a file if there is one of that name.
@@ -82,23 +100,47 @@ func (a *app) printChain(chain *audit.Chain) {
 }
 
 func (a *app) audit() *cobra.Command {
-	var deep bool
-	command := a.command("audit", "Check every signature, and replay the whole log under the ledger rules", "fpm audit\nfpm audit --deep",
-		a.with(reading, func(ctx context.Context, c *client.Client, _ []string) error {
-			result, err := audit.Run(ctx, c, deep, a.progress("auditing"))
+	options := audit.Options{Progress: a.progress("checking files")}
+	var proofs []string
+	command := a.command("audit", "Check every signature, and replay the whole log under the ledger rules",
+		"fpm audit --deep\nfpm audit --tree ./mirror --archive-id $ID", a.with(reading, func(ctx context.Context, c *client.Client, _ []string) error {
+			for _, path := range proofs {
+				file, err := readFile(path, proof.MaxSize)
+				if err != nil {
+					return err
+				}
+				options.Proofs = append(options.Proofs, *file)
+			}
+			result, err := audit.Run(ctx, c, options)
 			if err != nil {
 				return err
 			}
-			a.out.result(result, func() {
-				a.out.line("archive %s is sound: %d events, root %s", result.ArchiveID, result.Size, result.Root)
-				if deep {
-					a.out.line("its %d files (%d bytes) have their digests and pass admission", result.Files, result.Bytes)
-				}
-			})
+			a.out.result(result, func() { a.printAudit(result) })
 			return nil
 		}))
-	command.Flags().BoolVar(&deep, "deep", false, "also hash every file, and run admission again")
-	return command
+	command.Flags().BoolVar(&options.Deep, "deep", false, "also hash every file, and run admission again")
+	command.Flags().BoolVar(&options.Full, "full", false, "replay a tree from genesis, and not from where its last audit ended")
+	command.Flags().StringArrayVar(&proofs, "proof", nil, "test the log's word in this proof `FILE` against the replay; repeat for several")
+	return a.withTree(command)
+}
+
+func (a *app) printAudit(result *audit.Result) {
+	for _, what := range result.Repaired {
+		a.out.line("the archive has repaired %s", what)
+	}
+	a.out.line("archive %s is sound: %d events, root %s", result.ArchiveID, result.Size, result.Root)
+	if result.From > 0 {
+		a.out.line("its first %d events were replayed before", result.From)
+	}
+	if result.Deep {
+		a.out.line("its %d files (%d bytes) have their digests and pass admission", result.Files, result.Bytes)
+	}
+	if result.Redacted > 0 {
+		a.out.line("%s had been redacted, so admission was not run where it needs those", count(int(result.Redacted), "other file"))
+	}
+	if result.Proofs > 0 {
+		a.out.line("the log's word in %s is true", count(result.Proofs, "proof"))
+	}
 }
 
 func (a *app) bundle() *cobra.Command {

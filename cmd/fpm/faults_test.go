@@ -20,15 +20,18 @@ import (
 )
 
 type server struct {
-	process *exec.Cmd
-	url     string
+	process   *exec.Cmd
+	url, http string
+	log       bytes.Buffer // to be read once it has ended
 }
 
 func serve(dir string) *server {
-	process := exec.Command(binary, "serve", "--archive", dir, "--listen", "127.0.0.1:0")
-	output := synthetic.Must(process.StdoutPipe())
-	synthetic.Must(0, process.Start())
-	return &server{process, strings.TrimSpace(synthetic.Must(bufio.NewReader(output).ReadString('\n')))}
+	s := &server{process: exec.Command(binary, "serve", "--archive", dir, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")}
+	output := synthetic.Must(s.process.StdoutPipe())
+	s.process.Stderr = &s.log
+	synthetic.Must(0, s.process.Start())
+	synthetic.Must(fmt.Fscan(bufio.NewReader(output), &s.url, &s.http))
+	return s
 }
 
 func (s *server) stop() {
@@ -61,7 +64,17 @@ func (w *world) command(args ...string) *exec.Cmd {
 	return command
 }
 
+// expect returns standard output for code 0, and otherwise standard error.
 func (w *world) expect(code int, args ...string) string {
+	w.t.Helper()
+	output, problems := w.both(code, args...)
+	if code != 0 {
+		return problems
+	}
+	return output
+}
+
+func (w *world) both(code int, args ...string) (stdout, stderr string) {
 	w.t.Helper()
 	command := w.command(args...)
 	var problems bytes.Buffer
@@ -70,10 +83,7 @@ func (w *world) expect(code int, args ...string) string {
 	if exitCode(err) != code {
 		w.t.Errorf("fpm %v: exit code %d, want %d\n%s", args, exitCode(err), code, &problems)
 	}
-	if code != 0 {
-		return problems.String()
-	}
-	return string(output)
+	return string(output), problems.String()
 }
 
 func (w *world) table(seed int) (dir, digest string) {
@@ -227,58 +237,6 @@ func TestProjectionsAreDisposable(t *testing.T) {
 	}
 	if w.expect(0, "rebuild"); answers() != want {
 		t.Error("rebuild changed the answers")
-	}
-}
-
-// spoil changes one byte of a stream, shortly after a marker.
-func (w *world) spoil(stream, marker string) {
-	block := filepath.Join(w.Dir, "jetstream/STORE/streams", stream, "msgs/1.blk")
-	content := synthetic.Must(os.ReadFile(block))
-	content[bytes.LastIndex(content, []byte(marker))+len(marker)+20] ^= 1
-	synthetic.Must(0, os.WriteFile(block, content, 0o600))
-}
-
-func TestAChangedByteInStorageIsAnIntegrityFailure(t *testing.T) {
-	w := newWorld(t)
-	dir, digest := w.table(1)
-	w.expect(0, "submit", dir)
-	other, _ := w.table(2)
-	w.spoil("FPM_OBJECTS", "schema_name")
-	w.expect(4, "get", digest, "-o", "out")
-	if _, err := os.Stat(filepath.Join(w.Root, "out")); err == nil {
-		t.Error("get left something behind")
-	}
-	w.expect(4, "verify", digest)
-	w.expect(4, "audit", "--deep")
-	w.expect(0, "audit")
-	w.expect(0, "submit", other)
-	w.spoil("FPM_LOG", `"payload":"`)
-	w.expect(4, "audit")
-}
-
-func TestALogThatHasShrunkTakesNoWrites(t *testing.T) {
-	w := newWorld(t)
-	streams, saved := filepath.Join(w.Dir, "jetstream"), filepath.Join(w.Root, "saved")
-	synthetic.Must(0, os.CopyFS(saved, os.DirFS(w.Dir)))
-	w.history()
-	dir, _ := w.table(9)
-	restore := func(to, from string) {
-		synthetic.Must(0, os.RemoveAll(to))
-		synthetic.Must(0, os.CopyFS(to, os.DirFS(from)))
-	}
-	restore(streams, filepath.Join(saved, "jetstream"))
-	stranger := w.command("submit", dir)
-	stranger.Env = append(stranger.Env, "FPM_HOME="+t.TempDir())
-	if output, err := stranger.CombinedOutput(); exitCode(err) != 4 || !bytes.Contains(output, []byte("acknowledged")) {
-		t.Errorf("with the streams rolled back: %v, %s", err, output)
-	}
-	synthetic.Must(0, os.RemoveAll(streams))
-	w.expect(4, "list")
-	w.expect(1, "init", "--name", "admin")
-
-	restore(w.Dir, saved)
-	if message := w.expect(4, "submit", dir); !strings.Contains(message, "rolled back") {
-		t.Errorf("with the whole folder rolled back: %s", message)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,3 +83,23 @@ func (m *moment) Set(text string) error {
 
 func (*moment) String() string { return "" }
 func (*moment) Type() string   { return "SIZE|TIME" }
+
+// age is a length of time that may also be given in days.
+type age time.Duration
+
+func (a *age) Set(text string) error {
+	number, inDays := strings.CutSuffix(strings.ToLower(strings.TrimSpace(text)), "d")
+	unit := time.Duration(1)
+	if inDays {
+		number, unit = number+"h", 24
+	}
+	length, err := time.ParseDuration(number)
+	if err != nil || length < 0 || length > math.MaxInt64/unit {
+		return errors.New("give a length of time such as 90m, 12h or 30d")
+	}
+	*a = age(length * unit)
+	return nil
+}
+
+func (a *age) String() string { return fmt.Sprint(time.Duration(*a).Hours()/24, "d") }
+func (*age) Type() string     { return "AGE" }

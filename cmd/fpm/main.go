@@ -73,17 +73,22 @@ Exit codes: 0 done, 1 refused or a check failed, 2 usage, 3 unavailable (safe to
 	flags.StringVar(&a.archive, "archive", "", "the archive: a folder or nats://HOST:PORT, as `DIR|URL` (FPM_ARCHIVE)")
 	flags.StringVar(&a.archiveID, "archive-id", "", "refuse an archive that does not have this `ID` (FPM_ARCHIVE_ID)")
 	flags.StringVar(&a.keyFile, "key", "", "your private key `FILE` (FPM_KEY)")
+	flags.StringArrayVar(&a.witnesses, "require-witness", nil, "refuse a log that the witness with this `KEY` has not cosigned; repeat for several (FPM_WITNESSES)")
+	flags.IntVar(&a.witnessQuorum, "witness-quorum", 0, "the number `N` of those witnesses that is enough (default: all)")
+	a.keyless.add(flags)
+	root.AddCommand(&cobra.Command{Use: "keyless", Short: "How to sign as an OIDC identity, such as a CI workflow", Long: keylessHelp})
 	flags.BoolVar(&a.out.json, "json", false, "print the result as JSON")
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up", []*cobra.Command{a.keygen(), a.init(), a.member(), a.policy(), a.serve(), a.rebuild()}},
+		{"Govern", []*cobra.Command{a.keygen(), a.init(), a.member(), a.key(), a.admin(), a.policy(), a.redact()}},
+		{"Operate", []*cobra.Command{a.serve(), a.mirror(), a.restore(), a.repair(), a.rebuild()}},
 		{"Submit", []*cobra.Command{a.split(), a.prepare(), a.check(), a.submit()}},
 		{"Judge", []*cobra.Command{a.review(), a.withdraw(), a.supersede(), a.reinstate()}},
 		{"Read", []*cobra.Command{a.list(), a.show(), a.log(), a.get(), a.sources()}},
 		{"Move a dataset", []*cobra.Command{a.importCheckout(), a.export()}},
-		{"Audit", []*cobra.Command{a.verify(), a.audit(), a.bundle()}},
+		{"Audit", []*cobra.Command{a.verify(), a.prove(), a.audit(), a.bundle()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, command := range group.commands {

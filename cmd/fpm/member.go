@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -21,16 +22,22 @@ func (a *app) member() *cobra.Command {
 }
 
 type memberView struct {
-	Name  string          `json:"name"`
-	Org   string          `json:"org"`
-	Roles []events.Role   `json:"roles"`
-	Keys  []digest.Digest `json:"keys"`
+	Name       string            `json:"name"`
+	Org        string            `json:"org"`
+	Roles      []events.Role     `json:"roles"`
+	Keys       []digest.Digest   `json:"keys"` // the fingerprints of those that may sign
+	Identities []events.Identity `json:"identities"`
+	Doubts     []string          `json:"doubts"`
 }
 
-func viewMember(name, org string, roles []events.Role, keys []events.PublicKey) memberView {
-	view := memberView{Name: name, Org: org, Roles: roles}
-	for _, key := range keys {
-		view.Keys = append(view.Keys, key.Fingerprint())
+func viewMember(m ledger.Member) memberView {
+	view := memberView{Name: m.Name, Org: m.Org, Roles: m.Roles, Doubts: m.Doubts}
+	for _, key := range m.Keys {
+		if key.Retired == 0 {
+			if view.Keys = append(view.Keys, key.Fingerprint()); key.IsKeyless() {
+				view.Identities = append(view.Identities, key.Identity)
+			}
+		}
 	}
 	return view
 }
@@ -40,29 +47,42 @@ type memberFlags struct {
 	roles    *choices[events.Role]
 	org      string
 	keyFiles []string
+	identity events.Identity
 }
 
 func addMemberFlags(command *cobra.Command, f *memberFlags) *cobra.Command {
 	f.roles = anyOf(events.Roles...)
 	command.Flags().Var(f.roles, "role", "a role; repeat the flag for several")
 	command.Flags().StringVar(&f.org, "org", "", "the member's organisation, `ORG` (a new member's defaults to their name)")
+	return addCredentialFlags(command, f)
+}
+
+func addCredentialFlags(command *cobra.Command, f *memberFlags) *cobra.Command {
 	command.Flags().StringArrayVar(&f.keyFiles, "pubkey", nil, "a public key `FILE` to enrol; repeat the flag for several")
+	command.Flags().StringVar(&f.identity.Issuer, "issuer", "", "the OIDC issuer's `URL`, for an identity that signs with no key")
+	command.Flags().StringVar(&f.identity.Subject, "identity", "", "that identity's exact `SUBJECT`, such as a workflow's address; it stays in the log for ever")
+	command.MarkFlagsRequiredTogether("issuer", "identity")
 	return command
+}
+
+func readPublicKey(path string) (events.PublicKey, error) {
+	return readKeyFile(path, signing.ParsePublicKey, `give the .pub file that "fpm keygen", ssh-keygen or cosign wrote`)
 }
 
 // onto applies the flags that were given to a member.
 func (f *memberFlags) onto(member events.Member) (events.Member, error) {
-	if member.Org = cmp.Or(f.org, member.Org); f.roles.chosen != nil {
+	if member.Org = cmp.Or(f.org, member.Org); f.roles != nil && f.roles.chosen != nil {
 		member.Roles = slices.Sorted(slices.Values(f.roles.chosen))
 	}
 	for _, file := range f.keyFiles {
-		key, err := readKeyFile(file, signing.ParsePublicKey, `give the .pub file that "fpm keygen" wrote`)
+		key, err := readPublicKey(file)
 		if err != nil {
 			return member, err
 		}
-		if !slices.ContainsFunc(member.Keys, func(own events.PublicKey) bool { return slices.Equal(own, key) }) {
-			member.Keys = append(member.Keys, key)
-		}
+		member.Add(events.Credential{Key: key})
+	}
+	if f.identity != (events.Identity{}) {
+		member.Add(events.Credential{Identity: f.identity})
 	}
 	return member, nil
 }
@@ -85,14 +105,15 @@ func (a *app) memberAdd() *cobra.Command {
 			}
 			return a.setMember(ctx, c, member)
 		}))
-	return required(addMemberFlags(command, &flags), "role", "pubkey")
+	addMemberFlags(command, &flags).MarkFlagsOneRequired("pubkey", "identity")
+	return required(command, "role")
 }
 
 func (a *app) memberSet() *cobra.Command {
 	var flags memberFlags
 	command := a.command("set NAME", "Replace a member's roles or organisation, or add a key (admins)",
 		"fpm member set admin --role admin --role reviewer\nfpm member set lab-a --pubkey ci.key.pub", a.changeMember(flags.onto))
-	addMemberFlags(command, &flags).MarkFlagsOneRequired("role", "org", "pubkey")
+	addMemberFlags(command, &flags).MarkFlagsOneRequired("role", "org", "pubkey", "identity")
 	return command
 }
 
@@ -122,17 +143,12 @@ func (a *app) changeMember(change func(events.Member) (events.Member, error)) ac
 
 func (a *app) setMember(ctx context.Context, c *client.Client, member events.Member) error {
 	receipt, err := c.SetMember(ctx, member)
-	if err != nil {
-		return err
+	keys := []digest.Digest{}
+	for _, credential := range member.Credentials() {
+		keys = append(keys, credential.Fingerprint())
 	}
-	a.noteRepeat(receipt)
-	a.out.result(struct {
-		memberView  `json:",inline"`
-		receiptView `json:",inline"`
-	}{viewMember(member.Name, member.Org, member.Roles, member.Keys), viewReceipt(receipt)}, func() {
-		a.out.line("%s of %s has the roles %v", member.Name, member.Org, member.Roles)
-	})
-	return nil
+	return a.printAct(receipt, err, map[string]any{"name": member.Name, "org": member.Org, "roles": member.Roles, "keys": keys},
+		fmt.Sprintf("%s of %s has the roles %v", member.Name, member.Org, member.Roles))
 }
 
 func (a *app) memberList() *cobra.Command {
@@ -143,22 +159,25 @@ func (a *app) memberList() *cobra.Command {
 		}
 		views := make([]memberView, len(members))
 		for i, m := range members {
-			views[i] = viewMember(m.Name, m.Org, m.Roles, m.Keys)
+			views[i] = viewMember(m)
 		}
-		a.out.result(views, func() { a.printMembers(members) })
+		a.out.result(views, func() { a.printMembers(views) })
 		return nil
 	}))
 }
 
-func (a *app) printMembers(members []ledger.Member) {
+func (a *app) printMembers(members []memberView) {
 	a.out.columns(func(line func(string, ...any)) {
 		line("NAME\tORG\tROLES\tKEYS")
 		for _, m := range members {
 			var keys []string
 			for _, key := range m.Keys {
-				keys = append(keys, key.Fingerprint().Short())
+				keys = append(keys, key.Short())
 			}
 			line("%s\t%s\t%s\t%s", m.Name, m.Org, cmp.Or(join(m.Roles, ","), "none"), join(keys, ","))
+			for _, doubt := range m.Doubts {
+				a.say("warning: %s: %s", m.Name, doubt)
+			}
 		}
 	})
 }

@@ -56,7 +56,7 @@ func (a *app) policiesFor(ctx context.Context, flag string) (admission.Policies,
 	if a.location() == "" {
 		return admission.Policies{All: rules.Builtins()}, nil
 	}
-	c, err := a.open(ctx, a.keyLocation() != "")
+	c, err := a.open(ctx, a.hasSigner())
 	if err != nil {
 		return admission.Policies{}, err
 	}
@@ -86,14 +86,7 @@ func (a *app) policySet() *cobra.Command {
 }
 
 func (a *app) printPolicyChange(receipt client.Receipt, err error, p events.PolicyRef, change string) error {
-	if err == nil {
-		a.noteRepeat(receipt)
-		a.out.result(struct {
-			events.PolicyRef `json:",inline"`
-			receiptView      `json:",inline"`
-		}{p, viewReceipt(receipt)}, func() { a.out.line("policy %s %s", p.Name, change) })
-	}
-	return err
+	return a.printAct(receipt, err, map[string]any{"name": p.Name, "sha256": p.SHA256}, "policy "+p.Name+" "+change)
 }
 
 func (a *app) tryPolicy(ctx context.Context, c *client.Client, p *rules.Policy) error {

@@ -20,21 +20,46 @@ type receiptView struct {
 	Event      digest.Digest `json:"event"`
 	EventIndex int64         `json:"event_index"`
 	Repeat     bool          `json:"repeat"`
+	Lacks      int64         `json:"admins_needed,omitzero"`
 }
 
-func viewReceipt(r client.Receipt) receiptView { return receiptView{r.Event, r.Index, r.Repeat} }
+func viewReceipt(r client.Receipt) receiptView {
+	return receiptView{r.Event, r.Index, r.Repeat, r.Lacks}
+}
 
 func (a *app) noteRepeat(receipt client.Receipt) {
 	if receipt.Repeat {
 		a.say("nothing was added: event %d says this already", receipt.Index)
 	}
+	if receipt.Lacks > 0 {
+		a.say(`not in force yet: it needs %s, who can run "fpm admin approve %d"`, count(int(receipt.Lacks), "more admin"), receipt.Index)
+	}
+}
+
+// printAct reports an admin's event. done is said only if the event took effect.
+func (a *app) printAct(receipt client.Receipt, err error, fields map[string]any, done string) error {
+	if err != nil {
+		return err
+	}
+	a.noteRepeat(receipt)
+	fields = document.Merge(fields, document.Object{"event": receipt.Event, "event_index": receipt.Index, "repeat": receipt.Repeat})
+	if receipt.Lacks > 0 {
+		fields["admins_needed"] = receipt.Lacks
+	}
+	a.out.result(fields, func() {
+		if receipt.Lacks > 0 {
+			done = fmt.Sprint("your vote is event ", receipt.Index)
+		}
+		a.out.line("%s", done)
+	})
+	return nil
 }
 
 // outcome is the submission that an event was about, as it now stands.
 type outcome struct {
-	*projections.View `json:",inline"`
-	receiptView       `json:",inline"`
-	All               []*projections.View `json:"submissions,omitzero"` // where a command can name several
+	*projections.View
+	receiptView
+	All []*projections.View `json:"submissions,omitzero"` // where a command can name several
 }
 
 func (a *app) printOutcome(ctx context.Context, c *client.Client, receipt client.Receipt, submission digest.Digest) error {
@@ -92,7 +117,7 @@ func standing(v *projections.View) string {
 			text += ", not current"
 		}
 	}
-	if v.Status == ledger.Withdrawn {
+	if v.Status == ledger.Withdrawn && v.Ban != "" {
 		text += ", ban: " + string(v.Ban)
 	}
 	if v.Successor != "" {
@@ -177,7 +202,7 @@ func (a *app) printView(v *projections.View) {
 		field("measures", configuration(v))
 		field("rows", fmt.Sprintf("%d prefill, %d decode", v.Rows.Prefill, v.Rows.Decode))
 		for _, file := range v.Files {
-			field("file", fmt.Sprintf("%s (%s, %d bytes, %s)", file.Name, file.Role, file.Size, file.SHA256.Short()))
+			field(map[bool]string{false: "file", true: "redacted"}[file.Redacted], fmt.Sprintf("%s (%s, %d bytes, %s)", file.Name, file.Role, file.Size, file.SHA256.Short()))
 		}
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/replay"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )
@@ -56,7 +57,7 @@ func (a *app) log() *cobra.Command {
 	return a.command("log [REF]", "List the events of the archive or of one submission, oldest first", "fpm log\nfpm log 3f80617c",
 		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
 			return listing(a.out, a.printLink, func(item func(audit.Link) error) error {
-				describe := func(logged client.Logged) error { return item(audit.Describe(logged)) }
+				describe := func(logged replay.Logged) error { return item(audit.Describe(logged)) }
 				if len(refs) == 0 {
 					return c.Log(ctx, describe)
 				}
@@ -81,6 +82,13 @@ func (a *app) get() *cobra.Command {
 				return unusable.Hintf("%s; --force fetches this one anyway", unusable.Hint)
 			} else if view.Status != ledger.Reviewed {
 				a.say("warning: %s", unusable.Message)
+			}
+			for i, file := range view.Files {
+				if file.Redacted && i == 0 {
+					return fault.Refused.Errorf("the bytes of table %s have been redacted", view.SHA256.Short()).Hintf(`"fpm log" shows why`)
+				} else if file.Redacted {
+					a.say("warning: %s has been redacted, and is left out", file.Name)
+				}
 			}
 			files, err := c.Files(ctx, view, refs[0])
 			if err != nil {
@@ -114,7 +122,9 @@ func (a *app) sources() *cobra.Command {
 			}{map[string]jsontext.Value{}, map[string]string{}, map[string]string{}}
 			err := c.Sources(ctx, at.Moment, func(source api.Source) (err error) {
 				table := source.Table.String()
-				if source.Reviewed {
+				if source.Redacted {
+					sets.Reviewed[table] = jsontext.Value(`{"redacted":true}`)
+				} else if source.Reviewed {
 					sets.Reviewed[table], err = document.Text(source.RecordBytes)
 				} else if sets.Withdrawn[table] = source.Reason; source.Successor != "" {
 					sets.Successors[table] = source.Successor

@@ -47,6 +47,9 @@ var decoding, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
 
 // Call sends a request and waits for its reply.
 func (o Operation[Request, Reply]) Call(ctx context.Context, conn *nats.Conn, request Request) (*Reply, error) {
+	if conn == nil {
+		return nil, fault.Usage.Errorf("a public tree cannot answer a %q request", string(o)).Hintf("use --archive")
+	}
 	data, err := cbor.Marshal(&request)
 	if err != nil {
 		return nil, err

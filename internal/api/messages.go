@@ -29,6 +29,14 @@ const (
 	SizeAt      Operation[Moment, int64]                      = "size-at"
 	Claims      Operation[digest.Digest, []*projections.View] = "claims" // takes a table's digest
 	Foresee     Operation[ForeseeRequest, None]               = "foresee"
+	Governance  Operation[None, GovernanceReply]              = "governance"
+	TrustedRoot Operation[digest.Digest, []byte]              = "trusted-root"
+	NextLogKey  Operation[None, events.PublicKey]             = "next-log-key"
+	Revocation  Operation[RevocationRequest, Touched]         = "revocation"
+	Cosigned    Operation[None, []byte]                       = "cosigned" // gives the newest checkpoint, with what cosignatures can be had
+	Attest      Operation[projections.Ref, Attestation]       = "attest"
+	Repair      Operation[RepairRequest, RepairReply]         = "repair"
+	Erase       Operation[None, None]                         = "erase" // returns once no redacted bytes are left
 	Rebuild     Operation[None, None]                         = "rebuild"
 )
 
@@ -36,13 +44,14 @@ const (
 type None struct{}
 
 // HelloRequest may name the client's key.
-type HelloRequest struct{ Key events.PublicKey }
+type HelloRequest struct{ Key events.Credential }
 
 // HelloReply is all that a client needs to check the archive and to sign for it.
 type HelloReply struct {
-	Genesis    []byte // the bundle
-	Checkpoint []byte
-	Member     ledger.Member // the owner of the key, if it has one
+	Genesis     []byte // the bundle
+	Checkpoint  []byte
+	TrustedRoot digest.Digest
+	Member      ledger.Member // the owner of the key, if it has one
 }
 
 // AppendRequest carries an event with its files, or with the token of their upload.
@@ -57,13 +66,15 @@ type AppendRequest struct {
 type ForeseeRequest struct {
 	Subjects []events.Subject
 	Submit   events.Submit
-	Key      events.PublicKey // the submitter's, if known
+	Key      events.Credential // the submitter's, if known
 }
 
 // Receipt proves that an event is in the log.
 type Receipt struct {
 	_     struct{} `cbor:",toarray"`
 	Index int64
+	// Lacks is the number of admins who have yet to sign the same act before it takes effect.
+	Lacks int64
 	// Repeat says that the event at Index says the same, so nothing was added. The rest is then unset.
 	Repeat     bool
 	Bundle     digest.Digest
@@ -99,6 +110,7 @@ type ProvenEntry struct {
 type ReadRequest struct {
 	Object digest.Digest
 	Piece  int
+	Mend   bool // the client was given wrong bytes, so the archive should look at its copies first
 }
 
 // Moment is a point in the log's history. With neither field set it is now.
@@ -151,4 +163,53 @@ type SourcesReply struct {
 type Source struct {
 	projections.Source
 	RecordBytes []byte
+}
+
+// GovernanceReply is the archive's settings, and the admins' acts that wait for votes.
+type GovernanceReply struct {
+	Archive ledger.Archive
+	Motions []ledger.Motion
+}
+
+// RevocationRequest asks what revoking a key would touch.
+type RevocationRequest struct {
+	events.KeyChange
+	Fingerprint digest.Digest
+}
+
+// Touched is what a revocation would change, as it would then stand.
+type Touched struct {
+	Submissions []TouchedSubmission `json:"submissions"`
+	Members     []TouchedMember     `json:"members"`
+	Omitted     int                 `json:"omitted,omitzero"` // submissions that did not fit in the reply
+}
+
+// TouchedSubmission is a submission that a revoked key had a hand in.
+type TouchedSubmission struct {
+	ID     digest.Digest `json:"id"` // or the table's digest, if that is all there is
+	SHA256 digest.Digest `json:"sha256"`
+	Was    ledger.Status `json:"was"`
+	Status ledger.Status `json:"status"`
+	Doubts []string      `json:"doubts"`
+}
+
+// TouchedMember is a member whom a revoked key enrolled or changed.
+type TouchedMember struct {
+	Name   string   `json:"name"`
+	Doubts []string `json:"doubts"`
+}
+
+// Attestation is the log's signed word on a submission, with the events that a proof of it needs.
+type Attestation struct {
+	Checkpoint, Word []byte
+	Indexes          []int64
+}
+
+// RepairRequest has the archive compare its two copies. With Deep it hashes every file in both.
+type RepairRequest struct{ Deep bool }
+
+// RepairReply says what was put right, and what could not be.
+type RepairReply struct {
+	Repaired []string `json:"repaired"`
+	Lost     []string `json:"lost"`
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"path/filepath"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
@@ -22,6 +23,7 @@ import (
 type Archive struct {
 	Root string // holds the archive's folder and each client's home
 	Dir  string
+	ID   digest.Digest
 	Keys map[string]*signing.Key
 	// Server is set while the archive is served.
 	Server *folder.Archive
@@ -46,13 +48,18 @@ func New(root string, quorum int64) *Archive {
 		member := events.Member{Name: m.name, Org: m.org, Roles: []events.Role{m.role}, Keys: []events.PublicKey{a.Keys[m.name].Public()}}
 		synthetic.Must(admin.SetMember(ctx, member))
 	}
+	a.ID = admin.ID
 	synthetic.Must(0, admin.Close(ctx))
 	return a
 }
 
 // Options are a member's way into the archive, with a home of their own.
 func (a *Archive) Options(member string) client.Options {
-	return client.Options{Archive: a.Dir, Home: filepath.Join(a.Root, "home-"+member), Key: a.Keys[member], Log: quiet}
+	options := client.Options{Archive: a.Dir, Home: filepath.Join(a.Root, "home-"+member), Log: quiet}
+	if key := a.Keys[member]; key != nil {
+		options.Key = key
+	}
+	return options
 }
 
 // Serve lets several clients use the archive at once, until Stop.

@@ -8,9 +8,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/internal/kv"
-	"example.com/fpm/internal/replay"
 	"example.com/fpm/internal/synthetic"
-	"example.com/fpm/signing"
 	"example.com/fpm/store"
 )
 
@@ -28,14 +26,9 @@ func (a *Archive) Backdoor() *Backdoor {
 		store: synthetic.Must(store.Open(ctx, a.Server.Streams)),
 		db:    synthetic.Must(kv.Open(filepath.Join(synthetic.Must(os.MkdirTemp(a.Root, "backdoor")), "index.db"), "backdoor")),
 	}
-	b.signer.Key = synthetic.Must(signing.ParseKey(synthetic.Must(os.ReadFile(filepath.Join(a.Dir, "log.key")))))
+	b.signer = a.LogSigner()
 	for next, last := uint64(1), synthetic.Must(b.store.LastSequence(ctx)); next <= last; {
 		packs := synthetic.Must(b.store.ReadPacks(ctx, next, last))
-		if next == 1 {
-			var err error
-			_, b.signer.Verifier, err = replay.OpenGenesis(packs[0].Entries[0].Bundle)
-			synthetic.Must(0, err)
-		}
 		synthetic.Must(0, b.db.Update(func(tx *kv.Tx) error {
 			tree := store.OpenTree(tx)
 			for _, pack := range packs {

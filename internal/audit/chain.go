@@ -1,21 +1,23 @@
 package audit
 
 import (
+	"cmp"
 	"context"
-	"maps"
+	"errors"
 	"slices"
 
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/replay"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )
 
 // Chain is the provenance of a submission, with every link checked by this client.
 type Chain struct {
-	*projections.View `json:",inline"`
+	*projections.View
 
 	Verified   bool   `json:"verified"` // reviewed, and neither withdrawn nor superseded
 	ArchiveID  string `json:"archive_id"`
@@ -27,44 +29,52 @@ type Chain struct {
 
 // Verify replays the log to learn a submission's standing, then checks each event of its chain and each of its files.
 // If local is not nil, it must be the submission's table.
-func Verify(ctx context.Context, c *client.Client, ref projections.Ref, local *blob.File, progress Progress) (*Chain, error) {
-	var chain *Chain
-	var own map[int64]client.Logged
-	err := Ask(ctx, c, progress, func(state *projections.State) error {
-		size := state.Tree.Size()
-		submission, found, err := state.Resolve(ref, size, projections.ToRead)
-		switch {
-		case err != nil:
+func Verify(ctx context.Context, c *client.Client, ref projections.Ref, local *blob.File) (chain *Chain, err error) {
+	err = c.Replay(ctx, false, func(v *client.Verified) error {
+		chain = &Chain{ArchiveID: c.ID.String(), Size: v.Head.Size}
+		w := &walk{ctx: ctx, log: v, checked: map[int64]replay.Logged{}}
+		var history, ancestry []int64
+		if err := v.View(func(state *projections.State) error {
+			submission, err := resolve(state, ref, local)
+			if err == nil {
+				chain.View, history, ancestry = state.View(submission, chain.Size), state.History(submission), ancestors(state, submission)
+			}
 			return err
-		case !found && local != nil:
-			return fault.Refused.Errorf("%s is not in the archive: no submission has the SHA-256 %s", local.Name, local.SHA256).
-				Hintf(`the file was changed or never submitted; "fpm get REF -o DIR" fetches an archived one`)
-		case !found:
-			return projections.NoMatch(ref)
+		}); err != nil {
+			return err
 		}
-		chain = &Chain{View: state.View(submission, size), ArchiveID: c.ID.String(), Size: size}
 		chain.Verified = chain.Status == ledger.Reviewed
-		w := &walk{ctx: ctx, client: c, state: state, checked: map[int64]client.Logged{}}
-		chain.History = w.links(state.History(submission))
-		own = maps.Clone(w.checked)
-		chain.Ancestry = w.links(w.ancestry(submission))
-		chain.Enrolments = w.enrolments()
-		return w.err
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, link := range chain.History {
-		files, err := door.Fetch(ctx, c, own[link.Index].Files())
-		if err != nil {
-			return nil, err
+		chain.History, chain.Ancestry = w.links(history), w.links(ancestry)
+		if chain.Enrolments = w.enrolments(); w.err != nil {
+			return w.err
 		}
-		door.Release(files)
-	}
-	if local != nil && chain.ID != "" {
-		err = local.Check(own[chain.Index].Subjects[0], fault.Integrity)
-	}
+		for _, index := range history {
+			for _, file := range w.checked[index].Files() {
+				if content, err := v.File(ctx, file); err == nil {
+					content.Remove()
+				} else if !errors.Is(err, door.ErrRedacted) {
+					return err
+				}
+			}
+		}
+		if local != nil && chain.ID != "" {
+			return local.Check(w.checked[chain.Index].Subjects[0], fault.Integrity)
+		}
+		return nil
+	})
 	return chain, err
+}
+
+func resolve(state *projections.State, ref projections.Ref, local *blob.File) (ledger.Submission, error) {
+	submission, found, err := state.Resolve(ref, state.Tree.Size(), projections.ToRead)
+	switch {
+	case err != nil || found:
+		return submission, err
+	case local != nil:
+		return submission, fault.Refused.Errorf("%s is not in the archive: no submission has the SHA-256 %s", local.Name, local.SHA256).
+			Hintf(`the file was changed or never submitted; "fpm get REF -o DIR" fetches an archived one`)
+	}
+	return submission, projections.NoMatch(ref)
 }
 
 // Verdict is nil if the table is fit to use, and otherwise says why it is not.
@@ -92,9 +102,8 @@ func Unusable(v *projections.View) *fault.Error {
 // walk fetches and checks events, each once. It stops at its first error.
 type walk struct {
 	ctx     context.Context
-	client  *client.Client
-	state   *projections.State
-	checked map[int64]client.Logged
+	log     *client.Verified
+	checked map[int64]replay.Logged
 	err     error
 }
 
@@ -102,8 +111,8 @@ type walk struct {
 func (w *walk) links(indexes []int64) (links []Link) {
 	for _, index := range slices.Sorted(slices.Values(indexes)) {
 		if _, done := w.checked[index]; !done && w.err == nil {
-			var logged client.Logged
-			if logged, w.err = w.client.EventAt(w.ctx, index); w.err == nil {
+			var logged replay.Logged
+			if logged, w.err = w.log.EventAt(w.ctx, index); w.err == nil {
 				w.checked[index], links = logged, append(links, Describe(logged))
 			}
 		}
@@ -111,10 +120,10 @@ func (w *walk) links(indexes []int64) (links []Link) {
 	return links
 }
 
-func (w *walk) ancestry(submission ledger.Submission) (indexes []int64) {
+func ancestors(state *projections.State, submission ledger.Submission) (indexes []int64) {
 	for queue := submission.Standing.Replaces; len(queue) > 0; queue = queue[1:] {
-		ancestor := w.state.Submission(queue[0])
-		indexes, queue = append(indexes, w.state.History(ancestor)...), append(queue, ancestor.Standing.Replaces...)
+		ancestor := state.Submission(queue[0])
+		indexes, queue = append(indexes, state.History(ancestor)...), append(queue, ancestor.Standing.Replaces...)
 	}
 	return indexes
 }
@@ -123,11 +132,20 @@ func (w *walk) ancestry(submission ledger.Submission) (indexes []int64) {
 func (w *walk) enrolments() (links []Link) {
 	for {
 		var indexes []int64
-		for index, logged := range w.checked {
-			signer, _ := w.state.Member(logged.Signer.Member)
-			before, _ := slices.BinarySearch(signer.Changes, index)
-			indexes = append(indexes, signer.Changes[:before]...)
-		}
+		w.err = cmp.Or(w.err, w.log.View(func(state *projections.State) error {
+			for index, logged := range w.checked {
+				signer, _ := state.Member(logged.Signer.Member)
+				for _, change := range signer.Changes {
+					if change.Index < index {
+						indexes = append(indexes, change.Index)
+					}
+				}
+				if signer.Name == "" { // the recovery key, which genesis or a settings event named
+					indexes = append(indexes, slices.DeleteFunc(state.Authority(), func(i int64) bool { return i >= index })...)
+				}
+			}
+			return nil
+		}))
 		found := w.links(indexes)
 		if len(found) == 0 {
 			return slices.SortedFunc(slices.Values(links), func(a, b Link) int { return int(a.Index - b.Index) })

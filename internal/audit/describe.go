@@ -6,7 +6,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/client"
+	"example.com/fpm/internal/replay"
 	"example.com/fpm/projections"
 )
 
@@ -24,10 +24,10 @@ type Link struct {
 }
 
 // Describe says what an event did.
-func Describe(logged client.Logged) Link {
+func Describe(logged replay.Logged) Link {
 	link := Link{
 		Index: logged.Entry.Index, ID: logged.ID, Kind: logged.Kind(), Time: projections.FormatTime(logged.Entry.Leaf.Time),
-		Signer: logged.Signer.Member, Key: logged.Signer.Key.Fingerprint(), Summary: summarise(logged.Event), Reason: logged.Reason(),
+		Signer: logged.Signer.Member, Key: logged.Signer.Fingerprint(), Summary: summarise(logged.Event), Reason: logged.Reason(),
 	}
 	for _, subject := range logged.Subjects {
 		link.Subjects = append(link.Subjects, subject.Digest.SHA256)
@@ -40,6 +40,16 @@ func summarise(e *events.Event) string {
 	switch {
 	case e.Genesis != nil:
 		return fmt.Sprintf("started the archive as its admin, with a quorum of %d", e.Genesis.Quorum)
+	case e.Member != nil && e.Member.Recovery:
+		return fmt.Sprintf("made %s the only admin, with %s", e.Member.Name, mention(e.Subjects))
+	case e.Key != nil && e.Key.From > 0:
+		return fmt.Sprintf("revoked key %s of %s from event %d on", first, e.Key.Member, e.Key.From)
+	case e.Key != nil:
+		return fmt.Sprintf("retired key %s of %s", first, e.Key.Member)
+	case e.Settings != nil:
+		return "set " + summariseSettings(e.Settings)
+	case e.Redact != nil:
+		return "redacted " + mention(e.Subjects)
 	case e.Member != nil:
 		return fmt.Sprintf("enrolled %s of %s as %v, with %s", e.Member.Name, e.Member.Org, e.Member.Roles, mention(e.Subjects))
 	case e.Policy != nil && len(e.Policy.Source) == 0:
@@ -68,6 +78,22 @@ func summarise(e *events.Event) string {
 		return "reinstated " + mention(e.Subjects)
 	}
 	return string(e.Kind())
+}
+
+func summariseSettings(s *events.Settings) string {
+	var parts []string
+	if s.AdminThreshold > 0 {
+		parts = append(parts, fmt.Sprint("the admin threshold to ", s.AdminThreshold))
+	}
+	for _, setting := range []struct {
+		name  string
+		value []byte
+	}{{"log key", s.LogKey}, {"recovery key", s.RecoveryKey}, {"trusted root", s.TrustedRoot}} {
+		if len(setting.value) > 0 {
+			parts = append(parts, fmt.Sprintf("the %s to %s", setting.name, digest.Of(setting.value).Short()))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 func mention(subjects []events.Subject) string {

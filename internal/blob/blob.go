@@ -3,12 +3,15 @@ package blob
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/zeebo/blake3"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -105,10 +108,38 @@ func (b *Blob) isInMemory() bool { return b.data != nil || b.path == "" }
 
 func (b *Blob) hash(r io.Reader, copyTo io.Writer) (err error) {
 	sha, blake := sha256.New(), blake3.New()
-	// Hiding the reader's other methods makes the copy use this buffer, which is large enough for BLAKE3's vector code.
-	b.Size, err = io.CopyBuffer(io.MultiWriter(sha, blake, copyTo), struct{ io.Reader }{r}, make([]byte, 256<<10))
+	// Each stretch goes through the two hashes side by side.
+	for buffer := make([]byte, MaxInMemory); err == nil; {
+		var n int
+		n, err = io.ReadFull(r, buffer)
+		var second errgroup.Group
+		second.Go(func() error {
+			_, err := io.MultiWriter(blake, copyTo).Write(buffer[:n])
+			return err
+		})
+		sha.Write(buffer[:n])
+		b.Size, err = b.Size+int64(n), cmp.Or(second.Wait(), err)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
 	b.SHA256, b.BLAKE3 = digest.Digest(sha.Sum(nil)), digest.Digest(blake.Sum(nil))
 	return err
+}
+
+// BLAKE3Of returns the zero digest for a file that cannot be read.
+func BLAKE3Of(path string) digest.Digest {
+	file, err := os.Open(path)
+	if err != nil {
+		return digest.Digest{}
+	}
+	defer file.Close()
+	hash := blake3.New()
+	// Hiding the file's other methods makes the copy use this buffer, which is large enough for BLAKE3's vector code.
+	if _, err := io.CopyBuffer(hash, struct{ io.Reader }{file}, make([]byte, 128<<10)); err != nil {
+		return digest.Digest{}
+	}
+	return digest.Digest(hash.Sum(nil))
 }
 
 type inMemory struct{ *bytes.Reader }

@@ -42,7 +42,7 @@ func (c *Client) Target(ctx context.Context, ref projections.Ref, intent project
 func (c *Client) SetMember(ctx context.Context, member events.Member) (Receipt, error) {
 	slices.Sort(member.Roles)
 	member.Roles = slices.Compact(member.Roles)
-	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Member: &member}, Subjects: events.KeySubjects(member.Keys...)}, nil)
+	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Member: &member}, Subjects: member.Subjects()}, nil)
 }
 
 // Review gives a verdict on a submission. Before an approval, this client checks the files itself.
@@ -127,8 +127,10 @@ func (c *Client) Supersede(ctx context.Context, old, successor *projections.View
 		return Receipt{}, projections.NoMatch(projections.Ref(successor.SHA256.String()))
 	}
 	subjects := []events.Subject{old.Subject(), events.About(events.AboutSuccessor, successor.Subject().Digest.SHA256)}
-	if supersede.Coverage, err = door.Coverage(ctx, c, subjects[0], subjects[1]); err != nil {
-		return Receipt{}, err
+	if len(old.Files) < 2 || (!old.Files[0].Redacted && !old.Files[1].Redacted) {
+		if supersede.Coverage, err = door.Coverage(ctx, c, subjects[0], subjects[1]); err != nil {
+			return Receipt{}, err
+		}
 	}
 	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Supersede: &supersede}, Subjects: subjects}, nil)
 }

@@ -78,7 +78,7 @@ func (c *Client) Sources(ctx context.Context, at api.Moment, use func(api.Source
 			return err
 		}
 		for _, source := range page.Sources {
-			if source.Reviewed && digest.Of(source.RecordBytes) != source.Record {
+			if source.Reviewed && !source.Redacted && digest.Of(source.RecordBytes) != source.Record {
 				return wrongAnswer(projections.Ref(source.Record.String()), digest.Of(source.RecordBytes))
 			}
 			if err := use(source); err != nil {
@@ -117,7 +117,7 @@ func (c *Client) FindMember(ctx context.Context, name string) (events.Member, bo
 	members, err := c.Members(ctx)
 	for _, m := range members {
 		if ledger.FoldName(m.Name) == ledger.FoldName(name) {
-			return events.Member{Name: m.Name, Org: m.Org, Roles: m.Roles, Keys: m.Keys}, true, nil
+			return m.Restated(), true, nil
 		}
 	}
 	return events.Member{}, false, err

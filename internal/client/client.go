@@ -3,13 +3,13 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"log/slog"
 	"net"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -21,7 +21,9 @@ import (
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/folder"
+	"example.com/fpm/internal/public"
 	"example.com/fpm/internal/replay"
+	"example.com/fpm/internal/witness"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
@@ -29,11 +31,14 @@ import (
 
 // Options say which archive to use, and as whom.
 type Options struct {
-	Archive string        // a folder, or nats://HOST:PORT
-	ID      digest.Digest // if set, the id that the archive must have
-	Home    string        // the folder for this client's own state
-	Key     *signing.Key  // needed only to sign
-	Log     *slog.Logger
+	Archive   string         // a folder, or nats://HOST:PORT
+	ID        digest.Digest  // if set, the id that the archive must have
+	Home      string         // the folder for this client's own state
+	Key       signing.Signer // needed only to sign
+	Witnesses witness.Policy
+	// Progress, if set, is told of a replay of the log.
+	Progress func(done, total int64)
+	Log      *slog.Logger
 }
 
 // Client is a connection to one archive. Many goroutines may use it.
@@ -45,16 +50,25 @@ type Client struct {
 	// Member is the owner of the key, as of connecting. It has no name if the key is not enrolled.
 	Member ledger.Member
 
-	conn     *nats.Conn
-	key      *signing.Key
-	home     string
-	verifier store.Verifier
-	release  func() error
+	// Tree is set if the client reads a public tree. Only the log and the files can then be asked for.
+	Tree *public.Reader
+	// Behind is the size at which this client has seen the archive, if its tree is smaller than that.
+	Behind int64
 
-	mu      sync.Mutex
-	pinned  store.Checkpoint            // as read from disk
-	trusted store.Checkpoint            // the newest seen; it extends pinned
-	linked  map[string]store.Checkpoint // by note: checked to be a prefix of trusted
+	options     Options
+	conn        *nats.Conn
+	source      source
+	location    string
+	trustedRoot digest.Digest
+	replaying   *Verified
+	release     func() error
+
+	mu       sync.Mutex
+	logKeys  []events.LogKey
+	verifier store.Verifier
+	pinned   store.Checkpoint            // as read from disk
+	trusted  store.Checkpoint            // the newest seen; it extends pinned
+	linked   map[string]store.Checkpoint // by note: checked to be a prefix of trusted
 }
 
 // IsURL tells a server's address from a folder.
@@ -67,7 +81,7 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 	}
 	address, err := url.Parse(options.Archive)
 	if err != nil || address.Scheme != "nats" || address.Hostname() == "" {
-		return nil, fault.Usage.Errorf("%s is not an archive's address", options.Archive).Hintf("give a folder, or nats://HOST:PORT")
+		return nil, fault.Usage.Errorf("%s is not an archive's address", options.Archive).Hintf("give a folder, or nats://HOST:PORT; a public tree is for --tree")
 	}
 	conn, err := api.Dial(options.Archive)
 	if err != nil {
@@ -82,17 +96,24 @@ func Init(ctx context.Context, options Options, admin string, genesis events.Gen
 	if IsURL(options.Archive) {
 		return nil, fault.Usage.Errorf("init needs a folder, not %s", options.Archive).Hintf(`run it where the folder is, then "fpm serve"`)
 	}
+	key, hasKey := options.Key.(*signing.Key)
+	if !hasKey {
+		return nil, fault.Usage.Errorf("the first admin needs a key").Hintf("start the archive with --key, and enrol identities afterwards")
+	}
 	genesis.Rules = ledger.Version
 	_, _ = rand.Read(genesis.Nonce[:])
 	seal := func(logKey events.PublicKey) ([]byte, error) {
 		genesis.LogKey = logKey
 		event := &events.Event{Predicate: events.Predicate{Genesis: &genesis}, Subjects: events.KeySubjects(logKey)}
-		bundle, err := signing.Seal(event, admin, options.Key)
+		bundle, err := signing.Seal(event, admin, key)
 		options.ID = event.ID
 		return bundle, err
 	}
+	if bytes.Equal(genesis.RecoveryKey, key.Public()) {
+		return nil, fault.Refused.Errorf("the recovery key cannot also be the admin's key").Hintf(`make another with "fpm keygen FILE", and keep it offline`)
+	}
 	// A trial run, so that a bad name leaves no folder behind.
-	if _, err := seal(options.Key.Public()); err != nil {
+	if _, err := seal(key.Public()); err != nil {
 		return nil, err
 	}
 	return openFolder(ctx, &options, seal)
@@ -111,45 +132,102 @@ func openFolder(ctx context.Context, options *Options, genesis func(events.Publi
 }
 
 func connect(ctx context.Context, conn *nats.Conn, location string, options Options, release func() error) (*Client, error) {
-	c := &Client{conn: conn, key: options.Key, home: options.Home, release: release, linked: map[string]store.Checkpoint{}}
-	if err := c.greet(ctx, location, options.ID); err != nil {
+	c := &Client{conn: conn, source: serviceSource{conn}, location: location, options: options, release: release}
+	if err := c.greet(ctx); err != nil {
 		return nil, errors.Join(err, release())
 	}
 	return c, nil
 }
 
-func (c *Client) greet(ctx context.Context, location string, wanted digest.Digest) error {
-	var request api.HelloRequest
-	if c.key != nil {
-		request.Key = c.key.Public()
+// OpenTree reads the public tree in a folder or at an address, with no NATS and no key.
+func OpenTree(ctx context.Context, location string, options Options) (*Client, error) {
+	tree, err := public.NewReader(location)
+	if err != nil {
+		return nil, err
 	}
-	hello, err := api.Hello.Call(ctx, c.conn, request)
+	c := &Client{Tree: tree, source: treeSource{tree}, location: tree.Location(), options: options, release: func() error { return nil }}
+	if err = c.greet(ctx); errors.Is(err, store.ErrOtherKey) || errors.Is(err, store.ErrCheckpoint) {
+		err = tree.Damaged(public.CheckpointFile, "is not signed by the archive's log key")
+	}
+	if err == nil {
+		err = c.compareWithArchive(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Client) credential() events.Credential {
+	if c.options.Key == nil {
+		return events.Credential{}
+	}
+	return c.options.Key.Credential()
+}
+
+func (c *Client) greet(ctx context.Context) error {
+	hello, err := c.source.hello(ctx, c.credential())
 	if err != nil {
 		return err
 	}
-	if c.Genesis, c.verifier, err = replay.OpenGenesis(hello.Genesis); err != nil {
+	if c.Genesis, err = replay.OpenGenesis(hello.Genesis); err != nil {
 		return err
 	}
-	c.ID, c.Member = c.Genesis.ID, hello.Member
-	if err := c.checkLocation(location, wanted); err != nil {
+	c.ID, c.Member, c.trustedRoot, c.linked = c.Genesis.ID, hello.Member, hello.TrustedRoot, map[string]store.Checkpoint{}
+	if err := c.checkLocation(); err != nil {
 		return err
 	}
-	if c.pinned, err = c.readPin(); err != nil {
+	if c.pinned, err = c.readPin(c.StateDir()); err != nil {
 		return err
 	}
 	c.trusted = c.pinned
-	head, err := c.trust(ctx, hello.Checkpoint)
-	if err == nil && head.Size < c.pinned.Size {
+	if claimed, _ := store.Claimed(hello.Checkpoint); claimed.Size < c.pinned.Size {
 		// Another command may have moved the pin since the reply. Asked again, the archive has no excuse.
 		_, err = c.Refresh(ctx)
+	} else {
+		_, err = c.trust(ctx, hello.Checkpoint)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return c.witnessed(ctx)
 }
 
-// Close saves the pin, and gives up the connection or the folder.
+// witnessed returns nil once the required witnesses have cosigned all that this client has seen.
+func (c *Client) witnessed(ctx context.Context) error {
+	seen := c.Checkpoint()
+	if c.options.Witnesses.Check(seen) == nil {
+		return nil
+	}
+	note, err := c.source.cosigned(ctx)
+	if err != nil {
+		return err
+	}
+	cosigned, err := c.trust(ctx, note)
+	if err != nil {
+		return err
+	} else if cosigned.Size < seen.Size {
+		cosigned = seen
+	}
+	return c.options.Witnesses.Check(cosigned)
+}
+
+// Cosigned returns a checkpoint with whatever cosignatures the source has for it.
+func (c *Client) Cosigned(ctx context.Context, checkpoint store.Checkpoint) store.Checkpoint {
+	note, err := c.source.cosigned(ctx)
+	if err == nil && bytes.HasPrefix(note, store.WithoutCosignatures(checkpoint.Note)) && witness.IsWellFormed(note) {
+		checkpoint.Note = note
+	}
+	return checkpoint
+}
+
+// Close saves the pin, and gives up the connection or the folder. It fails if the witnesses do not stand behind
+// what the client has seen.
 func (c *Client) Close(ctx context.Context) error {
-	return errors.Join(c.savePin(context.WithoutCancel(ctx)), c.release())
+	ctx = context.WithoutCancel(ctx)
+	err := c.witnessed(ctx)
+	if err == nil {
+		err = c.savePin(ctx)
+	}
+	return errors.Join(err, c.release())
 }
-
-// Scratch implements door.Archive.
-func (c *Client) Scratch() string { return os.TempDir() }

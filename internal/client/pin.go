@@ -12,18 +12,29 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/api"
+	"example.com/fpm/events"
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/store"
 )
 
-// StateDir is where this client keeps what it knows of the archive.
-func (c *Client) StateDir() string { return filepath.Join(c.home, "archives", c.ID.String()) }
+// StateDir is where this client keeps what it knows of the archive. Each tree has a folder of its own there,
+// because a mirror may well be behind the archive.
+func (c *Client) StateDir() string {
+	if c.Tree != nil {
+		return filepath.Join(c.archiveDir(), "trees", digest.Of([]byte(c.location)).Short())
+	}
+	return c.archiveDir()
+}
 
-func (c *Client) pinFile() string { return filepath.Join(c.StateDir(), "checkpoint") }
+func (c *Client) archiveDir() string { return filepath.Join(c.options.Home, "archives", c.ID.String()) }
+
+const pinName = "checkpoint"
+
+func (c *Client) pinFile() string { return filepath.Join(c.StateDir(), pinName) }
 
 func homeError(err error) error {
 	if err == nil {
@@ -33,11 +44,12 @@ func homeError(err error) error {
 }
 
 // checkLocation remembers which archive a folder or address held on first use, and refuses another one there.
-func (c *Client) checkLocation(location string, wanted digest.Digest) error {
+func (c *Client) checkLocation() error {
+	location, wanted := c.location, c.options.ID
 	if !wanted.IsZero() && wanted != c.ID {
 		return fault.Integrity.Errorf("%s holds archive %s, not %s", location, c.ID, wanted).Hintf("check --archive and --archive-id")
 	}
-	file := filepath.Join(c.home, "locations", digest.Of([]byte(location)).String())
+	file := filepath.Join(c.options.Home, "locations", digest.Of([]byte(location)).String())
 	content, _ := os.ReadFile(file)
 	known, _, _ := strings.Cut(string(content), " ")
 	if known != "" && known != c.ID.String() && wanted.IsZero() {
@@ -51,8 +63,12 @@ func (c *Client) checkLocation(location string, wanted digest.Digest) error {
 }
 
 // readPin returns the zero Checkpoint on first use.
-func (c *Client) readPin() (store.Checkpoint, error) {
-	note, err := os.ReadFile(c.pinFile())
+func (c *Client) readPin(dir string) (store.Checkpoint, error) {
+	file := filepath.Join(dir, pinName)
+	note, err := os.ReadFile(file)
+	if err := c.loadLogKeys(); err != nil { // after the pin, which is saved after its key
+		return store.Checkpoint{}, err
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return store.Checkpoint{}, nil
@@ -63,7 +79,7 @@ func (c *Client) readPin() (store.Checkpoint, error) {
 	}
 	pin, err := c.verifier.Open(note)
 	if err != nil {
-		return pin, fault.Integrity.Errorf("the pinned checkpoint %s is damaged", c.pinFile()).
+		return pin, fault.Integrity.Errorf("the pinned checkpoint %s is damaged", file).
 			Hintf("restore it, or delete it to trust the archive as it is now")
 	}
 	return pin, nil
@@ -79,8 +95,10 @@ func (c *Client) savePin(ctx context.Context) error {
 		return homeError(err)
 	}
 	defer lock.Close()
-	onDisk, err := c.readPin()
-	if err == nil && onDisk.Size != c.pinned.Size {
+	onDisk, err := c.readPin(c.StateDir())
+	if c.Tree != nil && onDisk.Size > c.Checkpoint().Size {
+		return nil
+	} else if err == nil && onDisk.Size != c.pinned.Size {
 		_, err = c.trust(ctx, onDisk.Note)
 	}
 	switch newest := c.Checkpoint(); {
@@ -103,13 +121,19 @@ func (c *Client) Checkpoint() store.Checkpoint {
 // Refresh asks for the archive's newest checkpoint.
 func (c *Client) Refresh(ctx context.Context) (store.Checkpoint, error) {
 	known := c.Checkpoint()
-	hello, err := api.Hello.Call(ctx, c.conn, api.HelloRequest{})
+	hello, err := c.source.hello(ctx, events.Credential{})
 	if err != nil {
 		return known, err
 	}
+	c.mu.Lock()
+	verifier := c.verifier
+	c.mu.Unlock()
+	if head, err := verifier.Open(hello.Checkpoint); err == nil && head.Size < known.Size {
+		return head, c.Contradiction(known, head)
+	}
 	head, err := c.trust(ctx, hello.Checkpoint)
 	if err == nil && head.Size < known.Size {
-		err = c.contradiction(known, head)
+		err = c.Contradiction(known, head)
 	}
 	return head, err
 }
@@ -125,21 +149,19 @@ func (c *Client) trust(ctx context.Context, note []byte) (store.Checkpoint, erro
 		return checkpoint, nil
 	}
 	checkpoint, err := c.verifier.Open(note)
+	var keys []events.LogKey
+	if errors.Is(err, store.ErrOtherKey) {
+		keys, err = c.learnLogKeys(ctx, checkpoint)
+	}
 	if err != nil {
 		return checkpoint, err
 	}
-	earlier, later := c.trusted, checkpoint
-	if earlier.Size > later.Size {
-		earlier, later = later, earlier
+	later, err := c.link(ctx, c.trusted, checkpoint)
+	if err == nil && len(keys) > len(c.logKeys) {
+		err = c.saveLogKeys(keys)
 	}
-	if earlier.Size > 0 {
-		proof, err := api.Consistency.Call(ctx, c.conn, api.Range{From: earlier.Size, To: later.Size})
-		if err != nil && !fault.Is(err, fault.Refused) {
-			return checkpoint, err
-		}
-		if err != nil || !later.Extends(earlier, *proof) {
-			return checkpoint, c.contradiction(c.trusted, checkpoint)
-		}
+	if err != nil {
+		return checkpoint, err
 	}
 	if len(c.linked) >= 256 {
 		clear(c.linked)
@@ -148,8 +170,38 @@ func (c *Client) trust(ctx context.Context, note []byte) (store.Checkpoint, erro
 	return checkpoint, nil
 }
 
-// contradiction keeps both checkpoints, since each is signed by the archive and together they prove its fault.
-func (c *Client) contradiction(pinned, offered store.Checkpoint) error {
+// link proves that two checkpoints lie on one history, and returns the later.
+func (c *Client) link(ctx context.Context, known, offered store.Checkpoint) (store.Checkpoint, error) {
+	earlier, later := known, offered
+	if earlier.Size > later.Size {
+		earlier, later = later, earlier
+	}
+	var proof tlog.TreeProof
+	if earlier.Size > 0 && earlier.Size < later.Size {
+		var err error
+		if proof, err = c.source.consistency(ctx, earlier, later); err != nil {
+			return later, err
+		}
+	}
+	if earlier.Size > 0 && !later.Extends(earlier, proof) {
+		return later, c.Contradiction(known, offered)
+	}
+	return later, nil
+}
+
+// compareWithArchive holds a tree to what this client has seen of the archive itself.
+func (c *Client) compareWithArchive(ctx context.Context) error {
+	pin, err := c.readPin(c.archiveDir())
+	if head := c.Checkpoint(); err == nil && pin.Size > head.Size {
+		c.Behind = pin.Size
+	} else if err == nil {
+		_, err = c.link(ctx, pin, head)
+	}
+	return err
+}
+
+// Contradiction keeps both checkpoints, since each is signed by the archive and together they prove its fault.
+func (c *Client) Contradiction(pinned, offered store.Checkpoint) error {
 	file := filepath.Join(c.StateDir(), fmt.Sprintf("conflict-%d-%s", offered.Size, offered.Root.Short()))
 	saved := "both checkpoints are saved in " + file
 	if err := durable.Replace(file, slices.Concat(pinned.Note, []byte("\n"), offered.Note), 0o600); err != nil {

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"slices"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -69,6 +70,10 @@ func (c *Client) TryPolicy(ctx context.Context, p *rules.Policy, progress func(d
 	}
 	findings := make([]admission.Findings, len(views))
 	err = parallel.Each(ctx, len(views), progress, func(ctx context.Context, i int) error {
+		if slices.ContainsFunc(views[i].Files, func(file projections.File) bool { return file.Redacted }) {
+			findings[i] = admission.Findings{admission.Problem("redacted", "", "one of its files has been redacted, so no policy can admit it")}
+			return nil
+		}
 		report, err := door.Reread(ctx, c, views[i].Subject().Digest.SHA256)
 		if err != nil {
 			return err
@@ -92,10 +97,7 @@ func (c *Client) TryPolicy(ctx context.Context, p *rules.Policy, progress func(d
 
 // Foresee asks whether the ledger would take a submit event, from this client's member if it has one.
 func (c *Client) Foresee(ctx context.Context, event *events.Event) error {
-	request := api.ForeseeRequest{Subjects: event.Subjects, Submit: *event.Submit}
-	if c.key != nil {
-		request.Key = c.key.Public()
-	}
+	request := api.ForeseeRequest{Subjects: event.Subjects, Submit: *event.Submit, Key: c.credential()}
 	_, err := api.Foresee.Call(ctx, c.conn, request)
 	return err
 }

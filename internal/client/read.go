@@ -12,46 +12,78 @@ import (
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/proof"
 	"example.com/fpm/internal/replay"
+	"example.com/fpm/policy/admission"
 	"example.com/fpm/projections"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
 )
 
-// Logged is an event with its place in the log.
-type Logged struct {
-	*events.Event
-	Entry store.Entry
-}
-
 // EventAt returns an event whose signature and inclusion under the trusted checkpoint have been checked.
-func (c *Client) EventAt(ctx context.Context, index int64) (Logged, error) {
+func (c *Client) EventAt(ctx context.Context, index int64) (replay.Logged, error) {
 	checkpoint := c.Checkpoint()
 	if index >= checkpoint.Size {
 		var err error
 		if checkpoint, err = c.Refresh(ctx); err != nil {
-			return Logged{}, err
+			return replay.Logged{}, err
 		}
 	}
-	proven, err := api.Prove.Call(ctx, c.conn, api.ProveRequest{Index: index, Size: checkpoint.Size})
+	proven, err := c.prove(ctx, index, checkpoint)
 	if err != nil {
-		return Logged{}, err
+		return replay.Logged{}, err
 	}
-	if proven.Entry.Index = index; !checkpoint.Includes(index, proven.Entry.Leaf, proven.Proof) {
-		return Logged{}, projections.Violation(proven.Entry, errors.New("the archive cannot prove that it is"))
+	roots := signing.Roots(func(root digest.Digest) []byte {
+		text, _ := value(api.TrustedRoot.Call(ctx, c.conn, root))
+		return text
+	})
+	event, err := replay.Open(proven.Entry, roots.Open)
+	return replay.Logged{Event: event, Entry: proven.Entry}, err
+}
+
+func (c *Client) prove(ctx context.Context, index int64, in store.Checkpoint) (*api.ProvenEntry, error) {
+	proven, err := c.source.prove(ctx, index, in)
+	if err != nil {
+		return nil, err
 	}
-	event, err := replay.Open(proven.Entry, signing.Open)
-	return Logged{event, proven.Entry}, err
+	if proven.Entry.Index = index; !in.Includes(index, proven.Entry.Leaf, proven.Proof) {
+		return nil, projections.Violation(proven.Entry, errors.New("the archive cannot prove that it is"))
+	}
+	return proven, nil
+}
+
+// Prove gathers the proof of a submission, and checks it as its reader will.
+func (c *Client) Prove(ctx context.Context, ref projections.Ref) (*proof.Proof, *proof.Checked, error) {
+	attestation, err := api.Attest.Call(ctx, c.conn, ref)
+	if err != nil {
+		return nil, nil, err
+	}
+	checkpoint, err := c.trust(ctx, attestation.Checkpoint)
+	if err == nil {
+		err = c.options.Witnesses.Check(store.Checkpoint{Size: checkpoint.Size, Note: attestation.Checkpoint})
+	}
+	p := &proof.Proof{Checkpoint: string(attestation.Checkpoint), Word: string(attestation.Word)}
+	for i := 0; err == nil && i < len(attestation.Indexes); i++ {
+		var proven *api.ProvenEntry
+		if proven, err = c.prove(ctx, attestation.Indexes[i], checkpoint); err == nil {
+			p.Events = append(p.Events, proof.Event{Index: proven.Entry.Index, Time: proven.Entry.Leaf.Time, Bundle: string(proven.Entry.Bundle), Inclusion: proven.Proof})
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	checked, err := p.Check(c.ID)
+	return p, checked, err
 }
 
 // FindEvent returns the checked event whose id the REF matches. It reports false if there is none.
-func (c *Client) FindEvent(ctx context.Context, ref projections.Ref) (Logged, bool, error) {
+func (c *Client) FindEvent(ctx context.Context, ref projections.Ref) (replay.Logged, bool, error) {
 	indexes, err := api.FindEvents.Call(ctx, c.conn, ref)
 	switch {
 	case err != nil || len(*indexes) == 0:
-		return Logged{}, false, err
+		return replay.Logged{}, false, err
 	case len(*indexes) > 1:
-		return Logged{}, false, fault.Refused.Errorf("%s is ambiguous: it matches the events at %v", ref, *indexes).Hintf("give more digits")
+		return replay.Logged{}, false, fault.Refused.Errorf("%s is ambiguous: it matches the events at %v", ref, *indexes).Hintf("give more digits")
 	}
 	logged, err := c.EventAt(ctx, (*indexes)[0])
 	if err == nil && !ref.Matches(logged.ID) {
@@ -73,49 +105,65 @@ func (c *Client) Event(ctx context.Context, id digest.Digest) (*events.Event, er
 	return logged.Event, err
 }
 
-// Piece implements door.Archive.
-func (c *Client) Piece(ctx context.Context, object digest.Digest, i int) ([]byte, error) {
-	return value(api.Read.Call(ctx, c.conn, api.ReadRequest{Object: object, Piece: i}))
+// File implements door.Archive.
+func (c *Client) File(ctx context.Context, file events.Subject) (*blob.Blob, error) {
+	return c.source.file(ctx, file)
 }
 
-// Record fetches the record of an approval. A record is never larger than one piece.
+// Record fetches the record of an approval.
 func (c *Client) Record(ctx context.Context, approval projections.Review) (document.Object, error) {
-	data, err := c.Piece(ctx, approval.Record, 0)
+	logged, err := c.EventAt(ctx, approval.Index)
 	if err != nil {
 		return nil, err
-	} else if digest.Of(data) != approval.Record {
-		return nil, wrongAnswer(projections.Ref(approval.Record.String()), digest.Of(data))
 	}
-	return document.ParseObject(data)
+	for _, file := range logged.Files() {
+		if file.Digest.SHA256 == approval.Record && file.Annotations.Size <= door.MaxRecord {
+			content, err := c.File(ctx, file)
+			if err != nil {
+				return nil, err
+			}
+			return admission.ReadObject(content)
+		}
+	}
+	return nil, wrongAnswer(projections.Ref(approval.Record.String()), logged.ID)
 }
 
-// Entries returns a source for replay.Run of the entries from one size of the log to another.
-func (c *Client) Entries(from, to int64) func(context.Context) (*replay.Batch, error) {
+// batches is a source for replay.Run of the entries from one size of the log to its newest.
+func (c *Client) batches(from, size int64) func(context.Context) (*replay.Batch, error) {
+	return c.pages(from, size, size)
+}
+
+func (c *Client) pages(from, to, size int64) func(context.Context) (*replay.Batch, error) {
 	return func(ctx context.Context) (*replay.Batch, error) {
 		if from >= to {
 			return nil, nil
 		}
-		entries, err := api.Entries.Call(ctx, c.conn, api.Range{From: from, To: to})
+		entries, err := c.source.page(ctx, api.Range{From: from, To: to}, size)
 		if err != nil {
 			return nil, err
 		}
-		if len(*entries) == 0 || int64(len(*entries)) > to-from {
+		if len(entries) == 0 || int64(len(entries)) > to-from {
 			return nil, fault.Integrity.Errorf("the archive does not give event %d, which its checkpoint covers", from).Hintf("tell its operator")
 		}
-		from += int64(len(*entries))
-		return &replay.Batch{Entries: *entries}, nil
+		for i := range entries {
+			entries[i].Index = from
+			from++
+		}
+		return &replay.Batch{Entries: entries}, nil
 	}
 }
 
 // Log calls use for each event in order. It checks no signatures; an audit does.
-func (c *Client) Log(ctx context.Context, use func(Logged) error) error {
-	return replay.Run(ctx, c.Entries(0, c.Checkpoint().Size), signing.Reopen, func(batch *replay.Batch) error {
-		return batch.Each(func(entry store.Entry, event *events.Event) error { return use(Logged{event, entry}) })
+func (c *Client) Log(ctx context.Context, use func(replay.Logged) error) error {
+	return replay.Run(ctx, c.batches(0, c.Checkpoint().Size), signing.Reopen, func(batch *replay.Batch) error {
+		return batch.Each(func(entry store.Entry, event *events.Event) error {
+			return use(replay.Logged{Event: event, Entry: entry})
+		})
 	})
 }
 
 // History calls use for each event that made or changed a submission, or for the one event that the REF names.
-func (c *Client) History(ctx context.Context, ref projections.Ref, use func(Logged) error) error {
+func (c *Client) History(ctx context.Context, ref projections.Ref, use func(replay.Logged) error) error {
 	found, err := c.Lookup(ctx, api.FindRequest{Ref: ref})
 	if err != nil {
 		return err
@@ -140,18 +188,18 @@ func (c *Client) History(ctx context.Context, ref projections.Ref, use func(Logg
 }
 
 // EventFor returns the event that a REF names. A table digest stands for the event that brought it in.
-func (c *Client) EventFor(ctx context.Context, ref projections.Ref) (Logged, error) {
+func (c *Client) EventFor(ctx context.Context, ref projections.Ref) (replay.Logged, error) {
 	if logged, isEvent, err := c.FindEvent(ctx, ref); isEvent || err != nil {
 		return logged, err
 	}
 	found, err := c.Find(ctx, api.FindRequest{Ref: ref})
 	if err != nil {
-		return Logged{}, err
+		return replay.Logged{}, err
 	}
 	return c.EventAt(ctx, found.View.Index)
 }
 
-// Files fetches the files of the submission that was found for a REF. The caller releases them.
+// Files fetches the files of the submission that was found for a REF, but for any that are redacted. The caller releases them.
 func (c *Client) Files(ctx context.Context, view *projections.View, ref projections.Ref) ([]blob.File, error) {
 	logged, err := c.EventAt(ctx, view.Index)
 	if err != nil {
@@ -169,5 +217,5 @@ func (c *Client) Files(ctx context.Context, view *projections.View, ref projecti
 			return nil, wrongAnswer(ref, logged.ID)
 		}
 	}
-	return door.Fetch(ctx, c, logged.Files())
+	return door.Fetch(ctx, c, slices.DeleteFunc(logged.Files(), func(file events.Subject) bool { return view.IsRedacted(file.Digest.SHA256) }))
 }

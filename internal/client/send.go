@@ -13,7 +13,6 @@ import (
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/signing"
 	"example.com/fpm/store"
 )
 
@@ -26,30 +25,48 @@ type Receipt struct {
 	Index int64
 	// Repeat says that the log said this already. Event and Index are then those of the earlier event.
 	Repeat bool
+	// Lacks is the number of admins who have yet to sign the same act before it takes effect.
+	Lacks int64
 }
 
 // Sign addresses an event to this archive, as of the newest checkpoint seen, and returns its bundle.
-func (c *Client) Sign(event *events.Event) ([]byte, error) {
-	if c.Member.Name == "" {
-		return nil, ledger.UnknownKey(c.key.Public(), "")
+func (c *Client) Sign(ctx context.Context, event *events.Event) ([]byte, error) {
+	name, err := c.address(event)
+	if err != nil {
+		return nil, err
+	}
+	return c.options.Key.Seal(ctx, event, name, c.trustedRoot)
+}
+
+// Draft refuses an event that could not be signed.
+func (c *Client) Draft(event *events.Event) error {
+	name, err := c.address(event)
+	if event.Signer = (events.Signer{Credential: c.credential(), Member: name}); event.Signer.IsKeyless() {
+		event.Signer.Root = c.trustedRoot
+	}
+	if err == nil {
+		_, err = event.Encode()
+	}
+	return err
+}
+
+// address returns the name to sign under.
+func (c *Client) address(event *events.Event) (string, error) {
+	name := c.Member.Name
+	if event.Member != nil && event.Member.Recovery {
+		name = events.RecoverySigner
+	} else if name == "" {
+		return "", ledger.UnknownKey(c.credential(), "")
 	}
 	seen := c.Checkpoint()
 	event.Archive, event.Seen = c.ID, events.Seen{Size: seen.Size, Root: seen.Root}
 	event.Expires = time.Now().Add(lifetime).UnixMilli()
-	return signing.Seal(event, c.Member.Name, c.key)
-}
-
-// Need refuses early what the ledger would refuse later, for a command that sends several events.
-func (c *Client) Need(role events.Role, action string) error {
-	if c.Member.Name == "" {
-		return ledger.UnknownKey(c.key.Public(), "")
-	}
-	return c.Member.Need(role, action)
+	return name, nil
 }
 
 // Publish signs an event and sends it with its files.
 func (c *Client) Publish(ctx context.Context, event *events.Event, files []blob.File) (Receipt, error) {
-	bundle, err := c.Sign(event)
+	bundle, err := c.Sign(ctx, event)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -67,7 +84,9 @@ func (c *Client) Send(ctx context.Context, event *events.Event, bundle []byte, f
 		return Receipt{}, err
 	}
 	if receipt.Repeat {
-		return c.confirmRepeat(ctx, event, receipt.Index)
+		earlier, err := c.confirmRepeat(ctx, event, receipt.Index)
+		earlier.Lacks = receipt.Lacks
+		return earlier, err
 	}
 	checkpoint, err := c.trust(ctx, receipt.Checkpoint)
 	if err != nil {
@@ -76,7 +95,7 @@ func (c *Client) Send(ctx context.Context, event *events.Event, bundle []byte, f
 	if !checkpoint.Includes(receipt.Index, store.Leaf{Event: event.ID, Bundle: receipt.Bundle, Time: receipt.Time}, receipt.Proof) {
 		return Receipt{}, falseReceipt(event)
 	}
-	return Receipt{Event: event.ID, Index: receipt.Index}, nil
+	return Receipt{Event: event.ID, Index: receipt.Index, Lacks: receipt.Lacks}, nil
 }
 
 func falseReceipt(event *events.Event) error {
@@ -95,7 +114,7 @@ func (c *Client) confirmRepeat(ctx context.Context, event *events.Event, index i
 	}
 	if !slices.ContainsFunc(earlier.Subjects, func(s events.Subject) bool {
 		return slices.ContainsFunc(event.Subjects, func(own events.Subject) bool { return own.Digest == s.Digest })
-	}) && earlier.Genesis == nil {
+	}) && earlier.Genesis == nil && earlier.Member == nil && earlier.Key == nil {
 		return Receipt{}, falseReceipt(event)
 	}
 	return Receipt{Event: earlier.ID, Index: index, Repeat: true}, nil

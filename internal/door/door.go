@@ -4,6 +4,7 @@ package door
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"example.com/fpm/digest"
@@ -19,12 +20,10 @@ import (
 // Archive is what the door needs to look up: the server's own store, or a client's view of it.
 type Archive interface {
 	Event(ctx context.Context, id digest.Digest) (*events.Event, error)
-	// Piece returns a part of an object, unchecked.
-	Piece(ctx context.Context, object digest.Digest, i int) ([]byte, error)
+	// File returns a stored file, checked against its size and both of its digests. The caller removes it.
+	File(ctx context.Context, file events.Subject) (*blob.Blob, error)
 	// Policies lists the admission policies that were in force at a size of the log.
 	Policies(ctx context.Context, size int64) ([]projections.Policy, error)
-	// Scratch is a folder for files that are too large for memory.
-	Scratch() string
 }
 
 // Concerns reports whether the door has anything to check for this event.
@@ -49,7 +48,9 @@ func Inspect(ctx context.Context, archive Archive, event *events.Event, files []
 		return CheckRecord(report, files[0], event.Review.Admission)
 	case event.Supersede != nil:
 		coverage, err := Coverage(ctx, archive, event.Subjects[0], event.Subjects[1])
-		if err == nil && coverage != event.Supersede.Coverage {
+		if errors.Is(err, ErrRedacted) {
+			return nil // what the tables gave can no longer be known
+		} else if err == nil && coverage != event.Supersede.Coverage {
 			err = fault.Refused.Errorf("the event states the coverage %+v, and the tables give %+v", event.Supersede.Coverage, coverage).
 				Hintf(`use "fpm supersede", which works it out`)
 		}

@@ -2,26 +2,25 @@ package door
 
 import (
 	"context"
+	"fmt"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/projections"
 )
 
 // Fetch returns archived files, each checked against its size and both of its digests. The caller releases them.
 func Fetch(ctx context.Context, archive Archive, subjects []events.Subject) ([]blob.File, error) {
 	var files []blob.File
 	for _, subject := range subjects {
-		pieces := &pieceReader{next: func(i int) ([]byte, error) { return archive.Piece(ctx, subject.Digest.SHA256, i) }}
-		content, err := blob.Spool(pieces, subject.Annotations.Size, archive.Scratch())
-		if err == nil {
-			files = append(files, blob.File{Blob: content, Name: subject.Name, Role: subject.Annotations.Role})
-			err = content.Check(subject, fault.Integrity)
-		}
+		content, err := archive.File(ctx, subject)
 		if err != nil {
 			Release(files)
 			return nil, err
 		}
+		files = append(files, blob.File{Blob: content, Name: subject.Name, Role: subject.Annotations.Role})
 	}
 	return files, nil
 }
@@ -31,6 +30,22 @@ func Release(files []blob.File) {
 	for _, file := range files {
 		file.Remove()
 	}
+}
+
+// Assemble joins the pieces of an object, counted from 0. It does not check the result.
+func Assemble(size int64, scratch string, piece func(i int) ([]byte, error)) (*blob.Blob, error) {
+	return blob.Spool(&pieceReader{next: piece}, size, scratch)
+}
+
+// ErrRedacted is inside the refusal for a file whose bytes have been erased.
+var ErrRedacted = fault.Refused.Errorf("was redacted").Hintf(`"fpm log" shows why; a submission that needs the file can still be withdrawn or superseded`)
+
+// NotRedacted refuses a file whose bytes have been erased.
+func NotRedacted(state *projections.State, object digest.Digest) error {
+	if index := state.Redaction(object); index != 0 {
+		return fmt.Errorf("the file %s %w at event %d", object, ErrRedacted, index)
+	}
+	return nil
 }
 
 type pieceReader struct {

@@ -50,3 +50,13 @@ func SyncDir(path string) error {
 	}
 	return errors.Join(dir.Sync(), dir.Close())
 }
+
+// SyncAll makes every file and name under a folder survive a crash.
+func SyncAll(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && (entry.IsDir() || entry.Type().IsRegular()) {
+			err = SyncDir(path)
+		}
+		return err
+	})
+}

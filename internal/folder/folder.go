@@ -22,7 +22,9 @@ import (
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/public"
 	"example.com/fpm/internal/service"
+	"example.com/fpm/internal/witness"
 )
 
 // Options say how to open a folder.
@@ -30,8 +32,9 @@ type Options struct {
 	// Genesis, if set, starts a new archive. It returns the signed genesis event for the archive's log key.
 	Genesis func(logKey events.PublicKey) ([]byte, error)
 	// Listen, if set, lets other processes connect.
-	Listen *net.TCPAddr
-	Log    *slog.Logger
+	Listen    *net.TCPAddr
+	Witnesses []*witness.Witness
+	Log       *slog.Logger
 }
 
 // Archive is an open folder.
@@ -40,6 +43,8 @@ type Archive struct {
 	Conn *nats.Conn
 	// Streams is the service's own connection to JetStream. It is nil if another process holds the folder.
 	Streams *nats.Conn
+	// Service is nil if another process holds the folder.
+	Service *service.Service
 	// URL is where others can connect, if anywhere.
 	URL string
 
@@ -121,23 +126,18 @@ func (a *Archive) useHolder(dir string, options Options) (*Archive, error) {
 func (a *Archive) start(ctx context.Context, dir string, options Options) (err error) {
 	config := service.Config{
 		Projections: filepath.Join(dir, projectionsFile), Head: filepath.Join(dir, headFile), Scratch: filepath.Join(dir, scratchFolder),
-		Log: options.Log,
+		LogKey: filepath.Join(dir, logKeyFile), Public: filepath.Join(dir, public.Folder), Witnesses: options.Witnesses, Log: options.Log,
 	}
 	// These are left only by a process that was killed.
 	_ = os.Remove(filepath.Join(dir, serverFile))
 	if err := empty(config.Scratch); err != nil {
 		return err
 	}
-	if options.Genesis == nil {
-		config.LogKey = readLogKey(dir)
-	} else if err = dropEmptyStreams(dir); err != nil {
-		return err
-	} else if config.LogKey, err = makeLogKey(dir); err != nil {
-		return err
-	} else if config.Genesis, err = options.Genesis(config.LogKey.Public()); err != nil {
-		return err
+	if options.Genesis != nil {
+		if config.Genesis, err = prepareGenesis(dir, options.Genesis); err != nil {
+			return err
+		}
 	}
-
 	server, err := startNATS(dir, options.Listen, options.Log)
 	if err != nil {
 		return err
@@ -160,9 +160,11 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 	if err != nil {
 		return err
 	}
-	a.closers = append(a.closers, running.Close)
-	if options.Genesis != nil {
-		return errors.Join(syncStreamFolders(dir), durable.SyncDir(dir))
+	a.Service, a.closers = running, append(a.closers, running.Close)
+	if running.HasNewStreams() {
+		if err := errors.Join(syncStreamFolders(dir), durable.SyncDir(dir)); err != nil {
+			return err
+		}
 	}
 	if options.Listen == nil {
 		return nil

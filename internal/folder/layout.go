@@ -1,15 +1,20 @@
 package folder
 
 import (
+	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 
+	"example.com/fpm/events"
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/public"
+	"example.com/fpm/internal/service"
 	"example.com/fpm/signing"
 )
 
@@ -64,36 +69,55 @@ func claimFolder(dir string) error {
 	return errors.Join(durable.Replace(filepath.Join(dir, formatFile), []byte(formatLine+"\n"), 0o644), durable.SyncDir(filepath.Dir(dir)))
 }
 
-// readLogKey returns nil if there is no usable key. The archive can then be read, but takes no events.
-func readLogKey(dir string) *signing.Key {
-	content, err := os.ReadFile(filepath.Join(dir, logKeyFile))
-	if err != nil {
-		return nil
-	}
-	key, err := signing.ParseKey(content)
-	if err != nil {
-		return nil
-	}
-	return key
+// isStarted reports whether the folder's log has ever had an event.
+func isStarted(dir string) bool {
+	head, err := os.Stat(filepath.Join(dir, headFile))
+	return err == nil && head.Size() > 0
 }
 
-// makeLogKey is for a folder without a log. A key that an interrupted init left is used again.
-func makeLogKey(dir string) (*signing.Key, error) {
-	if key := readLogKey(dir); key != nil {
-		return key, nil
+// prepareGenesis uses the log key again that an interrupted init left.
+func prepareGenesis(dir string, seal func(events.PublicKey) ([]byte, error)) ([]byte, error) {
+	if isStarted(dir) {
+		return nil, service.ErrExists
 	}
-	key, err := signing.Generate(signing.Ed25519)
+	if err := dropEmptyStreams(dir); err != nil {
+		return nil, err
+	}
+	key, err := service.MakeLogKey(filepath.Join(dir, logKeyFile))
 	if err != nil {
 		return nil, err
 	}
-	if head, err := os.Stat(filepath.Join(dir, headFile)); err == nil && head.Size() > 0 {
-		return key, nil // the service refuses to start this archive again, so the key is never used
+	return seal(key.Public())
+}
+
+// Restore makes a working archive in a new folder. fill writes its public tree, from which the streams are made.
+// Without a log key it can only be read.
+func Restore(ctx context.Context, dir string, logKey *signing.Key, log *slog.Logger, fill func(public.Dir) error) error {
+	if err := claimFolder(dir); err != nil {
+		return err
 	}
-	encoded, err := key.PEM()
+	if isStarted(dir) {
+		return service.ErrExists
+	}
+	tree := public.Dir{Path: filepath.Join(dir, public.Folder), Scratch: filepath.Join(dir, scratchFolder)}
+	err := errors.Join(os.MkdirAll(tree.Scratch, 0o700), dropEmptyStreams(dir))
+	if err == nil {
+		err = fill(tree)
+	}
+	if err == nil && logKey != nil {
+		var encoded []byte
+		if encoded, err = logKey.PEM(); err == nil {
+			err = durable.Replace(filepath.Join(dir, logKeyFile), encoded, 0o600)
+		}
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return key, durable.Replace(filepath.Join(dir, logKeyFile), encoded, 0o600)
+	archive, err := Open(ctx, dir, Options{Log: log})
+	if err != nil {
+		return err
+	}
+	return archive.Close()
 }
 
 // syncStreamFolders makes the streams' folders survive a power cut, which JetStream leaves to the file system.

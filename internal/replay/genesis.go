@@ -1,28 +1,42 @@
 package replay
 
 import (
-	"crypto/ed25519"
 	"errors"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
 )
 
-// OpenGenesis checks an archive's first event, and returns it with the verifier of the archive's checkpoints.
-func OpenGenesis(bundle []byte) (*events.Event, store.Verifier, error) {
+// OpenGenesis checks an archive's first event.
+func OpenGenesis(bundle []byte) (*events.Event, error) {
 	event, err := signing.Open(bundle)
-	if err == nil && event.Genesis != nil {
-		public, _ := signing.DecodePublic(event.Genesis.LogKey)
-		if logKey, ok := public.(ed25519.PublicKey); ok {
-			verifier, err := store.NewVerifier(event.ID, logKey)
-			return event, verifier, err
+	if err == nil && event.Genesis == nil {
+		err = errors.New("it is of another kind")
+	}
+	if err != nil {
+		return nil, fault.Integrity.Errorf("the archive's genesis event is not valid: %v", err).
+			Hintf("if a newer fpm made the archive, upgrade; otherwise restore it from a mirror")
+	}
+	return event, nil
+}
+
+// Verifier opens the checkpoints of an archive that has had these log keys.
+func Verifier(archive digest.Digest, keys []events.LogKey) (store.Verifier, error) {
+	verifier := store.NewVerifier(archive)
+	if len(keys) == 0 {
+		return verifier, fault.Integrity.Errorf("the log has no genesis event").Hintf("restore the archive from a mirror")
+	}
+	for _, key := range keys {
+		public, err := signing.DecodeLogKey(key.Key)
+		if err == nil {
+			verifier, err = verifier.With(key.From, public)
+		}
+		if err != nil {
+			return verifier, fault.From(err, fault.Integrity)
 		}
 	}
-	if err == nil {
-		err = errors.New("it names no Ed25519 log key")
-	}
-	return nil, store.Verifier{}, fault.Integrity.Errorf("the archive's genesis event is not valid: %v", err).
-		Hintf("if a newer fpm made the archive, upgrade; otherwise restore it from a backup")
+	return verifier, nil
 }

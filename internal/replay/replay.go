@@ -12,11 +12,18 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/projections"
+	"example.com/fpm/signing"
 	"example.com/fpm/store"
 )
 
 // Opener is signing.Open to check signatures, or signing.Reopen where they have been checked.
 type Opener func(bundle []byte) (*events.Event, error)
+
+// Logged is an event with its place in the log.
+type Logged struct {
+	*events.Event
+	Entry store.Entry
+}
 
 // Open returns the event of an entry, if it is the one that the leaf commits to.
 func Open(entry store.Entry, open Opener) (*events.Event, error) {
@@ -27,11 +34,18 @@ func Open(entry store.Entry, open Opener) (*events.Event, error) {
 	if err == nil && event.ID != entry.Leaf.Event {
 		err = fmt.Errorf("its bundle holds event %s", event.ID)
 	}
-	if err != nil {
+	if errors.Is(err, signing.ErrUnknownRoot) {
+		return nil, tooEarly{projections.Violation(entry, err)}
+	} else if err != nil {
 		return nil, projections.Violation(entry, err)
 	}
 	return event, nil
 }
+
+// tooEarly is a failure that the events before the entry may mend: one of them may bring its trusted root.
+type tooEarly struct{ error }
+
+func (e tooEarly) Unwrap() error { return e.error }
 
 // Batch is a stretch of the log.
 type Batch struct {
@@ -53,6 +67,22 @@ func (b *Batch) Each(use func(store.Entry, *events.Event) error) error {
 	return b.err
 }
 
+// Range reads the entries from one size of a log to another.
+type Range func(ctx context.Context, from, to int64) ([]store.Entry, error)
+
+// Groups is a source for Run that reads a range of the log in the groups that a public tree has.
+func Groups(entries Range, from, to int64) func(context.Context) (*Batch, error) {
+	const size = 256
+	return func(ctx context.Context) (*Batch, error) {
+		if from >= to {
+			return nil, nil
+		}
+		group, err := entries(ctx, from, min(to, from-from%size+size))
+		from += int64(len(group))
+		return &Batch{Entries: group}, err
+	}
+}
+
 // Run calls next until it returns nil, and hands each batch to apply, in order, with its events opened.
 func Run(ctx context.Context, next func(context.Context) (*Batch, error), open Opener, apply func(*Batch) error) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -65,7 +95,10 @@ func Run(ctx context.Context, next func(context.Context) (*Batch, error), open O
 				return err
 			}
 			batch.opened = make(chan struct{})
-			go batch.open(open)
+			go func() {
+				defer close(batch.opened)
+				batch.open(open)
+			}()
 			select {
 			case ahead <- batch:
 			case <-ctx.Done():
@@ -76,7 +109,7 @@ func Run(ctx context.Context, next func(context.Context) (*Batch, error), open O
 	group.Go(func() error {
 		for batch := range ahead {
 			<-batch.opened
-			if err := apply(batch); err != nil {
+			if err := batch.applyAll(open, apply); err != nil {
 				return err
 			}
 		}
@@ -85,8 +118,22 @@ func Run(ctx context.Context, next func(context.Context) (*Batch, error), open O
 	return group.Wait()
 }
 
+// applyAll opens again, once all before it is applied, an entry that was opened too early.
+func (b *Batch) applyAll(open Opener, apply func(*Batch) error) error {
+	for _, early := b.err.(tooEarly); early; _, early = b.err.(tooEarly) { //nolint:errorlint // Open returns it bare
+		done := len(b.Events)
+		if err := apply(&Batch{Entries: b.Entries[:done], Events: b.Events}); err != nil {
+			return err
+		}
+		b.Entries = b.Entries[done:]
+		if b.open(open); len(b.Events) == 0 {
+			break
+		}
+	}
+	return apply(b)
+}
+
 func (b *Batch) open(open Opener) {
-	defer close(b.opened)
 	b.Events = make([]*events.Event, 0, len(b.Entries))
 	for _, entry := range b.Entries {
 		event, err := Open(entry, open)

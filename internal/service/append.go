@@ -1,10 +1,11 @@
 package service
 
 import (
-	"io"
+	"cmp"
 	"slices"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -15,7 +16,6 @@ import (
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/projections"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
 )
 
 // receive gives a request its turn, and has its signature checked meanwhile.
@@ -40,7 +40,7 @@ func (s *Service) open(message *nats.Msg, inspections chan<- func()) *proposal {
 	request, err := api.Append.Decode(message)
 	message.Data = nil
 	if p.bundle = request.Bundle; err == nil {
-		p.event, err = signing.Open(p.bundle)
+		p.event, err = signing.Roots(s.trustedRoot).Open(p.bundle)
 	}
 	switch {
 	case err != nil:
@@ -60,9 +60,9 @@ func (s *Service) open(message *nats.Msg, inspections chan<- func()) *proposal {
 // preview asks the ledger before any file is looked at or stored. It returns a receipt if the event is a repeat.
 func (s *Service) preview(event *events.Event) (repeat *api.Receipt, err error) {
 	err = s.view(func(_ *kv.Tx, state *projections.State) error {
-		change, err := state.Decide(event, logTime(state))
+		change, err := s.foretell(state, event, logTime(state))
 		if change.Repeats != nil {
-			repeat = &api.Receipt{Index: *change.Repeats, Repeat: true}
+			repeat = receiptFor(state, change)
 		}
 		return err
 	})
@@ -72,48 +72,56 @@ func (s *Service) preview(event *events.Event) (repeat *api.Receipt, err error) 
 func (s *Service) inspect(p *proposal, request api.AppendRequest) {
 	staged := s.uploads.take(request.Upload)
 	repeat, err := s.preview(p.event)
-	if err == nil && repeat == nil {
+	if err == nil && (repeat == nil || staged != nil || len(request.Files) > 0) {
 		var files []blob.File
-		if files, err = received(p.event, request, staged); err == nil {
-			p.placed, err = s.admit(p.event, files)
+		if files, err = received(p.event, request, staged); err == nil && repeat == nil {
+			err = s.admit(p, files)
+		} else if err == nil {
+			err = s.mendWith(files)
 		}
 	}
 	staged.remove()
 	if err != nil || repeat != nil {
+		p.dropStaged()
 		p.answer(repeat, err)
 		return
 	}
-	t := make(turn, 1)
-	t <- p
-	select {
-	case s.turns <- t:
-	case <-s.ctx.Done():
-	}
+	s.propose(p)
 }
 
-// admit checks an event against its files, and stores those that the archive lacks.
-func (s *Service) admit(event *events.Event, files []blob.File) (_ []store.Placement, err error) {
-	if event.Submit == nil {
-		err = door.Inspect(s.ctx, s, event, files)
+// admit checks an event against its files, and stores those that either copy of the archive lacks.
+func (s *Service) admit(p *proposal, files []blob.File) (err error) {
+	if p.event.Submit == nil {
+		err = door.Inspect(s.ctx, s, p.event, files)
 	} else {
-		err = s.inspectSubmit(event, files)
+		err = s.inspectSubmit(p.event, files)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var missing []store.Object
+	var missing []*blob.Blob
+	var staging errgroup.Group
+	p.staged = map[digest.Digest]string{}
+	staging.Go(func() (err error) {
+		for _, file := range files {
+			if _, done := p.staged[file.SHA256]; !done && err == nil && !s.tree.HasObject(file.Subject(), true) {
+				p.staged[file.SHA256], err = s.tree.StageBlob(file.Blob)
+			}
+		}
+		return err
+	})
 	seen := map[digest.Digest]bool{}
 	for _, file := range files {
-		placement, held, err := s.locate(file.SHA256)
-		if err != nil {
-			return nil, err
-		}
-		if !seen[file.SHA256] && (!held || !s.store.IsIntact(s.ctx, placement)) {
-			missing = append(missing, store.Object{Digest: file.SHA256, Size: file.Size, Open: func() (io.ReadCloser, error) { return file.Open() }})
+		if !seen[file.SHA256] && !s.streamHas(file.SHA256) {
+			missing = append(missing, file.Blob)
 		}
 		seen[file.SHA256] = true
 	}
-	return s.store.PutObjects(s.ctx, missing)
+	p.placed, err = s.store.PutObjects(s.ctx, objects(missing...))
+	if err = cmp.Or(err, staging.Wait()); err != nil {
+		s.store.Discard(s.ctx, p.placed)
+	}
+	return err
 }
 
 // inspectSubmit also holds the lab to the warnings, which an audit under a later fpm could not do.

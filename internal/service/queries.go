@@ -10,6 +10,8 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
@@ -32,7 +34,8 @@ func query[Reply any](s *Service, fill func(*kv.Tx, *projections.State, *Reply) 
 func (s *Service) hello(r api.HelloRequest) (*api.HelloReply, error) {
 	return query(s, func(tx *kv.Tx, state *projections.State, reply *api.HelloReply) error {
 		reply.Genesis, reply.Checkpoint = s.genesis, store.ReadHead(tx).Checkpoint.Note
-		if name, enrolled := state.KeyOwner(r.Key); enrolled {
+		reply.TrustedRoot = state.Archive().TrustedRoot
+		if name, enrolled := state.KeyOwner(r.Key.Fingerprint()); enrolled {
 			reply.Member, _ = state.Member(name)
 		}
 		return nil
@@ -86,7 +89,7 @@ func (s *Service) foresee(r api.ForeseeRequest) (*api.None, error) {
 		return nil, fault.Refused.Errorf("a submission needs a table and a sidecar")
 	}
 	return query(s, func(_ *kv.Tx, state *projections.State, _ *api.None) error {
-		name, _ := state.KeyOwner(r.Key)
+		name, _ := state.KeyOwner(r.Key.Fingerprint())
 		signer, _ := state.Member(name)
 		return ledger.Foresee(state, event, signer)
 	})
@@ -202,9 +205,10 @@ func (s *Service) sources(cursor api.Cursor) (*api.SourcesReply, error) {
 		return err
 	})
 	for i, filled := 0, 0; err == nil && i < len(reply.Sources); i++ {
-		if source := &reply.Sources[i]; source.Reviewed {
-			if source.RecordBytes, err = s.Piece(s.ctx, source.Record, 0); err == nil && digest.Of(source.RecordBytes) != source.Record {
-				err = fault.Integrity.Errorf("the stored review record %s is damaged", source.Record).Hintf(`run "fpm audit --deep"`)
+		if source := &reply.Sources[i]; source.Reviewed && !source.Redacted {
+			var record *blob.Blob
+			if record, err = s.Object(s.ctx, source.Record); err == nil {
+				source.RecordBytes, err = record.Bytes(door.MaxRecord)
 			}
 			if filled += len(source.RecordBytes); filled > api.PageSize {
 				reply.Sources, reply.Next = reply.Sources[:i+1], &api.Cursor{At: cursor.At, After: numbers[i]}

@@ -2,6 +2,9 @@ package service
 
 import (
 	"context"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -14,10 +17,19 @@ import (
 	"example.com/fpm/store"
 )
 
-// readEntries returns the first page of a range of the log.
-func (s *Service) readEntries(ctx context.Context, r api.Range) ([]store.Entry, error) {
+// readEntries returns the first page of a range of the log. Damage on the way has the log repaired first.
+func (s *Service) readEntries(ctx context.Context, r api.Range) (entries []store.Entry, err error) {
+	err = s.repairing(func() error {
+		entries, err = s.readPage(ctx, r)
+		return err
+	})
+	return entries, err
+}
+
+// readPage is readEntries for a caller that holds the gate.
+func (s *Service) readPage(ctx context.Context, r api.Range) ([]store.Entry, error) {
 	var first, last uint64
-	err := s.view(func(tx *kv.Tx, state *projections.State) error {
+	err := s.peek(func(tx *kv.Tx, state *projections.State) error {
 		if r.From < 0 || r.From >= r.To || r.To > state.Tree.Size() {
 			return fault.Refused.Errorf("the log has %d events, so none from %d to %d", state.Tree.Size(), r.From, r.To)
 		}
@@ -42,14 +54,6 @@ func (s *Service) readEntries(ctx context.Context, r api.Range) ([]store.Entry, 
 	return entries, err
 }
 
-func (s *Service) locate(object digest.Digest) (placement store.Placement, held bool, err error) {
-	err = s.view(func(tx *kv.Tx, _ *projections.State) error {
-		placement, held = store.Locate(tx, object)
-		return nil
-	})
-	return placement, held, err
-}
-
 // Event implements door.Archive.
 func (s *Service) Event(ctx context.Context, id digest.Digest) (*events.Event, error) {
 	indexes, err := s.findEvents(projections.Ref(id.String()))
@@ -66,19 +70,6 @@ func (s *Service) Event(ctx context.Context, id digest.Digest) (*events.Event, e
 	return replay.Open(entries[0], signing.Reopen)
 }
 
-// Piece implements door.Archive.
-func (s *Service) Piece(ctx context.Context, object digest.Digest, i int) ([]byte, error) {
-	placement, held, err := s.locate(object)
-	if err != nil {
-		return nil, err
-	}
-	if !held || i < 0 || i >= len(placement.Extents) {
-		return nil, fault.Integrity.Errorf("the archive does not hold the file %s, or not all of it", object).
-			Hintf(`run "fpm audit --deep", and tell the archive's operator`)
-	}
-	return s.store.ReadExtent(ctx, placement, i)
-}
-
 // Policies implements door.Archive.
 func (s *Service) Policies(_ context.Context, size int64) ([]projections.Policy, error) {
 	list, err := s.policies(api.Moment{Size: &size})
@@ -88,5 +79,36 @@ func (s *Service) Policies(_ context.Context, size int64) ([]projections.Policy,
 	return *list, nil
 }
 
-// Scratch implements door.Archive.
-func (s *Service) Scratch() string { return s.config.Scratch }
+// trustedRoot implements signing.Roots.
+func (s *Service) trustedRoot(root digest.Digest) (text []byte) {
+	_ = s.view(func(_ *kv.Tx, state *projections.State) error { text = state.TrustedRoot(root); return nil })
+	return text
+}
+
+// storedLog implements public.Log on the stream, for a caller that holds the gate. Each entry is checked against the
+// Merkle tree, so that damage is never copied.
+type storedLog struct{ *Service }
+
+func (l storedLog) Entries(ctx context.Context, from, to int64) (entries []store.Entry, _ error) {
+	for next := from; next < to; next = from + int64(len(entries)) {
+		page, err := l.readPage(ctx, api.Range{From: next, To: to})
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, page...)
+	}
+	return entries, l.peek(func(_ *kv.Tx, state *projections.State) error {
+		if i := slices.IndexFunc(entries, func(entry store.Entry) bool { return !state.Tree.Has(entry) }); i >= 0 {
+			return fault.Integrity.Errorf("the stream's copy of event %d is damaged", entries[i].Index).Hintf("%s", restoreHint)
+		}
+		return nil
+	})
+}
+
+func (l storedLog) Tile(tile tlog.Tile) (content []byte, err error) {
+	err = l.peek(func(_ *kv.Tx, state *projections.State) error {
+		content, err = tlog.ReadTileData(tile, state.Tree)
+		return err
+	})
+	return content, err
+}

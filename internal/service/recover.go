@@ -16,9 +16,8 @@ import (
 
 // create starts the log with its genesis event. It finishes what an interrupted run began.
 func (s *Service) create(ctx context.Context) (err error) {
-	exists := fault.Refused.Errorf("this folder holds an archive already").Hintf("use it as it is, or give a new folder to --archive")
-	if len(s.head.note) > 0 {
-		return exists
+	if !s.isNew() {
+		return ErrExists
 	}
 	if s.store, err = store.Create(ctx, s.config.Streams); err != nil {
 		return err
@@ -26,7 +25,7 @@ func (s *Service) create(ctx context.Context) (err error) {
 	if last, err := s.store.LastSequence(ctx); err != nil {
 		return err
 	} else if last > 0 {
-		return exists
+		return ErrExists
 	}
 	event, err := s.adopt(s.config.Genesis)
 	if err == nil {
@@ -39,32 +38,31 @@ func (s *Service) create(ctx context.Context) (err error) {
 	return errors.Join(s.commit([]*proposal{first}), first.refusal)
 }
 
-// adopt takes the archive's id and log key from its genesis bundle.
+// isNew reports whether nothing outside JetStream says that the log ever had an event.
+func (s *Service) isNew() bool { return len(s.head.note) == 0 && s.tree.Checkpoint() == nil }
+
+// adopt takes the archive's id from its genesis bundle.
 func (s *Service) adopt(genesis []byte) (*events.Event, error) {
-	event, verifier, err := replay.OpenGenesis(genesis)
-	if err != nil {
-		return nil, err
+	event, err := replay.OpenGenesis(genesis)
+	if err == nil {
+		s.genesis, s.id = genesis, event.ID
 	}
-	s.genesis, s.signer = genesis, store.Signer{Verifier: verifier}
-	if key := s.config.LogKey; key != nil && bytes.Equal(key.Public(), event.Genesis.LogKey) {
-		s.signer.Key = key
-	}
-	return event, nil
+	return event, err
 }
 
 // resume opens an archive, and trusts its projections only if they end at a pack that the log has.
 func (s *Service) resume(ctx context.Context) (err error) {
 	if s.store, err = store.Open(ctx, s.config.Streams); err != nil {
-		if fault.Is(err, fault.Integrity) && len(s.head.note) == 0 {
+		if fault.Is(err, fault.Integrity) && s.isNew() {
 			return errors.Join(ErrEmpty, err)
 		}
 		return err
 	}
 	last := s.store.SequenceAtOpen()
 	switch {
-	case last == 0 && len(s.head.note) == 0:
+	case last == 0 && s.isNew():
 		return ErrEmpty
-	case last == 0:
+	case last == 0 || s.store.HasGaps():
 		return errShrunk
 	}
 	var head store.Head
@@ -73,9 +71,11 @@ func (s *Service) resume(ctx context.Context) (err error) {
 		head, genesis = store.ReadHead(tx), store.FirstBundle(tx)
 		return nil
 	})
-	// After a clean stop all three agree, and no message needs to be read: JetStream would load a block of 8 MB for each.
-	if indexErr == nil && head.Sequence == last && len(s.head.note) > 0 && bytes.Equal(head.Checkpoint.Note, s.head.note) {
+	// After a clean stop they all agree, and no message needs to be read: JetStream would load a block of 8 MB for each.
+	if indexErr == nil && head.Sequence == last && len(s.head.note) > 0 && bytes.Equal(head.Checkpoint.Note, s.head.note) &&
+		bytes.HasPrefix(s.tree.Checkpoint(), s.head.note) {
 		if _, err := s.adopt(genesis); err == nil {
+			s.tree.size = head.Checkpoint.Size
 			return nil
 		}
 	}
@@ -94,7 +94,7 @@ func (s *Service) resume(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if bytes.Equal(packs[0].Checkpoint, head.Checkpoint.Note) {
+		if len(head.Checkpoint.Note) > 0 && bytes.Equal(packs[0].Checkpoint, head.Checkpoint.Note) {
 			// Only a rebuild can tell a fault in the log from one in the projections.
 			if err := s.follow(ctx, last); !errors.Is(err, kv.ErrDamaged) && !fault.Is(err, fault.Integrity) {
 				return err
@@ -152,36 +152,60 @@ func (s *Service) follow(ctx context.Context, last uint64) error {
 }
 
 func (s *Service) absorb(batch *replay.Batch) error {
-	checkpoint, err := s.signer.Open(batch.Packs[len(batch.Packs)-1].Checkpoint)
-	if err != nil {
-		return err
-	}
-	return s.db.Update(func(tx *kv.Tx) error {
+	return s.db.Update(func(tx *kv.Tx) (err error) {
 		state := projections.Open(tx)
 		if err := batch.Each(state.Replay); err != nil {
 			return err
+		}
+		var checkpoint store.Checkpoint
+		if note := batch.Packs[len(batch.Packs)-1].Checkpoint; len(note) > 0 {
+			if checkpoint, err = openCheckpoint(state, note); err != nil {
+				return err
+			}
 		}
 		return store.Index(state.Tree, batch.Packs, checkpoint)
 	})
 }
 
+func openCheckpoint(state *projections.State, note []byte) (store.Checkpoint, error) {
+	verifier, err := replay.Verifier(state.Archive().ID, state.Archive().LogKeys)
+	if err != nil {
+		return store.Checkpoint{}, err
+	}
+	return verifier.Open(note)
+}
+
 // checkHead refuses a log that has lost events. JetStream drops a damaged tail in silence and reuses its numbers.
 func (s *Service) checkHead() error {
-	return s.db.View(func(tx *kv.Tx) error {
+	return s.peek(func(tx *kv.Tx, state *projections.State) error {
 		now := store.ReadHead(tx).Checkpoint
-		if bytes.Equal(now.Note, s.head.note) {
-			return nil
+		if now.Size != state.Tree.Size() {
+			return errShrunk // a restore was cut short
 		}
-		if kept, err := s.signer.Open(s.head.note); err == nil && !store.OpenTree(tx).Holds(kept) {
-			return lost(now.Size, kept.Size)
-		} else if err != nil && now.Size > 1 {
-			s.config.Log.Warn("the copy of the newest checkpoint was missing or damaged, and is written again", "file", s.config.Head)
+		if err := s.holdsAllAcknowledged(state); err != nil || bytes.Equal(now.Note, s.head.note) {
+			return err
+		}
+		if _, err := openCheckpoint(state, s.head.note); err != nil && len(s.head.note) > 0 {
+			s.config.Log.Warn("the copy of the newest checkpoint was damaged, and is written again", "file", s.config.Head)
 		}
 		return s.head.write(now.Note)
 	})
 }
 
-const restoreHint = "restore the archive's folder from a backup that has those events; until then it stays closed, so that no index is used twice"
+// holdsAllAcknowledged compares a log with the checkpoints that are kept outside JetStream.
+func (s *Service) holdsAllAcknowledged(state *projections.State) error {
+	for _, note := range [][]byte{s.head.note, s.tree.Checkpoint()} {
+		kept, err := openCheckpoint(state, note)
+		// The events that are lost may include one that changed the log key.
+		later := errors.Is(err, store.ErrOtherKey) && kept.Size > state.Tree.Size() && bytes.HasPrefix(note, []byte(store.Origin(state.Archive().ID)))
+		if later || (err == nil && !state.Tree.Holds(kept)) {
+			return lost(state.Tree.Size(), kept.Size)
+		}
+	}
+	return nil
+}
+
+const restoreHint = `restore the archive from a mirror that has those events, with "fpm restore"; until then it stays closed, so that no index is used twice`
 
 func lost(size, acknowledged int64) error {
 	return fault.Integrity.Errorf("the log has %d events, and is not the log of %d events that this archive acknowledged", size, acknowledged).

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/store"
@@ -46,10 +47,15 @@ func (s *Service) subscribe() error {
 		entries, err := s.readEntries(s.ctx, r)
 		return &entries, err
 	})
-	handle(q, api.Read, func(r api.ReadRequest) (*[]byte, error) {
-		data, err := s.Piece(s.ctx, r.Object, r.Piece)
-		return &data, err
-	})
+	handle(q, api.Read, s.piece)
+	handle(q, api.Governance, s.governance)
+	handle(q, api.TrustedRoot, func(root digest.Digest) (*[]byte, error) { return new(s.trustedRoot(root)), nil })
+	handle(q, api.NextLogKey, s.nextLogKey)
+	handle(q, api.Revocation, s.revocation)
+	handle(q, api.Cosigned, s.cosigned)
+	handle(q, api.Attest, s.attest)
+	handle(q, api.Repair, s.Scrub)
+	handle(q, api.Erase, func(api.None) (*api.None, error) { return &api.None{}, s.erase() })
 	handle(q, api.Rebuild, func(api.None) (*api.None, error) { return &api.None{}, s.rebuildAfter(-1) })
 
 	subscription, err := s.config.Clients.Subscribe(api.Subjects, func(m *nats.Msg) {

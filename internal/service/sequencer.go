@@ -1,6 +1,7 @@
 package service
 
 import (
+	"os"
 	"time"
 
 	"example.com/fpm/digest"
@@ -8,6 +9,7 @@ import (
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
+	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 	"example.com/fpm/store"
 )
@@ -19,11 +21,12 @@ const (
 	idleFlush = 2 * time.Second
 )
 
-// proposal is an event that has passed the door, with its files stored.
+// proposal is an event that has passed the door, with its files stored. With no event, it only says where objects lie.
 type proposal struct {
 	event  *events.Event
 	bundle []byte
 	placed []store.Placement
+	staged map[digest.Digest]string // copies on their way into the public tree
 	answer func(*api.Receipt, error)
 
 	offered bool // it was in a pack that may have reached the log
@@ -50,6 +53,34 @@ func (s *Service) sequence() {
 			}
 			idle.Reset(idleFlush)
 		}
+	}
+}
+
+func (p *proposal) dropStaged() {
+	for _, staged := range p.staged {
+		_ = os.Remove(staged)
+	}
+}
+
+// propose queues a proposal that has no turn yet.
+func (s *Service) propose(p *proposal) {
+	t := make(turn, 1)
+	t <- p
+	select {
+	case s.turns <- t:
+	case <-s.ctx.Done():
+	}
+}
+
+// place logs where objects lie, and waits until that is done.
+func (s *Service) place(placed []store.Placement) error {
+	done := make(chan error, 1)
+	s.propose(&proposal{placed: placed, answer: func(_ *api.Receipt, err error) { done <- err }})
+	select {
+	case err := <-done:
+		return err
+	case <-s.ctx.Done():
+		return s.ctx.Err()
 	}
 }
 
@@ -82,6 +113,7 @@ func (s *Service) settle(batch []*proposal) {
 		if !p.offered {
 			s.store.Discard(s.ctx, p.placed)
 		}
+		p.dropStaged()
 		if err != nil {
 			p.answer(nil, err)
 		} else {
@@ -91,61 +123,122 @@ func (s *Service) settle(batch []*proposal) {
 }
 
 func (s *Service) commit(batch []*proposal) error {
-	if s.signer.Key == nil {
-		return fault.Integrity.Errorf("the archive's log key is missing or not its own, so it can only be read").
-			Hintf("put log.key back in the archive's folder from your backup")
-	}
 	if s.behind {
 		if err := s.catchUp(s.ctx); err != nil {
 			return err
 		}
 	}
 	s.behind = true
-	err := s.db.Update(func(tx *kv.Tx) error {
+	var pack decided
+	err := s.db.Update(func(tx *kv.Tx) (err error) {
 		state := projections.Open(tx)
-		accepted, entries, placed := decide(state, batch)
-		if len(accepted) == 0 {
+		if pack = s.decide(state, batch); len(pack.entries)+len(pack.placed) == 0 {
 			return nil
 		}
-		checkpoint, err := s.store.Append(s.ctx, state.Tree, s.signer, entries, placed)
-		if err != nil {
+		var signer store.Signer
+		if pack.archive = state.Archive(); len(pack.entries) > 0 {
+			if signer, err = s.keys.signerFor(pack.archive); err != nil {
+				return err
+			}
+		}
+		if pack.checkpoint, err = s.store.Append(s.ctx, state.Tree, signer, pack.entries, pack.placed); err != nil {
 			return err
 		}
 		// No receipt leaves before this sync, so an acknowledged index is never given out again.
-		if err := s.head.write(checkpoint.Note); err != nil {
+		if err := s.head.write(pack.checkpoint.Note); err != nil {
 			return fault.Unavailable.Errorf("cannot keep the checkpoint: %v", err).Hintf("check the archive's disk, then try again")
 		}
-		for i, p := range accepted {
-			entry := entries[i]
-			p.receipt = &api.Receipt{Index: entry.Index, Bundle: entry.Leaf.Bundle, Time: entry.Leaf.Time, Checkpoint: checkpoint.Note}
-			if p.receipt.Proof, err = state.Tree.ProveInclusion(entry.Index, checkpoint.Size); err != nil {
+		for _, p := range pack.accepted {
+			p.receipt.Checkpoint = pack.checkpoint.Note
+			if p.receipt.Proof, err = state.Tree.ProveInclusion(p.receipt.Index, pack.checkpoint.Size); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	s.behind = err != nil
+	if s.behind = err != nil; err == nil {
+		s.committed(pack)
+	}
 	return err
 }
 
-// decide applies the rules to each proposal in turn, so that each sees what those before it changed.
-func decide(state *projections.State, batch []*proposal) (accepted []*proposal, entries []store.Entry, placed []store.Placement) {
-	now := logTime(state)
-	for _, p := range batch {
-		change, err := state.Decide(p.event, now)
-		p.receipt, p.refusal = nil, err
-		switch {
-		case err != nil:
-		case change.Repeats != nil:
-			p.receipt = &api.Receipt{Index: *change.Repeats, Repeat: true}
-		default:
-			leaf := store.Leaf{Event: p.event.ID, Bundle: digest.Of(p.bundle), Time: now}
-			entries = append(entries, store.Entry{Index: state.Tree.Size(), Leaf: leaf, Bundle: p.bundle})
-			state.Record(p.event, leaf, change)
-			accepted, placed, p.offered = append(accepted, p), append(placed, p.placed...), true
+// decided is what a batch adds to the log.
+type decided struct {
+	accepted   []*proposal // one for each entry
+	entries    []store.Entry
+	placed     []store.Placement
+	archive    ledger.Archive
+	checkpoint store.Checkpoint
+}
+
+// committed does what follows an append. The tree is written before the receipts leave, so that both copies have
+// whatever was acknowledged when the process is killed.
+func (s *Service) committed(pack decided) {
+	s.publish(pack)
+	for _, p := range pack.accepted {
+		if p.event.Settings != nil {
+			s.settleLogKey(pack.archive)
+		} else if p.event.Redact != nil {
+			s.workers.Go(func() { s.warnOf("redacted files are not erased yet", s.erase()) })
 		}
 	}
-	return accepted, entries, placed
+	select {
+	case s.cosigner.due <- struct{}{}:
+	default:
+	}
+}
+
+// decide applies the rules to each proposal in turn, so that each sees what those before it changed.
+func (s *Service) decide(state *projections.State, batch []*proposal) (pack decided) {
+	now := logTime(state)
+	for _, p := range batch {
+		if p.event == nil {
+			pack.placed, p.offered = append(pack.placed, p.placed...), true
+			continue
+		}
+		change, err := s.foretell(state, p.event, now)
+		if p.receipt, p.refusal = nil, err; err != nil {
+			continue
+		}
+		if p.receipt = receiptFor(state, change); p.receipt.Repeat {
+			continue
+		}
+		leaf := store.Leaf{Event: p.event.ID, Bundle: digest.Of(p.bundle), Time: now}
+		p.receipt.Bundle, p.receipt.Time, p.offered = leaf.Bundle, now, true
+		pack.entries = append(pack.entries, store.Entry{Index: state.Tree.Size(), Leaf: leaf, Bundle: p.bundle})
+		pack.accepted, pack.placed = append(pack.accepted, p), append(pack.placed, p.placed...)
+		state.Record(p.event, leaf, change)
+	}
+	return pack
+}
+
+// foretell is the ledger's decision, for an event that this server could sign a checkpoint for.
+func (s *Service) foretell(state *projections.State, event *events.Event, now int64) (ledger.Change, error) {
+	change, err := state.Decide(event, now)
+	if err != nil || change.Repeats != nil || event.Genesis != nil {
+		return change, err
+	}
+	if _, err := s.keys.signerFor(state.Archive()); err != nil {
+		return change, err
+	}
+	if event.Settings != nil && event.Settings.LogKey != nil {
+		if key, _ := s.keys.find(event.Settings.LogKey); key == nil {
+			err = fault.Refused.Errorf("the server does not hold the new log key").Hintf(`use "fpm admin rotate-log-key"`)
+		}
+	}
+	return change, err
+}
+
+// receiptFor starts the receipt for a change that is yet to be recorded.
+func receiptFor(state *projections.State, change ledger.Change) *api.Receipt {
+	receipt := &api.Receipt{Index: state.Tree.Size(), Repeat: change.Repeats != nil}
+	if receipt.Repeat {
+		receipt.Index = *change.Repeats
+	}
+	if change.Motion != nil && change.Motion.Votes != nil {
+		receipt.Lacks = max(1, state.Archive().AdminThreshold-int64(len(change.Motion.Votes)))
+	}
+	return receipt
 }
 
 // logTime is the clock, held back from ever going back.

@@ -7,13 +7,16 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
+	"example.com/fpm/internal/public"
+	"example.com/fpm/internal/witness"
 	"example.com/fpm/projections"
-	"example.com/fpm/signing"
 	"example.com/fpm/store"
 )
 
@@ -21,7 +24,9 @@ import (
 type Config struct {
 	Streams     *nats.Conn // to the account that owns the streams
 	Clients     *nats.Conn // to the account that clients use
-	LogKey      *signing.Key
+	LogKey      string     // the file of the key that signs checkpoints
+	Public      string     // the folder of the public tree
+	Witnesses   []*witness.Witness
 	Projections string // the bbolt file
 	Head        string // the file that keeps the newest checkpoint outside JetStream
 	Scratch     string // a folder for uploads
@@ -29,22 +34,30 @@ type Config struct {
 	Log         *slog.Logger
 }
 
+// ErrExists refuses a second start.
+var ErrExists = fault.Refused.Errorf("this folder holds an archive already").Hintf("use it as it is, or give a new folder to --archive")
+
 // ErrEmpty means that the log has never had an event.
 var ErrEmpty = errors.New("the archive has no genesis event")
 
 // Service is a running archive.
 type Service struct {
-	config  Config
-	store   *store.Store
-	db      *kv.DB
-	head    *headFile
-	genesis []byte
-	signer  store.Signer
-	uploads uploads
+	config   Config
+	store    *store.Store
+	db       *kv.DB
+	head     *headFile
+	genesis  []byte
+	id       digest.Digest
+	keys     keyring
+	tree     publicTree
+	cosigner cosigner
+	upkeep   sync.Mutex // held while stored objects are repaired or erased
+	uploads  uploads
 
 	// gate is held shared for each use of the projections, and exclusively while they are rebuilt.
 	gate     sync.RWMutex
 	rebuilds int
+	salvages atomic.Int64
 	broken   error // why the last rebuild failed; nothing is answered from a part of the log
 
 	ctx          context.Context
@@ -57,7 +70,9 @@ type Service struct {
 
 // Start brings the projections up to date with the log, and begins to answer requests.
 func Start(ctx context.Context, config Config) (_ *Service, err error) {
-	s := &Service{config: config, turns: make(chan turn, maxAppends)}
+	s := &Service{config: config, turns: make(chan turn, maxAppends), keys: keyring{path: config.LogKey}}
+	s.tree.Dir = public.Dir{Path: config.Public, Scratch: config.Scratch}
+	s.cosigner.due = make(chan struct{}, 1)
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
 		if err != nil {
@@ -73,12 +88,16 @@ func Start(ctx context.Context, config Config) (_ *Service, err error) {
 	if config.Genesis != nil {
 		err = s.create(ctx)
 	} else {
-		err = s.resume(ctx)
+		err = s.orSalvage(ctx, s.resume(ctx))
 	}
 	if err != nil {
 		return nil, err
 	}
 	s.workers.Go(s.sequence)
+	s.settleStorage()
+	if len(config.Witnesses) > 0 {
+		s.workers.Go(s.gatherCosignatures)
+	}
 	return s, s.subscribe()
 }
 
@@ -105,9 +124,7 @@ func (s *Service) save(err error) {
 
 // view reads the projections.
 func (s *Service) view(read func(*kv.Tx, *projections.State) error) error {
-	return s.healing(func() error {
-		return s.db.View(func(tx *kv.Tx) error { return read(tx, projections.Open(tx)) })
-	})
+	return s.healing(func() error { return s.peek(read) })
 }
 
 // healing runs use, and if the projections turn out to be damaged, rebuilds them and runs it again.
@@ -140,7 +157,15 @@ func (s *Service) rebuildAfter(rebuilds int) error {
 	defer s.gate.Unlock()
 	if rebuilds < 0 || rebuilds == s.rebuilds {
 		s.rebuilds++
-		s.broken = s.rebuild(s.ctx)
+		s.broken = s.orSalvage(s.ctx, s.rebuild(s.ctx))
 	}
 	return s.broken
 }
+
+// peek is view for a caller that holds the gate already.
+func (s *Service) peek(read func(*kv.Tx, *projections.State) error) error {
+	return s.db.View(func(tx *kv.Tx) error { return read(tx, projections.Open(tx)) })
+}
+
+// HasNewStreams reports whether the streams were made since the start.
+func (s *Service) HasNewStreams() bool { return s.config.Genesis != nil || s.salvages.Load() > 0 }

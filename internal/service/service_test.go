@@ -33,8 +33,6 @@ import (
 
 var ctx = context.Background()
 
-func noProgress(int64, int64) {}
-
 type fixture struct {
 	*archivetest.Archive
 	lab, reviewer *client.Client
@@ -92,7 +90,7 @@ func TestRefusedEventsLeaveNothing(t *testing.T) {
 	}
 	resigned := func(change func(*events.Event), key *signing.Key, files []blob.File) error {
 		event := admission.Check(sound).Event()
-		synthetic.Must(f.lab.Sign(event))
+		synthetic.Must(f.lab.Sign(ctx, event))
 		change(event)
 		_, err := f.lab.Send(ctx, event, synthetic.Must(signing.Seal(event, "lab-a", key)), files)
 		return err
@@ -123,7 +121,7 @@ func TestRefusedEventsLeaveNothing(t *testing.T) {
 		Subjects: []events.Subject{events.About(events.AboutSubmission, first), events.About(events.AboutSuccessor, second)}}))
 
 	event := ban(1)
-	bundle := synthetic.Must(f.reviewer.Sign(event))
+	bundle := synthetic.Must(f.reviewer.Sign(ctx, event))
 	bundle[bytes.Index(bundle, []byte(`"sig":"`))+20] ^= 0x20 // the other letter case, or no longer base64
 	_, err := f.reviewer.Send(ctx, event, bundle, nil)
 	refused("", err)
@@ -145,7 +143,7 @@ func TestLargeFilesComeBackAndEqualBytesAreStoredOnce(t *testing.T) {
 	if stored := objects.CachedInfo().State.Bytes; stored > 6<<20 {
 		t.Errorf("%d bytes are stored", stored)
 	}
-	synthetic.Must(audit.Run(ctx, f.reviewer, true, noProgress))
+	synthetic.Must(audit.Run(ctx, f.reviewer, audit.Options{Deep: true}))
 }
 
 func TestConcurrentEventsEachGetOneIndex(t *testing.T) {
@@ -155,7 +153,7 @@ func TestConcurrentEventsEachGetOneIndex(t *testing.T) {
 	var senders sync.WaitGroup
 	for i := range n {
 		event := ban(i)
-		bundle := synthetic.Must(f.reviewer.Sign(event))
+		bundle := synthetic.Must(f.reviewer.Sign(ctx, event))
 		for copy := range 2 {
 			senders.Go(func() { indexes[i][copy] = synthetic.Must(f.reviewer.Send(ctx, event, bundle, nil)).Index })
 		}
@@ -169,7 +167,7 @@ func TestConcurrentEventsEachGetOneIndex(t *testing.T) {
 	}
 	listed := 0
 	synthetic.Must(0, f.lab.Sources(ctx, api.Moment{}, func(api.Source) error { listed++; return nil }))
-	if result := synthetic.Must(audit.Run(ctx, f.lab, false, noProgress)); len(distinct) != n || result.Events[events.KindWithdraw] != n || listed != n {
+	if result := synthetic.Must(audit.Run(ctx, f.lab, audit.Options{Deep: false})); len(distinct) != n || result.Events[events.KindWithdraw] != n || listed != n {
 		t.Errorf("%d indexes, %v logged, %d withdrawn", len(distinct), result.Events, listed)
 	}
 }
@@ -178,7 +176,7 @@ func TestConcurrentEventsEachGetOneIndex(t *testing.T) {
 func TestTheLoserOfARaceCatchesUpAndDecidesAgain(t *testing.T) {
 	f := serve(t)
 	event := ban(1)
-	bundle := synthetic.Must(f.reviewer.Sign(event))
+	bundle := synthetic.Must(f.reviewer.Sign(ctx, event))
 	other := f.Backdoor()
 	defer other.Close()
 	head := other.Append(archivetest.Entry(event.ID, bundle))
@@ -188,30 +186,30 @@ func TestTheLoserOfARaceCatchesUpAndDecidesAgain(t *testing.T) {
 	files := synthetic.Table{}.Files()
 	event = ban(2)
 	event.Subjects[0].Digest.SHA256 = files[0].SHA256
-	bundle = synthetic.Must(f.reviewer.Sign(event))
+	bundle = synthetic.Must(f.reviewer.Sign(ctx, event))
 	other.Append(archivetest.Entry(event.ID, bundle))
 	if _, err := archivetest.Submit(ctx, f.lab, files); err == nil || !strings.Contains(err.Error(), "is withdrawn") {
 		t.Errorf("the submission that lost to a withdrawal gives %v", err)
 	}
-	synthetic.Must(audit.Run(ctx, f.lab, true, noProgress))
+	synthetic.Must(audit.Run(ctx, f.lab, audit.Options{Deep: true}))
 }
 
 func TestAuditCatchesAServerThatHoldsTheLogKey(t *testing.T) {
 	f := serve(t)
 	event := ban(1)
-	bundle := synthetic.Must(f.reviewer.Sign(event))
+	bundle := synthetic.Must(f.reviewer.Sign(ctx, event))
 	// The forgery has a real statement and another event's signature, so a rebuild takes it for the door's work.
-	other := synthetic.Must(f.reviewer.Sign(ban(2)))
+	other := synthetic.Must(f.reviewer.Sign(ctx, ban(2)))
 	cut := func(b []byte) int { return bytes.Index(b, []byte(`"sig"`)) }
 	backdoor := f.Backdoor()
 	defer backdoor.Close()
 	backdoor.Append(archivetest.Entry(event.ID, append(bundle[:cut(bundle)], other[cut(other):]...)))
 	synthetic.Must(f.lab.Rebuild(ctx))
-	_, err := audit.Run(ctx, f.lab, false, noProgress)
+	_, err := audit.Run(ctx, f.lab, audit.Options{Deep: false})
 	if !fault.Is(err, fault.Integrity) || !strings.Contains(err.Error(), "event 7") || !strings.Contains(err.Error(), "signature") {
 		t.Errorf("the audit gives %v", err)
 	}
-	if _, err := audit.Verify(ctx, f.lab, projections.Ref(event.ID.String()), nil, noProgress); !fault.Is(err, fault.Integrity) {
+	if _, err := audit.Verify(ctx, f.lab, projections.Ref(event.ID.String()), nil); !fault.Is(err, fault.Integrity) {
 		t.Errorf("verify gives %v", err)
 	}
 }
@@ -220,23 +218,23 @@ func TestALogThatBreaksTheRulesIsNeverReplayed(t *testing.T) {
 	for want, forge := range map[string]func(*fixture) []store.Entry{
 		"reviewer role": func(f *fixture) []store.Entry {
 			event := ban(1)
-			bundle := synthetic.Must(f.lab.Sign(event))
+			bundle := synthetic.Must(f.lab.Sign(ctx, event))
 			return []store.Entry{archivetest.Entry(event.ID, bundle)}
 		},
 		"repeats event 7": func(f *fixture) []store.Entry {
 			event := ban(1)
-			bundle := synthetic.Must(f.reviewer.Sign(event))
+			bundle := synthetic.Must(f.reviewer.Sign(ctx, event))
 			return []store.Entry{archivetest.Entry(event.ID, bundle), archivetest.Entry(event.ID, bundle)}
 		},
 		"time is before": func(f *fixture) []store.Entry {
 			event := ban(1)
-			bundle := synthetic.Must(f.reviewer.Sign(event))
+			bundle := synthetic.Must(f.reviewer.Sign(ctx, event))
 			entry := archivetest.Entry(event.ID, bundle)
 			entry.Leaf.Time = 1
 			return []store.Entry{entry}
 		},
 		"its bundle holds event": func(f *fixture) []store.Entry {
-			return []store.Entry{archivetest.Entry(digest.Of(nil), synthetic.Must(f.reviewer.Sign(ban(1))))}
+			return []store.Entry{archivetest.Entry(digest.Of(nil), synthetic.Must(f.reviewer.Sign(ctx, ban(1))))}
 		},
 	} {
 		f := serve(t)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -33,11 +34,11 @@ type upload struct {
 
 // beginUpload takes files only for an event that the ledger would accept, and only at the sizes that it declares.
 func (s *Service) beginUpload(bundle []byte) (*api.Upload, error) {
-	event, err := signing.Open(bundle)
+	event, err := signing.Roots(s.trustedRoot).Open(bundle)
 	if err != nil {
 		return nil, err
 	}
-	if repeat, err := s.preview(event); err != nil || repeat != nil {
+	if repeat, err := s.preview(event); err != nil || (repeat != nil && !slices.ContainsFunc(event.Files(), s.wantsAgain)) {
 		return &api.Upload{}, err
 	}
 	for _, file := range event.Files() {

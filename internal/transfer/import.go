@@ -74,7 +74,7 @@ func Import(ctx context.Context, c *client.Client, o ImportOptions) (*Imported, 
 		ImportOptions: o, client: c, claims: map[digest.Digest][]*projections.View{}, current: map[digest.Digest]bool{},
 		endings: map[events.Withdraw][]events.Subject{}, holders: map[string]*step{},
 	}
-	if err := c.Need(events.Admin, "import"); err != nil {
+	if err := c.MayImport(ctx); err != nil {
 		return &m.Imported, err
 	}
 	err := m.check(ctx)
@@ -239,7 +239,7 @@ func (m *importer) held(t *checkout.Table, imported *events.Import) (id digest.D
 
 // foresee finds now what would otherwise stop the import half way.
 func (m *importer) foresee(ctx context.Context, s *step) error {
-	_, err := m.client.Sign(s.event)
+	err := m.client.Draft(s.event)
 	if imported := s.event.Submit.Import; err == nil && imported.IsReviewed() && s.files[len(s.table.Files)].Size > door.MaxRecord {
 		err = fault.Refused.Errorf("its review record is larger than the limit of %d bytes", door.MaxRecord).Hintf("shorten the record")
 	}

@@ -18,35 +18,54 @@ type Position struct {
 // Change is the new value of everything that an event alters.
 type Change struct {
 	Archive     Archive
-	Member      *Member
+	Members     []*Member
+	Motion      *Motion
+	Redacted    []digest.Digest
 	Policy      *Policy
 	Submissions []*Submission // the one that the event is mainly about comes first
-	// Repeats is set, and nothing else, if the log says this already. It is the index of the event that does.
+	// Repeats is set if the log says this already, and nothing then changes. It is the index of the event that does.
 	Repeats *int64
 }
 
 // decision is one run of the rules. Its lookups see the changes made so far.
 type decision struct {
 	Change
-	state  State
-	event  *events.Event
-	index  int64
-	signer Member
-	edited map[Number]*Submission
+	state   State
+	event   *events.Event
+	index   int64
+	time    int64
+	signer  Member
+	key     int  // the signer's
+	byAdmin bool // the event is an act that takes the admin threshold
+	edited  map[Number]*Submission
 }
 
 // Decide applies the rules to an event whose signature has been checked.
 func Decide(state State, event *events.Event, at Position) (Change, error) {
-	d := &decision{state: state, event: event, index: at.Index, Change: Change{Archive: state.Archive()}}
+	d := &decision{state: state, event: event, index: at.Index, time: at.Time, Change: Change{Archive: state.Archive()}}
 	if event.Genesis != nil {
 		err := d.genesis()
 		return d.Change, err
 	}
-	err := d.authenticate(at.Time)
+	if err := d.authenticate(); err != nil {
+		return Change{}, err
+	}
+	return d.apply()
+}
+
+// apply decides an event whose signer is known.
+func (d *decision) apply() (Change, error) {
+	err := d.notRedacted()
 	if err != nil {
 		return Change{}, err
 	}
-	switch event.Kind() {
+	switch d.event.Kind() {
+	case events.KindKey:
+		err = d.changeKey()
+	case events.KindSettings:
+		err = d.settings()
+	case events.KindRedact:
+		err = d.redact()
 	case events.KindMember:
 		err = d.member()
 	case events.KindPolicy:
@@ -62,10 +81,12 @@ func Decide(state State, event *events.Event, at Position) (Change, error) {
 	case events.KindReinstate:
 		err = d.reinstate()
 	default:
-		err = refuse("version %d of the rules has no %q event", Version, event.Kind())
+		err = refuse("version %d of the rules has no %q event", Version, d.event.Kind())
 	}
 	if d.Repeats != nil {
 		return Change{Repeats: d.Repeats}, err
+	} else if err == nil && d.byAdmin {
+		return d.vote(), nil
 	}
 	return d.Change, err
 }
@@ -74,13 +95,13 @@ func refuse(format string, args ...any) *fault.Error { return fault.Refused.Erro
 
 const signAgain = "run the command again, so that it is signed afresh"
 
-func (d *decision) authenticate(now int64) error {
+func (d *decision) authenticate() error {
 	e := d.event
 	if e.Archive != d.Archive.ID {
 		return refuse("the event is for archive %s, and this is archive %s", e.Archive, d.Archive.ID).
 			Hintf("check --archive, and sign the event for this archive")
 	}
-	if now > e.Expires {
+	if d.time > e.Expires {
 		return refuse("the event expired at %s", time.UnixMilli(e.Expires).UTC().Format(time.RFC3339)).
 			Hintf("check this machine's clock, then %s", signAgain)
 	}
@@ -88,21 +109,33 @@ func (d *decision) authenticate(now int64) error {
 		return refuse("the event's signer saw a log of %d events that is no prefix of this one", e.Seen.Size).
 			Hintf(`it was signed against another copy of the archive; run "fpm audit" on both`)
 	}
-	signer, found := d.state.Member(e.Signer.Member)
-	if !found || signer.Name != e.Signer.Member || !signer.holds(e.Signer.Key) {
-		return UnknownKey(e.Signer.Key, e.Signer.Member)
+	if e.Signer.IsKeyless() && e.Signer.Root != d.Archive.TrustedRoot {
+		return refuse("the identity was checked against a trusted root that is not the archive's").Hintf("%s", signAgain)
 	}
-	d.signer = signer
+	if e.Member != nil && e.Member.Recovery {
+		if e.Signer.Member != events.RecoverySigner || !e.Signer.Is(events.Credential{Key: d.Archive.RecoveryKey}) {
+			return refuse("%s is not the archive's recovery key", e.Signer.Credential).Hintf(`"fpm admin show" names that key, if the archive has one`)
+		}
+		return nil
+	}
+	signer, found := d.state.Member(e.Signer.Member)
+	if d.signer, d.key = signer, signer.KeyNumber(e.Signer.Credential); !found || signer.Name != e.Signer.Member || d.key < 0 {
+		return UnknownKey(e.Signer.Credential, e.Signer.Member)
+	}
+	if retired := signer.Keys[d.key].Retired; retired != 0 {
+		return refuse("%s of %s was retired or revoked at event %d", e.Signer.Credential, signer.Name, retired).
+			Hintf(`sign with another key; an admin can enrol one with "fpm key add"`)
+	}
 	return nil
 }
 
-// UnknownKey is the refusal for a key that is not enrolled, or not for the member that is named.
-func UnknownKey(key events.PublicKey, member string) error {
+// UnknownKey is the refusal for a credential that is not enrolled, or not for the member that is named.
+func UnknownKey(key events.Credential, member string) error {
 	whose := "any member of this archive"
 	if member != "" {
 		whose = "the member " + member
 	}
-	return refuse("unknown key: %s is not enrolled for %s", key.Fingerprint().Short(), whose).
+	return refuse("unknown key: %s is not enrolled for %s", key, whose).
 		Hintf(`check --key, or ask an admin to run "fpm member add NAME --role ROLE --pubkey KEY.pub"`)
 }
 

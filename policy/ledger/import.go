@@ -2,6 +2,22 @@ package ledger
 
 import "example.com/fpm/events"
 
+func (d *decision) needOrImports(role events.Role, action string, imports bool) error {
+	if imports {
+		return MayImport(d.Archive, d.signer)
+	}
+	return d.signer.Need(role, action)
+}
+
+// MayImport refuses an import unless one admin may act alone, since an imported review stands in for a quorum.
+func MayImport(a Archive, m Member) error {
+	if m.Has(events.Admin) && a.AdminThreshold > 1 {
+		return refuse("an import is one admin's act, and this archive's acts take %d admins", a.AdminThreshold).
+			Hintf(`lower the threshold for the import with "fpm admin set --threshold 1"`)
+	}
+	return m.Need(events.Admin, "import")
+}
+
 // importHistory keeps a table that had ended before it came. Its digest may be withdrawn already.
 func (d *decision) importHistory(s *Submission) error {
 	i := d.event.Submit.Import
@@ -33,7 +49,7 @@ func historyHits(s, hit *Submission) error {
 func (d *decision) importReview(s *Submission) {
 	record := d.event.Subjects[d.event.OwnFiles()].Digest.SHA256
 	d.edit(s).Verdicts = []Verdict{{
-		Index: d.index, Member: d.signer.Name, Approve: true, Tier: d.event.Submit.Import.Admission, Record: record, Imported: true,
+		Index: d.index, Member: d.signer.Name, Key: d.key, Approve: true, Tier: d.event.Submit.Import.Admission, Record: record, Imported: true,
 	}}
 	d.tally(s)
 }

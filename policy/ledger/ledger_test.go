@@ -54,7 +54,7 @@ func withArchive(t *testing.T, quorum int, use func(*archive)) {
 func (a *archive) draft(by string, predicate events.Predicate, subjects ...events.Subject) *events.Event {
 	a.now++
 	event := &events.Event{Predicate: predicate, Subjects: subjects}
-	event.Signer = events.Signer{Member: by, Key: events.PublicKey(by)}
+	event.Signer = events.Signer{Member: by, Credential: events.Credential{Key: events.PublicKey(by)}}
 	if size := a.state.Tree.Size(); size > 0 {
 		root, _ := a.state.Root(size)
 		event.Archive, event.Seen, event.Expires = a.state.Archive().ID, events.Seen{Size: size, Root: root}, a.now+1000
@@ -283,7 +283,7 @@ func TestRefusals(t *testing.T) {
 		"the last admin leaves": {func(a *archive) *events.Event {
 			predicate, subject := memberEvent("admin", events.Lab)
 			return a.draft("admin", predicate, subject)
-		}, "only admin"},
+		}, "leave 0 admins"},
 		"one key for two members": {func(a *archive) *events.Event {
 			predicate, subject := memberEvent("r1", events.Reviewer)
 			predicate.Member.Name = "r1 again"

@@ -15,50 +15,78 @@ func (d *decision) genesis() error {
 		return refuse("the archive follows version %d of the ledger rules, and this fpm knows version %d", g.Rules, Version).
 			Hintf("upgrade fpm")
 	}
-	d.Archive = Archive{ID: d.event.ID, LogKey: g.LogKey, Quorum: g.Quorum, Admins: 1}
-	d.Member = &Member{Name: signer.Member, Org: g.Org, Roles: []events.Role{events.Admin}, Keys: []events.PublicKey{signer.Key}, Changes: []int64{0}}
+	if signer.Is(events.Credential{Key: g.RecoveryKey}) {
+		return errSharedRecoveryKey
+	}
+	d.Archive = Archive{ID: d.event.ID, LogKeys: []events.LogKey{{Key: g.LogKey}}, RecoveryKey: g.RecoveryKey, Quorum: g.Quorum, AdminThreshold: 1}
+	first := d.editMember(Member{Name: signer.Member, Org: g.Org, Roles: []events.Role{events.Admin}, Keys: []Key{{Credential: signer.Credential}}})
+	first.Changes = []Signature{d.signature()}
 	return nil
 }
 
-func (d *decision) member() error {
-	if err := d.signer.Need(events.Admin, "enrol or change members"); err != nil {
-		return err
+func (d *decision) signature() Signature {
+	return Signature{Index: d.index, Time: d.time, Member: d.event.Signer.Member, Key: d.key}
+}
+
+// editMember returns this event's own copy of a member.
+func (d *decision) editMember(m Member) *Member {
+	if i := slices.IndexFunc(d.Members, func(edited *Member) bool { return edited.Name == m.Name }); i >= 0 {
+		return d.Members[i]
 	}
+	m.Roles, m.Keys, m.Changes, m.Doubts = slices.Clone(m.Roles), slices.Clone(m.Keys), slices.Clone(m.Changes), slices.Clone(m.Doubts)
+	d.Members = append(d.Members, &m)
+	return &m
+}
+
+// changeMember is editMember for a change that belongs in the member's history.
+func (d *decision) changeMember(m Member) *Member {
+	edited := d.editMember(m)
+	if len(edited.Changes) == 0 || edited.lastChange() != d.index {
+		edited.Changes = append(edited.Changes, d.signature())
+	}
+	return edited
+}
+
+func (d *decision) member() error {
 	m := d.event.Member
-	before, known := d.state.Member(m.Name)
-	after := &Member{Name: m.Name, Org: m.Org, Roles: m.Roles, Keys: m.Keys, Changes: append(slices.Clone(before.Changes), d.index)}
-	if known {
-		last := before.Changes[len(before.Changes)-1]
-		keepsKeys := !slices.ContainsFunc(before.Keys, func(key events.PublicKey) bool { return !after.holds(key) })
-		if before.Name != m.Name || !keepsKeys {
-			return refuse("the name %q belongs to the member %s, whose name and keys stay theirs", m.Name, before.Name).
-				Hintf(`choose another name, or change that member with "fpm member set"`)
-		}
-		if before.Org == m.Org && slices.Equal(before.Roles, m.Roles) && len(before.Keys) == len(m.Keys) {
-			return d.repeats(last)
-		}
-		if err := d.fresh(last, "the member "+m.Name); err != nil {
+	if !m.Recovery {
+		if err := d.needAdmin("enrol or change members"); err != nil {
 			return err
 		}
 	}
-	for _, key := range m.Keys {
-		if owner, taken := d.state.KeyOwner(key); taken && owner != m.Name {
-			return refuse("key %s belongs to the member %s", key.Fingerprint().Short(), owner).
-				Hintf(`a key is one member's for ever; make another with "fpm keygen FILE"`)
+	before, known := d.state.Member(m.Name)
+	credentials := m.Credentials()
+	dropsKey := slices.ContainsFunc(before.Keys, func(key Key) bool { return !slices.ContainsFunc(credentials, key.Is) })
+	switch {
+	case sameName(m.Name, events.RecoverySigner):
+		return refuse("no member may be named %q", m.Name).Hintf("choose another name")
+	case !known:
+		before.Name = m.Name
+	case before.Name != m.Name || (dropsKey && !m.Recovery):
+		return refuse("the name %q belongs to the member %s, whose name and keys stay theirs", m.Name, before.Name).
+			Hintf(`choose another name, or change that member with "fpm member set"`)
+	case !m.Recovery && before.Org == m.Org && slices.Equal(before.Roles, m.Roles) && len(before.Keys) == len(credentials):
+		return d.repeats(before.lastChange())
+	default:
+		if err := d.fresh(before.lastChange(), "the member "+m.Name); err != nil {
+			return err
 		}
 	}
-	if before.Has(events.Admin) {
-		d.Archive.Admins--
+	after := d.changeMember(before)
+	after.Org, after.Roles = m.Org, m.Roles
+	for _, credential := range credentials {
+		if err := d.addKey(after, credential); err != nil {
+			return err
+		}
 	}
-	if after.Has(events.Admin) {
-		d.Archive.Admins++
+	if m.Recovery {
+		d.recoverAdmins(after)
 	}
-	if d.Archive.Admins == 0 {
-		return refuse("%s is the only admin", m.Name).Hintf("make another member an admin first")
-	}
-	d.Member = after
 	if before.Has(events.Reviewer) && !after.Has(events.Reviewer) {
 		d.dropRejections(m.Name)
+	}
+	if before.Has(events.Admin) || m.Recovery {
+		return d.enoughAdmins()
 	}
 	return nil
 }

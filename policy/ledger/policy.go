@@ -3,7 +3,7 @@ package ledger
 import "example.com/fpm/events"
 
 func (d *decision) policy() error {
-	if err := d.signer.Need(events.Admin, "set policies"); err != nil {
+	if err := d.needAdmin("set policies"); err != nil {
 		return err
 	}
 	p, version := d.event.Policy, d.event.Subjects[0].Digest.SHA256

@@ -21,7 +21,7 @@ func (d *decision) review() error {
 		return err
 	}
 	r := d.event.Review
-	verdict := Verdict{Member: d.signer.Name, Approve: r.Approve, Tier: r.Admission, Reason: r.Reason}
+	verdict := Verdict{Member: d.signer.Name, Key: d.key, Approve: r.Approve, Tier: r.Admission, Reason: r.Reason}
 	if r.Approve {
 		verdict.Record = d.event.Subjects[1].Digest.SHA256
 	}
@@ -68,21 +68,30 @@ func (d *decision) independentOf(s *Submission, action string) error {
 		Hintf("ask a reviewer from another organisation")
 }
 
+// approvals counts an imported review as a whole quorum.
+func (d *decision) approvals(s *Submission) (all, forServing int64) {
+	for _, verdict := range s.Standing.Verdicts {
+		weight := int64(1)
+		if !verdict.Approve {
+			continue
+		} else if verdict.Imported {
+			weight = d.Archive.Quorum
+		}
+		if all += weight; verdict.Tier == events.Serving {
+			forServing += weight
+		}
+	}
+	return all, forServing
+}
+
 // tally sets a live submission's status from its verdicts.
 func (d *decision) tally(s *Submission) {
 	standing := d.edit(s)
-	var approvals, forServing int64
+	approvals, forServing := d.approvals(s)
 	for _, verdict := range standing.Verdicts {
 		if !verdict.Approve {
 			standing.Status, standing.Reason = Rejected, verdict.Reason
 			return
-		}
-		weight := int64(1)
-		if verdict.Imported {
-			weight = d.Archive.Quorum
-		}
-		if approvals += weight; verdict.Tier == events.Serving {
-			forServing += weight
 		}
 	}
 	standing.Reason = ""

@@ -5,9 +5,6 @@
 package ledger
 
 import (
-	"slices"
-	"strings"
-
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 )
@@ -22,7 +19,12 @@ type State interface {
 	Root(size int64) (digest.Digest, bool)
 	// Member ignores letter case.
 	Member(name string) (Member, bool)
-	KeyOwner(key events.PublicKey) (name string, found bool)
+	Members() []Member
+	KeyOwner(fingerprint digest.Digest) (name string, found bool)
+	// Motion returns the votes so far for an admin's act.
+	Motion(act digest.Digest) []Signature
+	// Redaction returns the index of the event that redacted a file, or 0.
+	Redaction(file digest.Digest) int64
 	Submission(Number) Submission
 	// NumberOf finds a submission by the id of its submit event.
 	NumberOf(id digest.Digest) (Number, bool)
@@ -35,43 +37,6 @@ type State interface {
 	// Policy finds the admission policy in force under a name.
 	Policy(name string) (Policy, bool)
 }
-
-// Archive holds the facts about the archive as a whole. Its ID is zero before genesis.
-type Archive struct {
-	ID          digest.Digest
-	LogKey      events.PublicKey
-	Quorum      int64
-	Admins      int64
-	PolicySet   int64  // the index of the last change to the admission policies
-	Submissions Number // the last one given out
-}
-
-// Policy is one version of an admission policy. Its digest is zero where the policy was taken away.
-type Policy struct {
-	events.PolicyRef
-	Index int64
-}
-
-// Member is a person or a CI identity.
-type Member struct {
-	Name    string
-	Org     string
-	Roles   []events.Role
-	Keys    []events.PublicKey
-	Changes []int64 // the log indexes of the enrolment and of each later change
-}
-
-// Has reports whether the member has a role now.
-func (m Member) Has(role events.Role) bool { return slices.Contains(m.Roles, role) }
-
-func (m Member) holds(key events.PublicKey) bool {
-	return slices.ContainsFunc(m.Keys, func(own events.PublicKey) bool { return slices.Equal(own, key) })
-}
-
-// FoldName gives the form in which the names of members and organisations are compared.
-func FoldName(name string) string { return strings.ToLower(name) }
-
-func sameName(a, b string) bool { return a == b || FoldName(a) == FoldName(b) }
 
 // Number counts submissions from 1, in log order.
 type Number int64
@@ -108,6 +73,7 @@ type Submission struct {
 	Files         digest.Digest   // tells whether two submissions hold the same files
 	Configuration []digest.Digest // the keys under which it can be current; it needs all of them free
 	Submitter     string
+	Key           int // which of the submitter's keys signed
 	Org           string
 	Imported      bool
 	Standing      Standing
@@ -144,15 +110,18 @@ type Standing struct {
 	Votes     []Vote      // for a successor, while they fall short of the quorum
 	Reason    string
 	EndedBy   string
+	EndedKey  int
 	Ban       events.Ban
 	Successor Number
 	Replaces  []Number
+	Doubts    []string // what revoked keys had a hand in
 }
 
 // Verdict is one reviewer's word on a submission.
 type Verdict struct {
 	Index    int64
 	Member   string
+	Key      int
 	Approve  bool
 	Tier     events.Tier
 	Reason   string
@@ -164,6 +133,7 @@ type Verdict struct {
 type Vote struct {
 	Index     int64
 	Member    string
+	Key       int
 	Successor Number
 }
 

@@ -11,7 +11,10 @@ import (
 // Foresee is Decide for a submit event that is not signed. It leaves out the signer's role, and what turns on the
 // signer if that is the zero Member.
 func Foresee(state State, event *events.Event, signer Member) error {
-	d := &decision{state: state, event: event, signer: signer}
+	d := &decision{state: state, event: event, signer: signer, Change: Change{Archive: state.Archive()}}
+	if err := d.notRedacted(); err != nil {
+		return err
+	}
 	s := d.claim()
 	s.ID = s.Table // it has no id yet, and is not a bare digest
 	switch imported := event.Submit.Import; {
@@ -32,11 +35,7 @@ func Foresee(state State, event *events.Event, signer Member) error {
 
 func (d *decision) submit() error {
 	imported := d.event.Submit.Import
-	role, action := events.Lab, "submit"
-	if imported != nil {
-		role, action = events.Admin, "import"
-	}
-	if err := d.signer.Need(role, action); err != nil {
+	if err := d.needOrImports(events.Lab, "submit", imported != nil); err != nil {
 		return err
 	}
 	s := d.claim()
@@ -83,7 +82,7 @@ func (d *decision) claim() *Submission {
 	return &Submission{
 		ID: d.event.ID, Table: d.event.Subjects[0].Digest.SHA256, Fingerprint: facts.Fingerprint,
 		Files: filesDigest(d.event.Subjects[:d.event.OwnFiles()]), Configuration: append([]digest.Digest{facts.Configuration}, facts.Slots...),
-		Submitter: d.signer.Name, Org: d.signer.Org, Imported: d.event.Submit.Import != nil,
+		Submitter: d.signer.Name, Key: d.key, Org: d.signer.Org, Imported: d.event.Submit.Import != nil,
 	}
 }
 

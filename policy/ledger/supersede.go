@@ -34,7 +34,7 @@ func (d *decision) supersede() error {
 		return err
 	}
 	standing := d.edit(old)
-	standing.Votes = append(slices.DeleteFunc(standing.Votes, own), Vote{Index: d.index, Member: d.signer.Name, Successor: successor.Number})
+	standing.Votes = append(slices.DeleteFunc(standing.Votes, own), Vote{Index: d.index, Member: d.signer.Name, Key: d.key, Successor: successor.Number})
 	var votes int64
 	for _, vote := range standing.Votes {
 		// A vote given before the successor was reinstated was about a review that no longer stands.

@@ -8,13 +8,11 @@ import (
 
 func (d *decision) withdraw() error {
 	w := d.event.Withdraw
-	role, action := events.Reviewer, "withdraw"
-	if w.Imported {
-		role, action = events.Admin, "import"
-	} else if d.signer.Has(events.Lab) {
+	role := events.Reviewer
+	if d.signer.Has(events.Lab) {
 		role = events.Lab
 	}
-	if err := d.signer.Need(role, action); err != nil {
+	if err := d.needOrImports(role, "withdraw", w.Imported); err != nil {
 		return err
 	}
 	var done *Submission
@@ -83,7 +81,7 @@ func (d *decision) withdrawalTarget(subject events.Subject) (*Submission, error)
 func (d *decision) end(s *Submission, status Status, reason string, ban events.Ban) {
 	standing := d.edit(s)
 	standing.Status, standing.Current, standing.Ended = status, false, d.index
-	standing.Reason, standing.EndedBy, standing.Ban = reason, d.signer.Name, ban
+	standing.Reason, standing.EndedBy, standing.EndedKey, standing.Ban = reason, d.signer.Name, d.key, ban
 }
 
 // hitByBan returns a live submission that the ban of s would cover, or nil.
@@ -99,7 +97,7 @@ func (d *decision) hitByBan(s *Submission) *Submission {
 }
 
 func (d *decision) reinstate() error {
-	if err := d.signer.Need(events.Admin, "reinstate"); err != nil {
+	if err := d.needAdmin("reinstate"); err != nil {
 		return err
 	}
 	var reinstated []*Submission
@@ -119,11 +117,11 @@ func (d *decision) reinstate() error {
 			successor := d.edit(d.read(standing.Successor))
 			successor.Replaces = slices.DeleteFunc(successor.Replaces, func(n Number) bool { return n == s.Number })
 		}
-		*standing = Standing{Status: Submitted, Changed: d.index, Opened: d.index, Replaces: standing.Replaces}
+		*standing = Standing{Status: Submitted, Changed: d.index, Opened: d.index, Replaces: standing.Replaces, Doubts: standing.Doubts}
 		if s.IsBare() {
 			// There is no claim to bring back. Only the ban goes.
 			standing.Status, standing.Ban, standing.Ended = Withdrawn, events.BanNone, d.index
-			standing.Reason, standing.EndedBy = "the ban is lifted: "+d.event.Reinstate.Reason, d.signer.Name
+			standing.Reason, standing.EndedBy, standing.EndedKey = "the ban is lifted: "+d.event.Reinstate.Reason, d.signer.Name, d.key
 			continue
 		}
 		reinstated = append(reinstated, s)

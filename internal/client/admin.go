@@ -1,0 +1,136 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/replay"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
+)
+
+// Governance returns the archive's settings and the acts that wait for votes.
+func (c *Client) Governance(ctx context.Context) (*api.GovernanceReply, error) {
+	return api.Governance.Call(ctx, c.conn, api.None{})
+}
+
+// MayImport refuses early what the ledger would refuse half way.
+func (c *Client) MayImport(ctx context.Context) error {
+	if c.Member.Name == "" {
+		return ledger.UnknownKey(c.credential(), "")
+	}
+	governance, err := c.Governance(ctx)
+	if err != nil {
+		return err
+	}
+	return ledger.MayImport(governance.Archive, c.Member)
+}
+
+// SetSettings changes the settings that are given.
+func (c *Client) SetSettings(ctx context.Context, settings events.Settings) (Receipt, error) {
+	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Settings: &settings}, Subjects: []events.Subject{events.About(events.AboutArchive, c.ID)}}, nil)
+}
+
+// RotateLogKey has the server make a new log key, and puts that in force.
+func (c *Client) RotateLogKey(ctx context.Context) (Receipt, error) {
+	if err := c.Member.Need(events.Admin, "rotate the log key"); err != nil {
+		return Receipt{}, err
+	}
+	next, err := api.NextLogKey.Call(ctx, c.conn, api.None{})
+	if err != nil {
+		return Receipt{}, err
+	}
+	return c.SetSettings(ctx, events.Settings{LogKey: *next})
+}
+
+// Second signs again what another admin's event says, while that waits for votes.
+func (c *Client) Second(ctx context.Context, vote replay.Logged) (Receipt, error) {
+	governance, err := c.Governance(ctx)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if !slices.ContainsFunc(governance.Motions, func(m ledger.Motion) bool { return m.Act == vote.Act() }) {
+		return Receipt{}, fault.Refused.Errorf("event %d is not an act that waits for votes", vote.Entry.Index).Hintf(`"fpm admin show" lists those that do`)
+	}
+	event := *vote.Event
+	receipt, err := c.Publish(ctx, &event, nil)
+	if err == nil && event.Redact != nil {
+		err = c.erase(ctx)
+	}
+	return receipt, err
+}
+
+// FindKey returns the one key that matches: by the start of its fingerprint, or by the name of a member who has one.
+func (c *Client) FindKey(ctx context.Context, text string) (owner string, key ledger.Key, _ error) {
+	members, err := c.Members(ctx)
+	if err != nil {
+		return "", key, err
+	}
+	ref, _ := projections.ParseRef(text)
+	var found []string
+	for _, m := range members {
+		for _, k := range m.Keys {
+			if (ref != "" && ref.Matches(k.Fingerprint())) || ledger.FoldName(m.Name) == ledger.FoldName(text) {
+				owner, key, found = m.Name, k, append(found, k.Fingerprint().Short())
+			}
+		}
+	}
+	if len(found) == 0 {
+		err = fault.Refused.Errorf("no key or member matches %.80q", text).Hintf(`"fpm key list" shows the keys`)
+	} else if len(found) > 1 {
+		err = fault.Refused.Errorf("%.80q matches the keys %s", text, strings.Join(found, ", ")).Hintf("name one of them")
+	}
+	return owner, key, err
+}
+
+// ChangeKey retires or revokes a key.
+func (c *Client) ChangeKey(ctx context.Context, key digest.Digest, change events.KeyChange) (Receipt, error) {
+	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Key: &change}, Subjects: []events.Subject{events.About(events.AboutKey, key)}}, nil)
+}
+
+// Touches asks what a revocation would change.
+func (c *Client) Touches(ctx context.Context, key digest.Digest, change events.KeyChange) (*api.Touched, error) {
+	return api.Revocation.Call(ctx, c.conn, api.RevocationRequest{KeyChange: change, Fingerprint: key})
+}
+
+// Holders lists the submissions that have a file, among their own or as a review record.
+func (c *Client) Holders(ctx context.Context, file digest.Digest) ([]*projections.View, error) {
+	return c.Select(ctx, api.ListRequest{
+		Where: fmt.Sprintf(`files.exists(f, f.sha256 == "%s") || reviews.exists(r, r.?record.orValue("") == "%[1]s")`, file),
+	})
+}
+
+// Redact has the bytes of files erased, and returns once they are.
+func (c *Client) Redact(ctx context.Context, files []digest.Digest, reason string) (Receipt, error) {
+	event := &events.Event{Predicate: events.Predicate{Redact: &events.Redact{Reason: reason}}}
+	for _, file := range files {
+		event.Subjects = append(event.Subjects, events.About(events.AboutFile, file))
+	}
+	receipt, err := c.Publish(ctx, event, nil)
+	if err == nil {
+		err = c.erase(ctx)
+	}
+	return receipt, err
+}
+
+func (c *Client) erase(ctx context.Context) error {
+	_, err := api.Erase.Call(ctx, c.conn, api.None{})
+	return err
+}
+
+// Stores reports whether the archive has, or had, a file with this digest.
+func (c *Client) Stores(ctx context.Context, file digest.Digest) bool {
+	_, err := api.Read.Call(ctx, c.conn, api.ReadRequest{Object: file})
+	return !fault.Is(err, fault.Integrity)
+}
+
+// Repair has the archive compare its two copies, and mend each from the other.
+func (c *Client) Repair(ctx context.Context, deep bool) (*api.RepairReply, error) {
+	return api.Repair.Call(ctx, c.conn, api.RepairRequest{Deep: deep})
+}

@@ -1,0 +1,121 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/door"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/public"
+	"example.com/fpm/store"
+)
+
+// source is where a client reads the log: a service, or a public tree. Only files come back checked.
+type source interface {
+	hello(ctx context.Context, key events.Credential) (*api.HelloReply, error)
+	cosigned(ctx context.Context) ([]byte, error)
+	consistency(ctx context.Context, earlier, later store.Checkpoint) (tlog.TreeProof, error)
+	prove(ctx context.Context, index int64, in store.Checkpoint) (*api.ProvenEntry, error)
+	// page returns the first of the entries of a range, in a log of the given size.
+	page(ctx context.Context, r api.Range, size int64) ([]store.Entry, error)
+	file(ctx context.Context, file events.Subject) (*blob.Blob, error)
+}
+
+type serviceSource struct{ conn *nats.Conn }
+
+func (s serviceSource) hello(ctx context.Context, key events.Credential) (*api.HelloReply, error) {
+	return api.Hello.Call(ctx, s.conn, api.HelloRequest{Key: key})
+}
+
+func (s serviceSource) cosigned(ctx context.Context) ([]byte, error) {
+	return value(api.Cosigned.Call(ctx, s.conn, api.None{}))
+}
+
+func (s serviceSource) consistency(ctx context.Context, earlier, later store.Checkpoint) (tlog.TreeProof, error) {
+	proof, err := value(api.Consistency.Call(ctx, s.conn, api.Range{From: earlier.Size, To: later.Size}))
+	if fault.Is(err, fault.Refused) {
+		return nil, nil // it does not have the later size, which no proof can excuse
+	}
+	return proof, err
+}
+
+func (s serviceSource) prove(ctx context.Context, index int64, in store.Checkpoint) (*api.ProvenEntry, error) {
+	return api.Prove.Call(ctx, s.conn, api.ProveRequest{Index: index, Size: in.Size})
+}
+
+func (s serviceSource) page(ctx context.Context, r api.Range, _ int64) ([]store.Entry, error) {
+	return value(api.Entries.Call(ctx, s.conn, r))
+}
+
+// file tells the archive if it gave wrong bytes, and asks once more.
+func (s serviceSource) file(ctx context.Context, file events.Subject) (content *blob.Blob, err error) {
+	for _, mend := range []bool{false, true} {
+		content, err = door.Assemble(file.Annotations.Size, os.TempDir(), func(i int) ([]byte, error) {
+			return value(api.Read.Call(ctx, s.conn, api.ReadRequest{Object: file.Digest.SHA256, Piece: i, Mend: mend && i == 0}))
+		})
+		if err == nil {
+			if err = content.Check(file, fault.Integrity); err != nil {
+				content.Remove()
+			}
+		}
+		if !fault.Is(err, fault.Integrity) {
+			break
+		}
+	}
+	return content, err
+}
+
+type treeSource struct{ *public.Reader }
+
+func (t treeSource) hello(ctx context.Context, _ events.Credential) (*api.HelloReply, error) {
+	note, err := t.Checkpoint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	claimed, err := store.Claimed(note)
+	if err != nil {
+		return nil, t.Damaged(public.CheckpointFile, "is not a checkpoint")
+	}
+	first, err := t.Group(ctx, 0, claimed.Size)
+	if err != nil {
+		return nil, fmt.Errorf("%w (its checkpoint has %d events)", err, claimed.Size)
+	}
+	return &api.HelloReply{Genesis: first[0].Bundle, Checkpoint: note}, nil
+}
+
+func (t treeSource) cosigned(ctx context.Context) ([]byte, error) { return t.Checkpoint(ctx) }
+
+func (t treeSource) consistency(ctx context.Context, earlier, later store.Checkpoint) (tlog.TreeProof, error) {
+	return tlog.ProveTree(later.Size, earlier.Size, t.Hashes(ctx, later))
+}
+
+func (t treeSource) prove(ctx context.Context, index int64, in store.Checkpoint) (*api.ProvenEntry, error) {
+	if index < 0 || index >= in.Size {
+		return nil, fault.Refused.Errorf("the tree has %d events, so no event %d", in.Size, index)
+	}
+	entries, err := t.page(ctx, api.Range{From: index, To: index + 1}, in.Size)
+	if err != nil {
+		return nil, err
+	}
+	proof, err := tlog.ProveRecord(in.Size, index, t.Hashes(ctx, in))
+	return &api.ProvenEntry{Entry: entries[0], Proof: proof}, err
+}
+
+func (t treeSource) page(ctx context.Context, r api.Range, size int64) ([]store.Entry, error) {
+	group, err := t.Group(ctx, r.From, size)
+	if err != nil {
+		return nil, err
+	}
+	return group[r.From-group[0].Index : min(r.To-group[0].Index, int64(len(group)))], nil
+}
+
+func (t treeSource) file(ctx context.Context, file events.Subject) (*blob.Blob, error) {
+	return t.Object(ctx, file, os.TempDir())
+}

@@ -1,0 +1,213 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/door"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/internal/replay"
+	"example.com/fpm/projections"
+	"example.com/fpm/signing"
+	"example.com/fpm/store"
+)
+
+// Verified is the archive's state as this client has worked it out: every signature checked, and every event
+// replayed under the ledger rules. It stays in the client's folder, so that the next replay starts where this one ends.
+//
+// It implements door.Archive and public.Log without believing the server.
+type Verified struct {
+	// Head is the checkpoint that the state has been checked against.
+	Head store.Checkpoint
+	// From is where this replay began, and Kinds counts the events since.
+	From  int64
+	Kinds map[events.Kind]int64
+
+	client *Client
+	db     *kv.DB
+	lock   *flock.Flock
+}
+
+func (c *Client) openVerified() (_ *Verified, err error) {
+	v := &Verified{client: c, lock: flock.New(filepath.Join(c.StateDir(), "verified.lock"))}
+	if err = v.lock.Lock(); err != nil {
+		return nil, homeError(err)
+	}
+	if v.db, err = kv.Open(filepath.Join(c.StateDir(), "verified.db"), projections.Layout); err != nil {
+		return nil, homeError(errors.Join(err, v.lock.Close()))
+	}
+	c.replaying = v
+	return v, nil
+}
+
+// close cannot fail an audit: without the file, the next one only takes longer.
+func (v *Verified) close() {
+	v.client.replaying = nil
+	_ = v.db.Close()
+	_ = v.lock.Close()
+}
+
+// Replay brings the verified state up to date, from genesis if afresh, and lets use work with it. use may be called
+// twice. One goroutine at a time may call Replay.
+func (c *Client) Replay(ctx context.Context, afresh bool, use func(*Verified) error) error {
+	v, err := c.openVerified()
+	if err != nil {
+		return err
+	}
+	defer v.close()
+	// Asked for after the lock, so that it is no older than what another command has verified.
+	if v.Head, err = c.Refresh(ctx); err == nil {
+		err = c.witnessed(ctx)
+	}
+	if v.Head = c.Checkpoint(); err == nil && afresh {
+		err = v.db.Reset()
+	}
+	if err != nil {
+		return err
+	}
+	return v.reach(ctx, v.Head, func() error { return use(v) })
+}
+
+// reach follows the log to a checkpoint, and then calls use.
+func (v *Verified) reach(ctx context.Context, head store.Checkpoint, use func() error) error {
+	err := v.follow(ctx, head)
+	// Only a replay from the start can tell a fault of the archive from one in this client's file.
+	suspect := fault.Is(err, fault.Integrity) && v.From > 0
+	if err == nil {
+		err = use()
+	}
+	if !suspect && !errors.Is(err, kv.ErrDamaged) {
+		return err
+	}
+	if err = v.db.Reset(); err == nil {
+		err = v.follow(ctx, head)
+	}
+	if err != nil {
+		return err
+	}
+	return use()
+}
+
+// follow replays from where the state ends. The state counts only once the root agrees, and that is checked on every use.
+func (v *Verified) follow(ctx context.Context, head store.Checkpoint) error {
+	c := v.client
+	if err := v.View(func(state *projections.State) error { v.From = state.Tree.Size(); return nil }); err != nil {
+		return err
+	}
+	size := v.From
+	v.Kinds = map[events.Kind]int64{}
+	err := replay.Run(ctx, c.batches(size, head.Size), signing.Roots(v.trustedRoot).Open, func(batch *replay.Batch) error {
+		err := v.db.Update(func(tx *kv.Tx) error { return batch.Each(projections.Open(tx).Replay) })
+		for _, event := range batch.Events {
+			v.Kinds[event.Kind()]++
+		}
+		if size += int64(len(batch.Events)); c.options.Progress != nil {
+			c.options.Progress(size, head.Size)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return v.View(func(state *projections.State) error {
+		if state.Tree.Size() != head.Size || !state.Tree.Holds(head) || state.Archive().ID != c.ID {
+			return fault.Integrity.Errorf("the archive's %d events are not the ones that its checkpoint signs", head.Size).
+				Hintf("do not trust its answers; tell its operator")
+		}
+		verifier, err := replay.Verifier(c.ID, state.Archive().LogKeys)
+		if err == nil {
+			_, err = verifier.Open(head.Note)
+		}
+		return err
+	})
+}
+
+// View reads the state.
+func (v *Verified) View(read func(*projections.State) error) error {
+	return v.db.View(func(tx *kv.Tx) error { return read(projections.Open(tx)) })
+}
+
+func (v *Verified) trustedRoot(root digest.Digest) (text []byte) {
+	_ = v.View(func(state *projections.State) error { text = state.TrustedRoot(root); return nil })
+	return text
+}
+
+// Entries reads a range of the log again, and holds each entry to the one that was replayed.
+func (v *Verified) Entries(ctx context.Context, from, to int64) (entries []store.Entry, _ error) {
+	for next := v.client.pages(from, to, v.Head.Size); from+int64(len(entries)) < to; {
+		batch, err := next(ctx)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, batch.Entries...)
+	}
+	return entries, v.View(func(state *projections.State) error {
+		if i := slices.IndexFunc(entries, func(entry store.Entry) bool { return !state.Tree.Has(entry) }); i >= 0 {
+			return projections.Violation(entries[i], errors.New("the checkpoint signs another event at that index"))
+		}
+		return nil
+	})
+}
+
+// Tile implements public.Log.
+func (v *Verified) Tile(tile tlog.Tile) (content []byte, err error) {
+	err = v.View(func(state *projections.State) error {
+		content, err = tlog.ReadTileData(tile, state.Tree)
+		return err
+	})
+	return content, err
+}
+
+// EventAt returns an event that has been replayed, with its signature checked once more.
+func (v *Verified) EventAt(ctx context.Context, index int64) (replay.Logged, error) {
+	entries, err := v.Entries(ctx, index, index+1)
+	if err != nil {
+		return replay.Logged{}, err
+	}
+	event, err := replay.Open(entries[0], signing.Roots(v.trustedRoot).Open)
+	return replay.Logged{Event: event, Entry: entries[0]}, err
+}
+
+// Event implements door.Archive.
+func (v *Verified) Event(ctx context.Context, id digest.Digest) (*events.Event, error) {
+	var index int64
+	err := v.View(func(state *projections.State) (err error) {
+		var found bool
+		if index, found = state.IndexOf(id); !found {
+			err = projections.NoMatch(projections.Ref(id.String()))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	logged, err := v.EventAt(ctx, index)
+	return logged.Event, err
+}
+
+// File implements door.Archive.
+func (v *Verified) File(ctx context.Context, file events.Subject) (*blob.Blob, error) {
+	if err := v.View(func(state *projections.State) error { return door.NotRedacted(state, file.Digest.SHA256) }); err != nil {
+		return nil, err
+	}
+	content, err := v.client.File(ctx, file)
+	if fault.Is(err, fault.Refused) {
+		err = fault.Unavailable.Errorf("%v, which is after the checkpoint that was replayed", err).Hintf("run the command again")
+	}
+	return content, err
+}
+
+// Policies implements door.Archive.
+func (v *Verified) Policies(_ context.Context, size int64) (list []projections.Policy, err error) {
+	err = v.View(func(state *projections.State) error { list = state.PoliciesAt(size); return nil })
+	return list, err
+}

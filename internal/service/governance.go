@@ -1,0 +1,89 @@
+package service
+
+import (
+	"slices"
+	"time"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/internal/proof"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
+	"example.com/fpm/store"
+)
+
+func (s *Service) governance(api.None) (*api.GovernanceReply, error) {
+	return query(s, func(_ *kv.Tx, state *projections.State, reply *api.GovernanceReply) error {
+		reply.Archive, reply.Motions = state.Archive(), state.Motions(logTime(state))
+		return nil
+	})
+}
+
+// maxTouched fits in one reply.
+const maxTouched = 10_000
+
+func (s *Service) revocation(r api.RevocationRequest) (*api.Touched, error) {
+	event := &events.Event{Predicate: events.Predicate{Key: &r.KeyChange}, Subjects: []events.Subject{events.About(events.AboutKey, r.Fingerprint)}}
+	return query(s, func(_ *kv.Tx, state *projections.State, touched *api.Touched) error {
+		change, err := ledger.ForeseeRevocation(state, event, state.Tree.Size())
+		for _, after := range change.Submissions[:min(len(change.Submissions), maxTouched)] {
+			before := state.Submission(after.Number).Standing
+			touched.Submissions = append(touched.Submissions, api.TouchedSubmission{
+				ID: after.Subject().Digest.SHA256, SHA256: after.Table, Was: before.Status, Status: after.Standing.Status,
+				Doubts: after.Standing.Doubts[len(before.Doubts):],
+			})
+		}
+		for _, after := range change.Members {
+			if before, _ := state.Member(after.Name); len(after.Doubts) > len(before.Doubts) {
+				touched.Members = append(touched.Members, api.TouchedMember{Name: after.Name, Doubts: after.Doubts[len(before.Doubts):]})
+			}
+		}
+		touched.Omitted = len(change.Submissions) - len(touched.Submissions)
+		return err
+	})
+}
+
+// attest signs what the projections say of a submission, as of the newest checkpoint that has been cosigned.
+func (s *Service) attest(ref projections.Ref) (*api.Attestation, error) {
+	ref, err := projections.ParseRef(string(ref))
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now().UnixMilli() // before the checkpoint, so that the word is no newer than what it knows
+	note, err := s.cosigned(api.None{})
+	if err != nil {
+		return nil, err
+	}
+	checkpoint, err := store.Claimed(*note)
+	if err != nil {
+		return nil, err
+	}
+	return query(s, func(_ *kv.Tx, state *projections.State, a *api.Attestation) error {
+		submission, found, err := state.Resolve(ref, checkpoint.Size, projections.ToRead)
+		if err != nil {
+			return err
+		} else if !found {
+			return projections.NoMatch(ref)
+		} else if submission.IsBare() {
+			return fault.Refused.Errorf("table %s was withdrawn without being submitted, so it has no provenance to prove", submission.Table.Short()).
+				Hintf(`"fpm show %s" gives the reason`, submission.Ref())
+		}
+		signers := []string{submission.Submitter}
+		a.Indexes = []int64{submission.Index}
+		for _, verdict := range submission.Standing.Verdicts {
+			signers, a.Indexes = append(signers, verdict.Member), append(a.Indexes, verdict.Index)
+		}
+		a.Indexes = slices.Compact(slices.Sorted(slices.Values(append(a.Indexes, state.Authority(signers...)...))))
+		a.Indexes = slices.DeleteFunc(a.Indexes, func(index int64) bool { return index >= checkpoint.Size })
+		signer, err := s.keys.signerFor(state.Archive())
+		if err != nil {
+			return err
+		}
+		word := proof.Word{Size: checkpoint.Size, Root: checkpoint.Root, Time: now, Standing: proof.StandingOf(state, submission, checkpoint.Size)}
+		a.Checkpoint = checkpoint.Note
+		a.Word, err = signer.SignNote(word.Text(s.id))
+		return err
+	})
+}

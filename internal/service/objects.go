@@ -1,0 +1,216 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/door"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/projections"
+	"example.com/fpm/store"
+)
+
+func objects(contents ...*blob.Blob) []store.Object {
+	list := make([]store.Object, len(contents))
+	for i, content := range contents {
+		list[i] = store.Object{Digest: content.SHA256, Size: content.Size, Open: func() (io.ReadCloser, error) { return content.Open() }}
+	}
+	return list
+}
+
+// locate returns a placement with no extents for an object that the stream was never given.
+func (s *Service) locate(object digest.Digest) (placement store.Placement, err error) {
+	err = s.view(func(tx *kv.Tx, state *projections.State) error {
+		placement, _ = store.Locate(tx, object)
+		return door.NotRedacted(state, object)
+	})
+	return placement, err
+}
+
+func (s *Service) streamHas(object digest.Digest) bool {
+	placement, err := s.locate(object)
+	return err == nil && placement.Extents != nil && s.store.IsIntact(s.ctx, placement)
+}
+
+func errLost(object digest.Digest) error {
+	return fault.Integrity.Errorf("the archive has no sound copy of the file %s", object).
+		Hintf(`submit the same files again, or copy the file from a mirror into the archive's public/objects and run "fpm repair"`)
+}
+
+// fromStream returns an object that has its digest. The caller removes it.
+func (s *Service) fromStream(ctx context.Context, placement store.Placement) (*blob.Blob, error) {
+	content, err := door.Assemble(placement.Size(), s.config.Scratch, func(i int) ([]byte, error) { return s.store.ReadExtent(ctx, placement, i) })
+	if err == nil && content.SHA256 != placement.Object {
+		content.Remove()
+	} else if !fault.Is(err, fault.Integrity) {
+		return content, err
+	}
+	return nil, errLost(placement.Object)
+}
+
+// Object returns the tree's copy of an object, which it first repairs from the stream if need be.
+func (s *Service) Object(ctx context.Context, object digest.Digest) (*blob.Blob, error) {
+	placement, err := s.locate(object)
+	if err != nil {
+		return nil, err
+	}
+	if content := s.tree.Object(object); content != nil {
+		return content, nil
+	}
+	content, err := s.fromStream(ctx, placement)
+	if err == nil {
+		s.warnOf("a file of the public tree could not be repaired", s.mendTree(content))
+	}
+	return content, err
+}
+
+// File implements door.Archive.
+func (s *Service) File(ctx context.Context, file events.Subject) (*blob.Blob, error) {
+	content, err := s.Object(ctx, file.Digest.SHA256)
+	if err == nil {
+		err = content.Check(file, fault.Integrity)
+	}
+	return content, err
+}
+
+// piece gives a client a part of an object, which the client checks as a whole.
+func (s *Service) piece(r api.ReadRequest) (*[]byte, error) {
+	read := func() (*[]byte, error) {
+		placement, err := s.locate(r.Object)
+		if err != nil {
+			return nil, err
+		} else if r.Piece < 0 || r.Piece >= len(placement.Extents) {
+			return nil, errLost(r.Object)
+		}
+		data, err := s.store.ReadExtent(s.ctx, placement, r.Piece)
+		return &data, err
+	}
+	if !r.Mend {
+		if data, err := read(); !fault.Is(err, fault.Integrity) {
+			return data, err
+		}
+	}
+	if _, err := s.mendStream(r.Object, nil); err != nil {
+		return nil, err
+	}
+	return read()
+}
+
+// mendStream stores an object again if the stream's copy is damaged: from good, or if that is nil from the tree.
+func (s *Service) mendStream(object digest.Digest, good *blob.Blob) (repaired bool, _ error) {
+	s.upkeep.Lock()
+	defer s.upkeep.Unlock()
+	if _, err := s.locate(object); err != nil || s.streamHas(object) {
+		return false, err
+	}
+	if good == nil {
+		if good = s.tree.Object(object); good == nil {
+			return false, errLost(object)
+		}
+	}
+	placed, err := s.store.PutObjects(s.ctx, objects(good))
+	if err == nil {
+		s.config.Log.Warn("repaired a file in the stream", "sha256", object)
+		err = s.place(placed)
+	}
+	return err == nil, err
+}
+
+func (s *Service) mendTree(good *blob.Blob) error {
+	s.upkeep.Lock()
+	defer s.upkeep.Unlock()
+	if _, err := s.locate(good.SHA256); err != nil {
+		return err
+	}
+	s.config.Log.Warn("repaired a file in the public tree", "sha256", good.SHA256)
+	return s.tree.PutObject(good)
+}
+
+// wantsAgain reports whether the log has a file of which one copy is damaged.
+func (s *Service) wantsAgain(file events.Subject) bool {
+	placement, err := s.locate(file.Digest.SHA256)
+	return err == nil && (placement.Extents != nil) && (!s.tree.HasObject(file, true) || !s.store.IsIntact(s.ctx, placement))
+}
+
+// mendWith uses the files of an event that the log has already.
+func (s *Service) mendWith(files []blob.File) error {
+	for _, file := range files {
+		if !s.wantsAgain(file.Subject()) {
+			continue
+		}
+		_, err := s.mendStream(file.SHA256, file.Blob)
+		if err == nil && !s.tree.HasObject(file.Subject(), true) {
+			err = s.mendTree(file.Blob)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// erase takes redacted bytes out of both copies. The stream packs small files together, so their neighbours are
+// stored again first. An object's placement goes last, which marks the work as done.
+func (s *Service) erase() error {
+	s.upkeep.Lock()
+	defer s.upkeep.Unlock()
+	var redacted map[digest.Digest]bool
+	var erased []store.Placement
+	err := s.view(func(tx *kv.Tx, state *projections.State) error {
+		redacted, erased = state.Redacted(), nil
+		for object := range redacted {
+			if _, held := store.Locate(tx, object); held {
+				erased = append(erased, store.Placement{Object: object})
+			}
+		}
+		return nil
+	})
+	for object := range redacted {
+		err = cmp.Or(err, s.tree.RemoveObject(object))
+	}
+	if err != nil || erased == nil {
+		return err
+	}
+	messages, err := s.store.Holding(s.ctx, redacted)
+	if err != nil {
+		return err
+	}
+	for sequence, inside := range messages {
+		for _, neighbour := range slices.DeleteFunc(inside, func(object digest.Digest) bool { return redacted[object] }) {
+			if err := s.moveOut(neighbour, sequence); err != nil {
+				return err
+			}
+		}
+		if err := s.store.Erase(s.ctx, sequence); err != nil {
+			return err
+		}
+	}
+	return s.place(erased)
+}
+
+// moveOut stores an object again if a message holds its live copy.
+func (s *Service) moveOut(object digest.Digest, sequence uint64) error {
+	placement, err := s.locate(object)
+	if err != nil || !slices.ContainsFunc(placement.Extents, func(e store.Extent) bool { return e.Sequence == sequence }) {
+		return err
+	}
+	content := s.tree.Object(object)
+	if content == nil {
+		if content, err = s.fromStream(s.ctx, placement); err != nil {
+			return err
+		}
+	}
+	defer content.Remove()
+	placed, err := s.store.PutObjects(s.ctx, objects(content))
+	if err != nil {
+		return err
+	}
+	return s.place(placed)
+}

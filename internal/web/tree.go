@@ -1,0 +1,122 @@
+// Package web serves an archive over HTTP.
+package web
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/public"
+	"example.com/fpm/internal/service"
+)
+
+// Handler serves the public tree at the root.
+func Handler(archive *service.Service, log *slog.Logger) http.Handler {
+	t := tree{archive, log}
+	mux := http.NewServeMux()
+	for _, pattern := range []string{"/" + public.CheckpointFile, "/tile/", "/events/"} {
+		mux.HandleFunc("GET "+pattern, t.logFile)
+	}
+	mux.HandleFunc("GET /objects/{prefix}/{digest}", t.object)
+	return loopbackOnly(mux)
+}
+
+// loopbackOnly keeps out a web page that has pointed its own name at this machine.
+func loopbackOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		host := (&url.URL{Host: r.Host}).Hostname()
+		if !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback() {
+			http.Error(w, "use this server by its loopback address", http.StatusMisdirectedRequest)
+			return
+		}
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		next.ServeHTTP(w, r)
+	})
+}
+
+type tree struct {
+	archive *service.Service
+	log     *slog.Logger
+}
+
+func (t tree) failed(w http.ResponseWriter, r *http.Request, err error) {
+	if r.Context().Err() == nil {
+		t.log.Error("a file of the tree could not be served", "path", r.URL.Path, "cause", err)
+	}
+	// A file that is lost is missing to its reader, and no retry will help.
+	if fault.Is(err, fault.Unavailable) {
+		http.Error(w, "the archive cannot read its storage", http.StatusServiceUnavailable)
+	} else {
+		http.NotFound(w, r)
+	}
+}
+
+func (t tree) logFile(w http.ResponseWriter, r *http.Request) {
+	path := r.URL.Path[1:]
+	content, err := t.archive.LogFile(r.Context(), path)
+	if err != nil {
+		t.failed(w, r, err)
+		return
+	} else if content == nil {
+		http.NotFound(w, r)
+		return
+	}
+	if w.Header().Set("Content-Type", "application/octet-stream"); strings.HasPrefix(path, "tile/") {
+		w.Header().Set("Cache-Control", "private, max-age=31536000, immutable")
+	} else {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.Header().Set("Cache-Control", "no-cache")
+	}
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+}
+
+func (t tree) object(w http.ResponseWriter, r *http.Request) {
+	object, err := digest.Parse(r.PathValue("digest"))
+	if err != nil || r.URL.Path[1:] != public.ObjectPath(object) || !t.archive.Holds(object) {
+		http.NotFound(w, r)
+		return
+	}
+	checked, err := t.archive.Object(r.Context(), object)
+	if err != nil {
+		t.failed(w, r, err)
+		return
+	}
+	defer checked.Remove()
+	content, err := checked.Open()
+	if err != nil {
+		t.failed(w, r, err)
+		return
+	}
+	defer content.Close()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Cache-Control", "no-store") // it may be redacted
+	http.ServeContent(w, r, "", time.Time{}, io.NewSectionReader(content, 0, checked.Size))
+}
+
+// Serve answers on a listener until stop is called.
+func Serve(listener net.Listener, handler http.Handler, log *slog.Logger) (stop func() error) {
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("HTTP has stopped", "cause", err)
+		}
+	}()
+	return func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		_ = server.Shutdown(ctx)
+		return server.Close()
+	}
+}

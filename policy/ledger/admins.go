@@ -1,0 +1,145 @@
+package ledger
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+)
+
+// voteLifetime keeps a forgotten vote from completing an act long after.
+const voteLifetime = 7 * 24 * time.Hour
+
+// Motion is an admin's act with the votes for it. It has none once the act is done.
+type Motion struct {
+	Act   digest.Digest
+	Votes []Signature
+}
+
+// IsOpen reports whether a vote still counts at a time of the log.
+func (s Signature) IsOpen(now int64) bool { return now-s.Time <= voteLifetime.Milliseconds() }
+
+func (d *decision) needAdmin(action string) error {
+	d.byAdmin = true
+	return d.signer.Need(events.Admin, action)
+}
+
+// vote holds back an act that the rules allow until enough admins have signed it.
+func (d *decision) vote() Change {
+	before := d.state.Archive()
+	if before.AdminThreshold == 1 {
+		return d.Change
+	}
+	act := d.event.Act()
+	votes := slices.DeleteFunc(d.state.Motion(act), func(v Signature) bool {
+		voter, _ := d.state.Member(v.Member)
+		return !v.IsOpen(d.time) || !voter.Has(events.Admin) || voter.Keys[v.Key].RevokedFrom != 0
+	})
+	if i := slices.IndexFunc(votes, func(v Signature) bool { return v.Member == d.signer.Name }); i >= 0 {
+		return Change{Repeats: &votes[i].Index, Motion: &Motion{act, votes}}
+	}
+	if int64(len(votes))+1 < before.AdminThreshold {
+		return Change{Archive: before, Motion: &Motion{act, append(votes, d.signature())}}
+	}
+	for _, m := range d.Members {
+		if m.lastChange() == d.index {
+			m.Changes = append(m.Changes, votes...)
+			slices.SortFunc(m.Changes, func(a, b Signature) int { return cmp.Compare(a.Index, b.Index) })
+		}
+	}
+	d.Motion = &Motion{Act: act}
+	return d.Change
+}
+
+// enoughAdmins refuses a change after which the admins could not act.
+func (d *decision) enoughAdmins() error {
+	usable := map[string]bool{}
+	for _, m := range d.state.Members() {
+		usable[m.Name] = m.isUsableAdmin()
+	}
+	for _, m := range d.Members {
+		usable[m.Name] = m.isUsableAdmin()
+	}
+	maps.DeleteFunc(usable, func(_ string, is bool) bool { return !is })
+	if int64(len(usable)) < d.Archive.AdminThreshold {
+		return refuse("that would leave %d admins with a key, and an admin's act takes %d", len(usable), d.Archive.AdminThreshold).
+			Hintf("first make another member an admin, or give this one another key")
+	}
+	return nil
+}
+
+// recoverAdmins makes one member the only admin, with only the credentials that the event names.
+func (d *decision) recoverAdmins(admin *Member) {
+	for i, key := range admin.Keys {
+		if key.Retired == 0 && !slices.ContainsFunc(d.event.Member.Credentials(), key.Is) {
+			admin.Keys[i].Retired = d.index
+		}
+	}
+	for _, m := range d.state.Members() {
+		if m.Name != admin.Name && m.Has(events.Admin) {
+			former := d.changeMember(m)
+			former.Roles = slices.DeleteFunc(former.Roles, func(role events.Role) bool { return role == events.Admin })
+		}
+	}
+	d.Archive.AdminThreshold, d.Archive.SettingsSet = 1, d.index
+}
+
+func (d *decision) settings() error {
+	if err := d.needAdmin("change the settings"); err != nil {
+		return err
+	}
+	s, a, before := d.event.Settings, &d.Archive, d.Archive
+	a.AdminThreshold = cmp.Or(s.AdminThreshold, a.AdminThreshold)
+	if len(s.TrustedRoot) > 0 {
+		a.TrustedRoot = digest.Of(s.TrustedRoot)
+	}
+	if len(s.RecoveryKey) > 0 {
+		if _, taken := d.state.KeyOwner(s.RecoveryKey.Fingerprint()); taken {
+			return errSharedRecoveryKey
+		}
+		a.RecoveryKey = s.RecoveryKey
+	}
+	if len(s.LogKey) > 0 && !bytes.Equal(s.LogKey, a.LogKey()) {
+		if slices.ContainsFunc(a.LogKeys, func(old events.LogKey) bool { return bytes.Equal(old.Key, s.LogKey) }) {
+			return refuse("key %s was the log key before", s.LogKey.Fingerprint().Short()).Hintf("rotate to a new key")
+		}
+		a.LogKeys = append(slices.Clone(a.LogKeys), events.LogKey{From: d.index, Key: s.LogKey})
+	}
+	if reflect.DeepEqual(*a, before) {
+		return d.repeats(before.SettingsSet)
+	}
+	a.SettingsSet = d.index
+	return cmp.Or(d.fresh(before.SettingsSet, "the archive's settings"), d.enoughAdmins())
+}
+
+func (d *decision) redact() error {
+	if err := d.needAdmin("redact"); err != nil {
+		return err
+	}
+	var earlier int64
+	for _, subject := range d.event.Subjects {
+		if earlier = d.state.Redaction(subject.Digest.SHA256); earlier == 0 {
+			d.Redacted = append(d.Redacted, subject.Digest.SHA256)
+		}
+	}
+	if d.Redacted == nil {
+		return d.repeats(earlier)
+	}
+	d.Archive.Redactions++
+	return nil
+}
+
+func (d *decision) notRedacted() error {
+	for i := 0; d.Archive.Redactions > 0 && i < len(d.event.Files()); i++ {
+		file := d.event.Files()[i]
+		if index := d.state.Redaction(file.Digest.SHA256); index != 0 {
+			return refuse("%s has the bytes that event %d redacted", file.Name, index).Hintf("take out what had to go, and send the changed file")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package projections
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/policy/ledger"
+)
+
+func (s *State) recordGovernance(event *events.Event, index int64, change ledger.Change) {
+	for _, member := range change.Members {
+		name := ledger.FoldName(member.Name)
+		s.members[name] = *member
+		members.Put(s.tx, []byte(name), *member)
+		for _, key := range member.Keys {
+			fingerprint := key.Fingerprint()
+			keyOwners.Put(s.tx, fingerprint[:], member.Name)
+		}
+	}
+	if change.Policy != nil {
+		s.putPolicy(*change.Policy, event.Policy.Source)
+	}
+	if m := change.Motion; m != nil && m.Votes == nil {
+		motions.Delete(s.tx, m.Act[:])
+	} else if m != nil {
+		motions.Put(s.tx, m.Act[:], m.Votes)
+	}
+	for _, file := range change.Redacted {
+		redactions.Put(s.tx, file[:], index)
+	}
+	switch {
+	case event.Settings != nil:
+		if root := event.Settings.TrustedRoot; len(root) > 0 {
+			s.tx.Put(texts, new(digest.Of(root))[:], root)
+		}
+		governance.Put(s.tx, kv.Number(index), "")
+	case event.Member != nil && event.Member.Recovery, event.Member != nil && slices.Contains(event.Member.Roles, events.Admin):
+		governance.Put(s.tx, kv.Number(index), adminMark+event.Member.Name)
+	case event.Member != nil:
+		governance.Put(s.tx, kv.Number(index), event.Member.Name)
+	case event.Key != nil:
+		governance.Put(s.tx, kv.Number(index), event.Key.Member)
+	case event.Genesis != nil:
+		governance.Put(s.tx, kv.Number(index), adminMark+event.Signer.Member)
+	}
+}
+
+// adminMark starts the name of a member whom the event would make an admin. No name can start with it.
+const adminMark = "\n"
+
+// Authority lists the events on which some members' standing rests: every change to them, to anyone who was ever an
+// admin, and to the settings.
+func (s *State) Authority(names ...string) (indexes []int64) {
+	concerned := map[string]bool{"": true}
+	for _, name := range names {
+		concerned[name] = true
+	}
+	for _, about := range governance.Scan(s.tx, nil) {
+		if name, isAdmin := strings.CutPrefix(about, adminMark); isAdmin {
+			concerned[name] = true
+		}
+	}
+	for key, about := range governance.Scan(s.tx, nil) {
+		if concerned[strings.TrimPrefix(about, adminMark)] {
+			indexes = append(indexes, int64(binary.BigEndian.Uint64(key)))
+		}
+	}
+	return indexes
+}
+
+// Member implements ledger.State.
+func (s *State) Member(name string) (ledger.Member, bool) {
+	name = ledger.FoldName(name)
+	member, found := s.members[name]
+	if !found {
+		if member, found = members.Get(s.tx, []byte(name)); found {
+			s.members[name] = member
+		}
+	}
+	return member, found
+}
+
+// Members lists every member by name.
+func (s *State) Members() []ledger.Member {
+	var all []ledger.Member
+	for _, member := range members.Scan(s.tx, nil) {
+		all = append(all, member)
+	}
+	return all
+}
+
+// KeyOwner implements ledger.State.
+func (s *State) KeyOwner(fingerprint digest.Digest) (string, bool) {
+	return keyOwners.Get(s.tx, fingerprint[:])
+}
+
+// Motion implements ledger.State.
+func (s *State) Motion(act digest.Digest) []ledger.Signature {
+	votes, _ := motions.Get(s.tx, act[:])
+	return votes
+}
+
+// Motions lists the admins' acts that wait for more votes at a time, with those that they have.
+func (s *State) Motions(now int64) (open []ledger.Motion) {
+	for act, votes := range motions.Scan(s.tx, nil) {
+		if votes = slices.DeleteFunc(votes, func(v ledger.Signature) bool { return !v.IsOpen(now) }); len(votes) > 0 {
+			open = append(open, ledger.Motion{Act: digest.Digest(act), Votes: votes})
+		}
+	}
+	slices.SortFunc(open, func(a, b ledger.Motion) int { return int(a.Votes[0].Index - b.Votes[0].Index) })
+	return open
+}
+
+// Redaction implements ledger.State.
+func (s *State) Redaction(file digest.Digest) (index int64) {
+	if s.summary.Archive.Redactions > 0 {
+		index, _ = redactions.Get(s.tx, file[:])
+	}
+	return index
+}
+
+// Redacted returns the digests of the files that have been redacted.
+func (s *State) Redacted() map[digest.Digest]bool {
+	files := map[digest.Digest]bool{}
+	for file := range redactions.Scan(s.tx, nil) {
+		files[digest.Digest(file)] = true
+	}
+	return files
+}
+
+// TrustedRoot returns a Sigstore trusted root that the log has named, or nil. The ledger says which one is in force.
+func (s *State) TrustedRoot(root digest.Digest) []byte { return slices.Clone(s.tx.Get(texts, root[:])) }

@@ -1,0 +1,108 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/internal/kv"
+)
+
+// Clear deletes both streams and makes them anew. The caller has a whole copy of what they held.
+func (s *Store) Clear(ctx context.Context) error {
+	for _, stream := range []jetstream.Stream{s.log, s.objects} {
+		config := stream.CachedInfo().Config
+		err := s.js.DeleteStream(ctx, config.Name)
+		if err == nil {
+			_, err = s.js.CreateStream(ctx, config)
+		}
+		if err != nil {
+			return unavailable("make the streams anew", err)
+		}
+	}
+	return nil
+}
+
+// LostObjects lists the objects whose messages the stream has dropped, as JetStream does in silence after damage.
+// It asks the stream only if that looked different, when the store was opened, from how the index knew it.
+func (s *Store) LostObjects(ctx context.Context, db *kv.DB) (lost []digest.Digest, err error) {
+	var head Head
+	if err := db.View(func(tx *kv.Tx) error { head = ReadHead(tx); return nil }); err != nil {
+		return nil, err
+	}
+	if state := s.objects.CachedInfo().State; state.LastSeq >= head.lastObject && state.LastSeq-state.Msgs == head.objectGaps {
+		return nil, nil
+	}
+	state, err := s.state(ctx, objectStream, jetstream.WithDeletedDetails(true))
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(state.Deleted)
+	err = db.Update(func(tx *kv.Tx) error {
+		for object, extents := range placements.Scan(tx, nil) {
+			if slices.ContainsFunc(extents, func(e Extent) bool {
+				_, deleted := slices.BinarySearch(state.Deleted, e.Sequence)
+				return deleted || e.Sequence < state.FirstSeq || e.Sequence > state.LastSeq
+			}) {
+				lost = append(lost, digest.Digest(object))
+			}
+		}
+		head = ReadHead(tx)
+		head.lastObject, head.objectGaps = state.LastSeq, state.LastSeq-state.Msgs
+		heads.Put(tx, onlyKey, head)
+		return nil
+	})
+	return lost, err
+}
+
+// state uses a fresh handle, because Info writes to the one that it is called on.
+func (s *Store) state(ctx context.Context, name string, options ...jetstream.StreamInfoOpt) (jetstream.StreamState, error) {
+	stream, err := s.js.Stream(ctx, name)
+	if err == nil && options != nil {
+		_, err = stream.Info(ctx, options...)
+	}
+	if err != nil {
+		return jetstream.StreamState{}, unavailable("read the stream "+name, err)
+	}
+	return stream.CachedInfo().State, nil
+}
+
+// Holding finds each message that has a piece of any of the objects, those that no placement refers to as well.
+// It returns the objects in each, by sequence.
+func (s *Store) Holding(ctx context.Context, objects map[digest.Digest]bool) (map[uint64][]digest.Digest, error) {
+	state, err := s.state(ctx, objectStream)
+	found := map[uint64][]digest.Digest{}
+	for sequence := max(state.FirstSeq, 1); err == nil && sequence <= state.LastSeq; sequence++ {
+		message, err := s.objects.GetMsg(ctx, sequence)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			continue
+		} else if err != nil {
+			return nil, unavailable("read the files", err)
+		}
+		if inside := objectsIn(message.Data); slices.ContainsFunc(inside, func(object digest.Digest) bool { return objects[object] }) {
+			found[sequence] = inside
+		}
+	}
+	return found, err
+}
+
+func objectsIn(pack []byte) (objects []digest.Digest) {
+	for rest := bytes.TrimPrefix(pack, []byte(objectMagic)); len(rest) >= recordHeader+pieceHeader; {
+		objects = append(objects, digest.Digest(rest[recordHeader:]))
+		rest = rest[min(int64(len(rest)), recordHeader+int64(binary.BigEndian.Uint32(rest[1:]))):]
+	}
+	return objects
+}
+
+// Erase overwrites a message of the object stream on disk, and deletes it.
+func (s *Store) Erase(ctx context.Context, sequence uint64) error {
+	if err := s.objects.SecureDeleteMsg(ctx, sequence); err != nil {
+		return unavailable("erase a file", err)
+	}
+	return nil
+}
