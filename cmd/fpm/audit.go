@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -104,6 +105,8 @@ func (a *app) audit() *cobra.Command {
 	var proofs []string
 	command := a.command("audit", "Check every signature, and replay the whole log under the ledger rules",
 		"fpm audit --deep\nfpm audit --tree ./mirror --archive-id $ID", a.with(reading, func(ctx context.Context, c *client.Client, _ []string) error {
+			// A long replay holds bytes with no pointers, which are cheap to collect often.
+			debug.SetGCPercent(25)
 			for _, path := range proofs {
 				file, err := readFile(path, proof.MaxSize)
 				if err != nil {

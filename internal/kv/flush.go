@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"go.etcd.io/bbolt"
+	"golang.org/x/sys/unix"
 )
 
 // Numbers of held-back writes. Large, sorted batches are what bbolt is fast at.
@@ -77,10 +78,21 @@ func (l layer) write(db *bbolt.DB, atomic bool) error {
 		return nil
 	}
 	if !atomic && l.count(true)+l.count(false) > fillingBatch {
-		return all(db.Update)
+		return all(func(part func(*bbolt.Tx) error) error {
+			defer releasePages(db)
+			return db.Update(part)
+		})
 	}
 	return db.Update(func(tx *bbolt.Tx) error {
 		return cmp.Or(all(func(part func(*bbolt.Tx) error) error { return part(tx) }), countTables(tx))
+	})
+}
+
+// releasePages hands the mapped file back to the page cache, so that filling a large one does not count as memory.
+func releasePages(db *bbolt.DB) {
+	_ = db.View(func(tx *bbolt.Tx) error {
+		_, _, _ = unix.Syscall(unix.SYS_MADVISE, db.Info().Data, uintptr(tx.Size()), unix.MADV_DONTNEED)
+		return nil
 	})
 }
 
