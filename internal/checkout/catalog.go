@@ -92,7 +92,7 @@ func (c *catalog) listSnapshots(index document.Object, refuse func(file, field, 
 			case listed[plain]:
 				refuse(indexFile, field, "%s is listed twice", plain)
 			default:
-				c.snapshots = append(c.snapshots, &snapshot{catalog: c, leaf: leaf, history: history, place: path.Dir(c.checker.place(plain))})
+				c.snapshots = append(c.snapshots, &snapshot{catalog: c, leaf: leaf, history: history, place: path.Dir(c.place(plain))})
 			}
 			listed[plain] = true
 		}

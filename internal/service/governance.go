@@ -62,11 +62,12 @@ func (s *Service) attest(ref projections.Ref) (*api.Attestation, error) {
 	}
 	return query(s, func(_ *kv.Tx, state *projections.State, a *api.Attestation) error {
 		submission, found, err := state.Resolve(ref, checkpoint.Size, projections.ToRead)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if !found {
+		case !found:
 			return projections.NoMatch(ref)
-		} else if submission.IsBare() {
+		case submission.IsBare():
 			return fault.Refused.Errorf("table %s was withdrawn without being submitted, so it has no provenance to prove", submission.Table.Short()).
 				Hintf(`"fpm show %s" gives the reason`, submission.Ref())
 		}

@@ -97,22 +97,22 @@ func (s *Service) piece(r api.ReadRequest) (*[]byte, error) {
 			return data, err
 		}
 	}
-	if _, err := s.mendStream(r.Object, nil); err != nil {
+	if err := s.mendStream(r.Object, nil); err != nil {
 		return nil, err
 	}
 	return read()
 }
 
 // mendStream stores an object again if the stream's copy is damaged: from good, or if that is nil from the tree.
-func (s *Service) mendStream(object digest.Digest, good *blob.Blob) (repaired bool, _ error) {
+func (s *Service) mendStream(object digest.Digest, good *blob.Blob) error {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
 	if _, err := s.locate(object); err != nil || s.streamHas(object) {
-		return false, err
+		return err
 	}
 	if good == nil {
 		if good = s.tree.Object(object); good == nil {
-			return false, errLost(object)
+			return errLost(object)
 		}
 	}
 	placed, err := s.store.PutObjects(s.ctx, objects(good))
@@ -120,7 +120,7 @@ func (s *Service) mendStream(object digest.Digest, good *blob.Blob) (repaired bo
 		s.config.Log.Warn("repaired a file in the stream", "sha256", object)
 		err = s.place(placed)
 	}
-	return err == nil, err
+	return err
 }
 
 func (s *Service) mendTree(good *blob.Blob) error {
@@ -145,7 +145,7 @@ func (s *Service) mendWith(files []blob.File) error {
 		if !s.wantsAgain(file.Subject()) {
 			continue
 		}
-		_, err := s.mendStream(file.SHA256, file.Blob)
+		err := s.mendStream(file.SHA256, file.Blob)
 		if err == nil && !s.tree.HasObject(file.Subject(), true) {
 			err = s.mendTree(file.Blob)
 		}

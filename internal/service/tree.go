@@ -153,7 +153,7 @@ func (s *Service) settleStorage() {
 		return s.peek(func(_ *kv.Tx, state *projections.State) error { archive = state.Archive(); return nil })
 	}))
 	for _, object := range lost {
-		if _, err := s.mendStream(object, nil); !fault.Is(err, fault.Refused) {
+		if err := s.mendStream(object, nil); !fault.Is(err, fault.Refused) {
 			s.warnOf("the stream has lost a file", err)
 		}
 	}
@@ -210,7 +210,7 @@ func (s *Service) mendBoth(file events.Subject, reply *api.RepairReply) error {
 	content, err := s.Object(s.ctx, file.Digest.SHA256)
 	if err == nil {
 		defer content.Remove()
-		_, err = s.mendStream(content.SHA256, content)
+		err = s.mendStream(content.SHA256, content)
 	}
 	what := fmt.Sprintf("file %s (%s)", file.Digest.SHA256, file.Name)
 	switch {

@@ -23,9 +23,9 @@ func Split(source *blob.Blob, parts int, partOf func(row int) int) ([][]byte, er
 		if err != nil {
 			return err
 		}
-		writers := make([]*parquet.Writer, parts)
+		writers := make([]*parquet.GenericWriter[any], parts)
 		for i := range writers {
-			writers[i] = parquet.NewWriter(&buffers[i], writerOptions(recoded(file.Schema()))...)
+			writers[i] = parquet.NewGenericWriter[any](&buffers[i], writerOptions(recoded(file.Schema()))...)
 		}
 		reader, batch := parquet.NewReader(file), make([]parquet.Row, 256)
 		for row := 0; err == nil; {

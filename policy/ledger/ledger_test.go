@@ -195,7 +195,7 @@ func TestLifecycleAgreesWithModel(outer *testing.T) {
 					by := pick("admin", "admin", "r1")
 					agree("reinstate", m.reinstate(by, c), a.send(a.reinstate(by, n...)))
 				},
-				"change a role": func(t *rapid.T) {
+				"change a role": func(_ *rapid.T) {
 					name, role := pick("r1", "r2"), events.Role(pick("reviewer", "reviewer", "reviewer", "auditor"))
 					m.setReviewer(name, role == events.Reviewer)
 					agree("member", true, a.setMember(name, role))
