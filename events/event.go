@@ -38,6 +38,7 @@ type Event struct {
 // Predicate says who signs, for which archive, and what. Exactly one of its pointer fields is set.
 type Predicate struct {
 	Archive   digest.Digest `json:"archive,omitzero"`
+	Attest    *Attest       `json:"attest,omitzero"`
 	Expires   int64         `json:"expires,omitzero"` // Unix milliseconds
 	Genesis   *Genesis      `json:"genesis,omitzero"`
 	Key       *KeyChange    `json:"key,omitzero"`
@@ -49,6 +50,7 @@ type Predicate struct {
 	Seen      Seen          `json:"seen,omitzero"`
 	Settings  *Settings     `json:"settings,omitzero"`
 	Signer    Signer        `json:"signer"`
+	Spec      *Spec         `json:"spec,omitzero"`
 	Submit    *Submit       `json:"submit,omitzero"`
 	Supersede *Supersede    `json:"supersede,omitzero"`
 	Withdraw  *Withdraw     `json:"withdraw,omitzero"`
@@ -76,7 +78,7 @@ func (p *Predicate) body() body {
 		{p.Genesis, p.Genesis != nil}, {p.Member, p.Member != nil}, {p.Submit, p.Submit != nil},
 		{p.Review, p.Review != nil}, {p.Withdraw, p.Withdraw != nil}, {p.Supersede, p.Supersede != nil},
 		{p.Reinstate, p.Reinstate != nil}, {p.Policy, p.Policy != nil}, {p.Key, p.Key != nil},
-		{p.Settings, p.Settings != nil}, {p.Redact, p.Redact != nil},
+		{p.Settings, p.Settings != nil}, {p.Redact, p.Redact != nil}, {p.Attest, p.Attest != nil}, {p.Spec, p.Spec != nil},
 	} {
 		if candidate.set {
 			if found != nil {

@@ -13,6 +13,8 @@ type Kind string
 const (
 	KindGenesis   Kind = "genesis"
 	KindMember    Kind = "member"
+	KindAttest    Kind = "attest"
+	KindSpec      Kind = "spec"
 	KindKey       Kind = "key"
 	KindSettings  Kind = "settings"
 	KindRedact    Kind = "redact"

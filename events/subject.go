@@ -34,6 +34,8 @@ type Digests struct {
 const (
 	AboutArchive    = "archive"    // its id
 	AboutFile       = "file"       // the SHA-256 of a stored file
+	AboutSystem     = "system"     // the SHA-256 of its name
+	AboutGPU        = "gpu"        // the SHA-256 of a spec's id
 	AboutKey        = "key"        // the fingerprint of a public key or an identity
 	AboutPolicy     = "policy"     // the SHA-256 of a policy file
 	AboutSubmission = "submission" // the id of a submit event
@@ -45,6 +47,7 @@ const (
 const (
 	RoleTable    = "table"
 	RoleSidecar  = "sidecar"
+	RoleRun      = "run" // a benchmark's result, in place of a table and its sidecar
 	RoleRecord   = "record"
 	RoleImported = "imported" // another file of an imported snapshot
 )

@@ -10,11 +10,12 @@ import (
 	"example.com/fpm/digest"
 )
 
-// Submit offers a table. Its subjects are the table, the sidecar and the evidence files, in that order.
+// Submit offers a table, with its sidecar and evidence files, or a run, with the rest of its bundle.
 type Submit struct {
-	Facts    Facts     `json:"facts"`
-	Findings []Finding `json:"findings,omitempty"` // the warnings of admission, for reviewers
-	Import   *Import   `json:"import,omitzero"`
+	Attestation digest.Digest `json:"attestation,omitzero"` // the id of the attest event that it cites
+	Facts       Facts         `json:"facts"`
+	Findings    []Finding     `json:"findings,omitempty"` // the warnings of admission, for reviewers
+	Import      *Import       `json:"import,omitzero"`
 }
 
 // Facts are what the catalog needs from the files, so that no replay has to open them.
@@ -24,11 +25,13 @@ type Facts struct {
 	Fingerprint   digest.Digest   `json:"fingerprint"`        // of the measurements alone
 	Identity      jsontext.Value  `json:"identity"`           // an object of strings, integers and booleans
 	Origin        jsontext.Value  `json:"origin"`             // an object of string lists: jobs, images, collector revisions
+	Pace          int64           `json:"pace,omitzero"`      // near the geometric mean of its times, in nanoseconds
 	Policies      []PolicyRef     `json:"policies,omitempty"` // those that governed it, by name
 	Rows          Rows            `json:"rows"`
 	SchemaVersion int64           `json:"schema_version"`
 	Sketch        []byte          `json:"sketch"`          // the smallest row hashes, for finding partial copies
 	Slots         []digest.Digest `json:"slots,omitempty"` // the policies' coarser keys for being current
+	Work          digest.Digest   `json:"work,omitzero"`   // of its labels and coordinates
 }
 
 // Rows counts a table's rows by phase.
@@ -44,6 +47,7 @@ type Severity string
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
+	Note    Severity = "note" // honest results give these too
 )
 
 // Finding is one thing that admission has to say about a submission.
@@ -79,11 +83,12 @@ func (f Finding) String() string {
 func (*Submit) kind() Kind { return KindSubmit }
 
 func (s *Submit) validate(subjects []Subject) error {
-	if len(subjects) < 2 || subjects[0].Annotations.Role != RoleTable || subjects[1].Annotations.Role != RoleSidecar {
-		return malformed("a submission's subjects start with its table and its sidecar")
+	isTable := len(subjects) >= 2 && subjects[0].Annotations.Role == RoleTable && subjects[1].Annotations.Role == RoleSidecar
+	if isRun := subjects[0].Annotations.Role == RoleRun && s.Import == nil; !isTable && !isRun {
+		return malformed("a submission's subjects start with its table and its sidecar, or with a run")
 	}
 	f := s.Facts
-	counts := isCount(f.SchemaVersion, f.Rows.Decode, f.Rows.Prefill)
+	counts := isCount(f.Pace, f.SchemaVersion, f.Rows.Decode, f.Rows.Prefill)
 	for _, finding := range s.Findings {
 		counts = counts && isCount(finding.Row)
 	}

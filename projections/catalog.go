@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -19,6 +18,7 @@ type listing struct {
 	Identity        digest.Digest // many submissions share one
 	Origin          []byte
 	Prefill, Decode int64 // rows
+	Pace            int64
 	SchemaVersion   int64
 	Policies        []events.PolicyRef
 	Files           []File
@@ -29,7 +29,7 @@ func (s *State) putListing(n ledger.Number, event *events.Event, time int64) {
 	facts := event.Submit.Facts
 	l := listing{
 		Time: time, Identity: digest.Of(facts.Identity), Origin: facts.Origin, Prefill: facts.Rows.Prefill, Decode: facts.Rows.Decode,
-		SchemaVersion: facts.SchemaVersion, Policies: facts.Policies, Findings: event.Submit.Findings,
+		Pace: facts.Pace, SchemaVersion: facts.SchemaVersion, Policies: facts.Policies, Findings: event.Submit.Findings,
 	}
 	for _, file := range event.Files() {
 		l.Files = append(l.Files, File{Name: file.Name, Role: file.Annotations.Role, SHA256: file.Digest.SHA256, Size: file.Annotations.Size})
@@ -38,6 +38,7 @@ func (s *State) putListing(n ledger.Number, event *events.Event, time int64) {
 		s.tx.Put(identities, l.Identity[:], facts.Identity)
 	}
 	listings.Put(s.tx, kv.Number(int64(n)), l)
+	s.putPeer(n, facts)
 }
 
 // View is a submission as "fpm show" gives it, and as a --where expression sees it.
@@ -45,6 +46,7 @@ type View struct {
 	_             struct{}           `cbor:",toarray"`
 	ID            string             `json:"id"` // empty for a digest that was withdrawn without its bytes
 	SHA256        digest.Digest      `json:"sha256"`
+	Kind          string             `json:"kind"` // table or run
 	Status        ledger.Status      `json:"status"`
 	Current       bool               `json:"current"`
 	Admission     events.Tier        `json:"admission"`
@@ -62,6 +64,7 @@ type View struct {
 	OtherClaims   []string           `json:"other_claims"`
 	Identity      jsontext.Value     `json:"identity"`
 	Origin        jsontext.Value     `json:"origin"`
+	Hardware      Cited              `json:"hardware"`
 	Rows          events.Rows        `json:"rows"`
 	SchemaVersion int64              `json:"schema_version"`
 	Fingerprint   string             `json:"fingerprint"`
@@ -130,7 +133,7 @@ func FormatTime(unixMilli int64) string {
 func (s *State) View(submission ledger.Submission, size int64) *View {
 	standing := submission.Standing
 	v := &View{
-		SHA256: submission.Table, Status: standing.Status, Current: standing.Current, Admission: standing.Tier,
+		SHA256: submission.Table, Kind: events.RoleTable, Status: standing.Status, Current: standing.Current, Admission: standing.Tier,
 		Submitter: submission.Submitter, Org: submission.Org, Imported: submission.Imported, Index: submission.Index, Reason: standing.Reason,
 		Ban: standing.Ban, Identity: jsontext.Value("{}"), Origin: jsontext.Value("{}"),
 	}
@@ -163,7 +166,10 @@ func (s *State) View(submission ledger.Submission, size int64) *View {
 	for i := range v.Files {
 		v.Files[i].Redacted = s.Redaction(v.Files[i].SHA256) != 0
 	}
+	v.Kind = l.Files[0].Role
+	s.addHardware(v, submission.Attestation, size)
 	s.addRelatives(v, submission, size)
+	s.addPace(v, submission, l.Pace, size)
 	return v
 }
 
@@ -172,33 +178,9 @@ func (s *State) nameOf(n ledger.Number) string {
 	return submission.Subject().Digest.SHA256.String()
 }
 
-// addRelatives tells reviewers about other submissions of the same measurements.
-func (s *State) addRelatives(v *View, submission ledger.Submission, size int64) {
-	for _, n := range s.WithMeasurements(submission.Fingerprint) {
-		if n == submission.Number {
-			continue
-		}
-		other, made := s.SubmissionAt(n, size)
-		if !made {
-			break
-		}
-		if other.Table == submission.Table && other.Standing.Status.IsLive() {
-			v.OtherClaims = append(v.OtherClaims, other.ID.String())
-			v.Findings = append(v.Findings, events.Finding{Rule: "other-claim", Severity: events.Warning,
-				Message: fmt.Sprintf("%s also claims this table, as submission %s", other.Submitter, other.ID)})
-		}
-		for _, verdict := range other.Standing.Verdicts {
-			if !verdict.Approve && n < submission.Number {
-				v.Findings = append(v.Findings, events.Finding{Rule: "rejected-before", Severity: events.Warning,
-					Message: fmt.Sprintf("%s rejected the same measurements in submission %s: %s", verdict.Member, other.ID, verdict.Reason)})
-			}
-		}
-	}
-}
-
 // Weight is roughly the size of the view in bytes.
 func (v *View) Weight() int {
-	weight := 512 + len(v.Identity) + len(v.Origin) + len(v.Reason) + 70*(len(v.Replaces)+len(v.OtherClaims))
+	weight := 512 + len(v.Identity) + len(v.Origin) + len(v.Reason) + 512*len(v.Hardware.GPUs) + 70*(len(v.Replaces)+len(v.OtherClaims))
 	for _, file := range v.Files {
 		weight += 64 + len(file.Name) + len(file.Role)
 	}

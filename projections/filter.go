@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/fpm/internal/document"
@@ -94,7 +93,5 @@ func (f *Filter) value(field reflect.Value) any {
 		}
 		return f.objects[string(raw)]
 	}
-	wrapped, _ := json.Marshal(map[string]any{"value": field.Interface()})
-	object, _ := document.ParseObject(wrapped)
-	return object["value"]
+	return document.ObjectOf(map[string]any{"value": field.Interface()})["value"]
 }

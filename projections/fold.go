@@ -52,6 +52,7 @@ func (s *State) Record(event *events.Event, leaf store.Leaf, change ledger.Chang
 	s.summary = summary{Archive: change.Archive, Time: leaf.Time}
 	summaries.Put(s.tx, onlyKey, s.summary)
 	s.recordGovernance(event, entry.Index, change)
+	s.recordHardware(event, leaf, entry.Index, change)
 	for _, submission := range change.Submissions {
 		s.putSubmission(submission, entry.Index)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // Layout must change with any record or table, here or in package store, so that an older file is rebuilt.
-const Layout = "3"
+const Layout = "4"
 
 // logged is what is kept of every event.
 type logged struct {
@@ -35,7 +35,16 @@ var (
 	motions      = kv.Scattered("motions", kv.ListOf(signatureFields)) // by act
 	redactions   = kv.Scattered("redactions", kv.Int[int64])           // the event's index, by the file's digest
 	// governance lists the member, key and settings events by index, each with the member that it is about.
-	governance = kv.Ascending("governance", kv.Text[string])
+	governance   = kv.Ascending("governance", kv.Text[string])
+	specs        = &kv.Table{Name: "specs", Ascending: true}             // JSON, by log index
+	attestations = kv.Ascending("attestations", attestedFields)          // by log index
+	systems      = kv.Scattered("systems", kv.ListOf(kv.Int[int64]))     // the indexes of its attestations, by member and system
+	devices      = kv.Scattered("devices", kv.ListOf(attestationFields)) // each member's first attestation of a card
+	byWork       = kv.Scattered("work", kv.ListOf(func(c *kv.Codec, p *peer) {
+		kv.Int(c, &p.Number)
+		kv.Int(c, &p.Pace)
+	}))
+
 	// earlier holds the standing that an event replaced, by that event's index and the submission's number.
 	earlier        = kv.Ascending("earlier", standingFields)
 	byTable        = kv.Scattered("tables", kv.ListOf(kv.Int[ledger.Number]))
@@ -104,12 +113,15 @@ func submissionFields(c *kv.Codec, s *ledger.Submission) {
 	kv.Digest(c, &s.ID)
 	kv.Digest(c, &s.Table)
 	kv.Digest(c, &s.Fingerprint)
+	kv.Digest(c, &s.Work)
 	kv.Digest(c, &s.Files)
 	kv.List(c, &s.Configuration, kv.Digest)
 	kv.Text(c, &s.Submitter)
 	kv.Int(c, &s.Key)
 	kv.Text(c, &s.Org)
+	kv.Digest(c, &s.Attestation)
 	kv.Bool(c, &s.Imported)
+	kv.Bool(c, &s.IsRun)
 	standingFields(c, &s.Standing)
 }
 
@@ -151,6 +163,7 @@ func listingFields(c *kv.Codec, l *listing) {
 	kv.Bytes(c, &l.Origin)
 	kv.Int(c, &l.Prefill)
 	kv.Int(c, &l.Decode)
+	kv.Int(c, &l.Pace)
 	kv.Int(c, &l.SchemaVersion)
 	kv.List(c, &l.Policies, policyRefFields)
 	kv.List(c, &l.Files, func(c *kv.Codec, f *File) {
@@ -170,4 +183,19 @@ func listingFields(c *kv.Codec, l *listing) {
 		kv.Text(c, &f.Rule)
 		kv.Text(c, &f.Severity)
 	})
+}
+
+func attestationFields(c *kv.Codec, a *ledger.Attestation) {
+	kv.Int(c, &a.Index)
+	kv.Text(c, &a.Member)
+	kv.Text(c, &a.Org)
+	kv.Digest(c, &a.Act)
+}
+
+func attestedFields(c *kv.Codec, a *attested) {
+	attestationFields(c, &a.Attestation)
+	kv.Digest(c, &a.ID)
+	kv.Int(c, &a.Time)
+	kv.Text(c, &a.System)
+	kv.Bytes(c, &a.Machine)
 }

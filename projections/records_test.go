@@ -51,6 +51,7 @@ func TestRecordsKeepEveryField(t *testing.T) {
 		survives(t, tx, members)
 		survives(t, tx, submissions)
 		survives(t, tx, listings)
+		survives(t, tx, attestations)
 		return nil
 	}))
 }

@@ -21,6 +21,9 @@ func (s *State) SourceOf(submission ledger.Submission, size int64) (Source, bool
 	if standing.Status != ledger.Reviewed && !standing.BansTable() {
 		return Source{}, false
 	}
+	if submission.IsRun {
+		return Source{}, false
+	}
 	if claims := s.WithTable(submission.Table); len(claims) > 1 && choose(s.allAt(claims, size), ToRead)[0].Number != submission.Number {
 		return Source{}, false
 	}

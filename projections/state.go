@@ -14,10 +14,11 @@ import (
 
 // State is the projections within one transaction. It implements ledger.State.
 type State struct {
-	Tree    *store.Tree
-	tx      *kv.Tx
-	summary summary
-	members map[string]ledger.Member
+	Tree      *store.Tree
+	tx        *kv.Tx
+	summary   summary
+	members   map[string]ledger.Member
+	citations map[citationKey]citation
 }
 
 // Open reads the projections that tx holds.

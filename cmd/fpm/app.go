@@ -34,10 +34,11 @@ type app struct {
 	witnesses                   []string
 	witnessQuorum               int
 
-	out     *output
-	started bool // the command line was accepted
-	client  *client.Client
-	bar     *progressbar.ProgressBar
+	out      *output
+	started  bool // the command line was accepted
+	exitCode int  // of a command that "fpm run" wrapped
+	client   *client.Client
+	bar      *progressbar.ProgressBar
 }
 
 func newApp() *app { return &app{out: &output{}} }
@@ -98,6 +99,9 @@ var errNoArchive = fault.Usage.Errorf("no archive is given").Hintf("add --archiv
 
 // open connects to the archive, with the user's key if the command signs. run closes it.
 func (a *app) open(ctx context.Context, signs bool) (*client.Client, error) {
+	if a.client != nil {
+		return a.client, nil
+	}
 	options, err := a.options(ctx, signs)
 	switch {
 	case err != nil:
@@ -198,15 +202,24 @@ func readFile(path string, limit int64) (*blob.File, error) {
 	return &blob.File{Blob: blob.FromBytes(data), Name: path}, nil
 }
 
-func readKeyFile[Key any](path string, parse func([]byte) (Key, error), hint string) (key Key, err error) {
-	const limit = 1 << 20
+// parseFile names the file in what its parser refuses.
+func parseFile[T any](path string, limit int64, parse func([]byte) (T, error)) (value T, _ error) {
 	file, err := readFile(path, limit)
 	if err != nil {
-		return key, err
+		return value, err
 	}
-	data, _ := file.Bytes(limit)
-	if key, err = parse(data); err != nil {
-		return key, fault.Refused.Errorf("%s: %v", path, err).Hintf("%s", hint)
+	saved, _ := file.Bytes(limit)
+	if value, err = parse(saved); err != nil {
+		return value, fmt.Errorf("%s: %w", path, err)
 	}
-	return key, nil
+	return value, nil
+}
+
+func readKeyFile[Key any](path string, parse func([]byte) (Key, error), hint string) (key Key, err error) {
+	return parseFile(path, 1<<20, func(saved []byte) (Key, error) {
+		if key, err = parse(saved); err != nil {
+			return key, fault.Refused.Errorf("%v", err).Hintf("%s", hint)
+		}
+		return key, nil
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/events"
 	"example.com/fpm/internal/audit"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
@@ -39,7 +40,7 @@ func (a *app) verify() *cobra.Command {
 				return err
 			}
 			a.out.result(chain, func() { a.printChain(chain) })
-			if len(chain.Files) > 1 {
+			if len(chain.Files) > 1 && chain.Kind == events.RoleTable {
 				a.compareSidecar(local, chain.Files[1].SHA256, chain.ID)
 			}
 			return chain.Verdict()
@@ -68,7 +69,7 @@ func refOrTable(arg string) (projections.Ref, *blob.File, error) {
 		}
 		return ref, nil, nil
 	}
-	path, err := dataset.FindTable(arg)
+	path, _, err := dataset.Find(arg, false)
 	if err != nil {
 		return "", nil, err
 	}

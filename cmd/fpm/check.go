@@ -60,9 +60,7 @@ func (a *app) printVerdict(v *verdict, passed string) error {
 		}
 	}
 	a.out.result(v, func() {
-		for _, finding := range v.Findings {
-			a.out.line("%s: %s", finding.Severity, finding.String())
-		}
+		a.printFindings(v.Findings)
 		if v.OK {
 			a.out.line("%s %s under %s", count(len(v.Tables), "table"), passed, under)
 		}
@@ -71,6 +69,12 @@ func (a *app) printVerdict(v *verdict, passed string) error {
 		return nil
 	}
 	return fault.Refused.Errorf("refused, with %s, under %s", count(errors, "error"), under).Hintf("%s", cmp.Or(hint, "correct the files and try again"))
+}
+
+func (a *app) printFindings(findings []events.Finding) {
+	for _, finding := range findings {
+		a.out.line("%s: %s", finding.Severity, finding.String())
+	}
 }
 
 func readSources(path string) (*checkout.Sources, error) {
@@ -85,7 +89,8 @@ const sourcesHelp = `the reviewed and withdrawn lists, as a JSON ` + "`FILE`" + 
 
 func (a *app) check() *cobra.Command {
 	var policy, sources string
-	command := a.command("check PATH...", "Give the archive's verdict on a table, its folder or a checkout, without submitting",
+	var flags submitFlags
+	command := a.command("check PATH...", "Give the archive's verdict on a table, a run or a checkout, without submitting",
 		"fpm check examples/h100/dense-8b\nfpm check ./dataset --sources sources.json", func(ctx context.Context, args []string) (err error) {
 			options := checkout.Options{Progress: a.progress("checking")}
 			if options.Policies, err = a.policiesFor(ctx, policy); err != nil {
@@ -99,7 +104,7 @@ func (a *app) check() *cobra.Command {
 				if checkout.Is(args[i]) {
 					err = checkCheckout(ctx, v, args[i], options)
 				} else {
-					err = a.checkTable(ctx, v, args[i], options)
+					err = a.checkOne(ctx, v, args[i], options, flags)
 				}
 			}
 			if fault.Is(err, fault.Refused) {
@@ -112,7 +117,7 @@ func (a *app) check() *cobra.Command {
 		})
 	command.Flags().StringVar(&policy, "policy", "", policyHelp)
 	command.Flags().StringVar(&sources, "sources", "", sourcesHelp+"; also checks a checkout's manifests and catalog")
-	return command
+	return flags.add(command)
 }
 
 func checkCheckout(ctx context.Context, v *verdict, dir string, options checkout.Options) error {
@@ -127,14 +132,17 @@ func checkCheckout(ctx context.Context, v *verdict, dir string, options checkout
 	return nil
 }
 
-func (a *app) checkTable(ctx context.Context, v *verdict, path string, options checkout.Options) error {
-	table, err := dataset.FindTable(path)
+func (a *app) checkOne(ctx context.Context, v *verdict, path string, options checkout.Options, flags submitFlags) error {
+	table, check, err := dataset.Find(path, flags.strip)
 	if err != nil {
 		return err
 	}
-	report := dataset.Check(table).Under(options.Policies)
+	report := check()
+	if err := a.judge(ctx, report, options.Policies, flags); err != nil {
+		return err
+	}
 	v.add(table, report)
-	if options.Sources != nil {
+	if options.Sources != nil && !report.IsRun() {
 		_, findings := options.Sources.Judge(report, table)
 		v.Findings = append(v.Findings, findings...)
 	}

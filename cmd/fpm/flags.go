@@ -10,7 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/measured"
 )
 
 // choices is a flag that takes values from a fixed list, repeated or with commas, in any letter case.
@@ -103,3 +106,37 @@ func (a *age) Set(text string) error {
 
 func (a *age) String() string { return fmt.Sprint(time.Duration(*a).Hours()/24, "d") }
 func (*age) Type() string     { return "AGE" }
+
+// amount is a number that is finite and not negative.
+type amount float64
+
+func (n *amount) Set(text string) error {
+	value, err := measured.ParseAmount(text)
+	*n = amount(value)
+	return err
+}
+
+func (*amount) String() string { return "" }
+func (*amount) Type() string   { return "N" }
+
+// amounts adds flags, each given as its name, a space and its help.
+func amounts(command *cobra.Command, flags map[string]*float64) {
+	for text, value := range flags {
+		name, help, _ := strings.Cut(text, " ")
+		command.Flags().Var((*amount)(value), name, help)
+	}
+}
+
+// gpuHour is the --gpu-hour flag.
+type gpuHour struct{ *measured.Prices }
+
+func (g gpuHour) Set(text string) error { return g.SetGPUHour(text) }
+func (gpuHour) String() string          { return "" }
+func (gpuHour) Type() string            { return "[GPU=]N" }
+
+func withPrices(command *cobra.Command, prices *measured.Prices) *cobra.Command {
+	command.Flags().Var(gpuHour{prices}, "gpu-hour", "the price of one GPU for an hour; repeat as GPU=N for several models")
+	amounts(command, map[string]*float64{"kwh the price of a kWh": &prices.KWh,
+		"input-price the price of a million prompt tokens": &prices.Input, "output-price the price of a million output tokens": &prices.Output})
+	return command
+}

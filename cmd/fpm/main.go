@@ -53,7 +53,7 @@ func run(ctx context.Context, args []string) int {
 	if failure.Hint != "" {
 		a.say("hint: %s", failure.Hint)
 	}
-	return int(failure.Kind)
+	return cmp.Or(a.exitCode, int(failure.Kind))
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -84,9 +84,9 @@ Exit codes: 0 done, 1 refused or a check failed, 2 usage, 3 unavailable (safe to
 	}{
 		{"Govern", []*cobra.Command{a.keygen(), a.init(), a.member(), a.key(), a.admin(), a.policy(), a.redact()}},
 		{"Operate", []*cobra.Command{a.serve(), a.mirror(), a.restore(), a.repair(), a.rebuild()}},
-		{"Submit", []*cobra.Command{a.split(), a.prepare(), a.check(), a.submit()}},
+		{"Submit", []*cobra.Command{a.split(), a.prepare(), a.check(), a.submit(), a.hardware(), a.run()}},
 		{"Judge", []*cobra.Command{a.review(), a.withdraw(), a.supersede(), a.reinstate()}},
-		{"Read", []*cobra.Command{a.list(), a.show(), a.log(), a.get(), a.sources()}},
+		{"Read", []*cobra.Command{a.list(), a.show(), a.log(), a.get(), a.sources(), a.compare(), a.estimate()}},
 		{"Move a dataset", []*cobra.Command{a.importCheckout(), a.export()}},
 		{"Audit", []*cobra.Command{a.verify(), a.prove(), a.audit(), a.bundle()}},
 	} {

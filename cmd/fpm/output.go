@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -144,6 +145,23 @@ func (o *output) columns(fill func(line func(format string, args ...any))) {
 	w := tabwriter.NewWriter(o, 0, 0, 2, ' ', 0)
 	fill(func(format string, args ...any) { writeLine(w, format, args...) })
 	_ = w.Flush()
+}
+
+// cells writes one line of columns.
+func cells(line func(string, ...any), first any, rest ...any) {
+	line("%v"+strings.Repeat("\t%v", len(rest)), append([]any{first}, rest...)...)
+}
+
+// csv writes records that a spreadsheet shows as they are, and never runs as formulas.
+func (o *output) csv(records [][]string) {
+	for _, record := range records {
+		for i, cell := range record {
+			if record[i] = plain(cell); strings.IndexAny(strings.TrimSpace(record[i]), "=+-@") == 0 {
+				record[i] = "'" + record[i]
+			}
+		}
+	}
+	_ = csv.NewWriter(o).WriteAll(records) // an output never fails
 }
 
 // isActive reports whether a terminal would act on the character instead of showing it.

@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/events"
 	"example.com/fpm/internal/audit"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/hardware"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )
@@ -100,7 +102,7 @@ func (a *app) printStanding(v *projections.View) {
 	if v.ID == "" {
 		a.out.line("table %s: %s", v.SHA256, standing(v))
 	} else {
-		a.out.line("submission %s (table %s): %s", v.ID, v.SHA256.Short(), standing(v))
+		a.out.line("submission %s (%s %s): %s", v.ID, v.Kind, v.SHA256.Short(), standing(v))
 	}
 }
 
@@ -130,6 +132,9 @@ func configuration(v *projections.View) string {
 	identity, _ := document.ParseObject(v.Identity)
 	if len(identity) == 0 {
 		return ""
+	}
+	if v.Kind == events.RoleRun {
+		return fmt.Sprintf("%v on %v, a run of %v", identity["model_path"], cmp.Or(document.As[string](identity, "system"), "an unnamed GPU"), identity["tool"])
 	}
 	return fmt.Sprintf("%v on %v, %v %v, %v, tp%v", identity["model_path"], identity["system"], identity["backend"],
 		identity["backend_version"], identity["weight_quantization"], identity["tp"])
@@ -169,7 +174,7 @@ func (a *app) printView(v *projections.View) {
 			}
 		}
 		field("submission", v.ID)
-		field("table", v.SHA256.String())
+		field(cmp.Or(v.Kind, events.RoleTable), v.SHA256.String())
 		field("status", standing(v))
 		field("reason", v.Reason)
 		field("successor", v.Successor)
@@ -200,7 +205,12 @@ func (a *app) printView(v *projections.View) {
 			field("policy", policy.Name+", version "+policy.SHA256.Short())
 		}
 		field("measures", configuration(v))
-		field("rows", fmt.Sprintf("%d prefill, %d decode", v.Rows.Prefill, v.Rows.Decode))
+		if v.Kind == events.RoleTable {
+			field("rows", fmt.Sprintf("%d prefill, %d decode", v.Rows.Prefill, v.Rows.Decode))
+		}
+		if h := v.Hardware; h.Attestation != "" {
+			field("hardware", fmt.Sprintf("%s, with %s (attestation %.12s)", h.System, hardware.Registry(nil).Describe(h.GPUs), h.Attestation))
+		}
 		for _, file := range v.Files {
 			field(map[bool]string{false: "file", true: "redacted"}[file.Redacted], fmt.Sprintf("%s (%s, %d bytes, %s)", file.Name, file.Role, file.Size, file.SHA256.Short()))
 		}

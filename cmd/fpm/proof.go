@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/events"
 	"example.com/fpm/internal/audit"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
@@ -103,7 +104,9 @@ func (a *app) verifyProof(ctx context.Context, path string, ref projections.Ref,
 			return err
 		}
 	}
-	a.compareSidecar(local, files[1].Digest.SHA256, word.Submission.String())
+	if files[0].Annotations.Role == events.RoleTable {
+		a.compareSidecar(local, files[1].Digest.SHA256, word.Submission.String())
+	}
 	verdict := word.Fresh(time.Now(), maxAge)
 	if word.Status != ledger.Reviewed {
 		verdict = audit.Unusable(&projections.View{ID: word.Submission.String(), SHA256: word.Table, Status: word.Status, Reason: word.Reason, Successor: word.Successor})

@@ -5,6 +5,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/internal/hardware"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 	"example.com/fpm/store"
@@ -26,6 +27,8 @@ const (
 	Sources     Operation[Cursor, SourcesReply]               = "sources"
 	Members     Operation[None, []ledger.Member]              = "members"
 	Policies    Operation[Moment, []projections.Policy]       = "policies"
+	Specs       Operation[int64, hardware.Registry]           = "specs" // takes a size of the log
+	Systems     Operation[SystemsRequest, SystemsReply]       = "systems"
 	SizeAt      Operation[Moment, int64]                      = "size-at"
 	Claims      Operation[digest.Digest, []*projections.View] = "claims" // takes a table's digest
 	Foresee     Operation[ForeseeRequest, None]               = "foresee"
@@ -34,7 +37,7 @@ const (
 	NextLogKey  Operation[None, events.PublicKey]             = "next-log-key"
 	Revocation  Operation[RevocationRequest, Touched]         = "revocation"
 	Cosigned    Operation[None, []byte]                       = "cosigned" // gives the newest checkpoint, with what cosignatures can be had
-	Attest      Operation[projections.Ref, Attestation]       = "attest"
+	Vouch       Operation[projections.Ref, Vouched]           = "vouch"
 	Repair      Operation[RepairRequest, RepairReply]         = "repair"
 	Erase       Operation[None, None]                         = "erase" // returns once no redacted bytes are left
 	Rebuild     Operation[None, None]                         = "rebuild"
@@ -165,6 +168,19 @@ type Source struct {
 	RecordBytes []byte
 }
 
+// SystemsRequest selects attestations: a member's, an organisation's or everyone's.
+type SystemsRequest struct {
+	Member, Org string
+	History     bool  // and not only the latest of each system
+	After       int64 // the index at which the page before ended
+}
+
+// SystemsReply is a page of attestations.
+type SystemsReply struct {
+	Systems []projections.Attested
+	More    bool
+}
+
 // GovernanceReply is the archive's settings, and the admins' acts that wait for votes.
 type GovernanceReply struct {
 	Archive ledger.Archive
@@ -199,8 +215,8 @@ type TouchedMember struct {
 	Doubts []string `json:"doubts"`
 }
 
-// Attestation is the log's signed word on a submission, with the events that a proof of it needs.
-type Attestation struct {
+// Vouched is the log's signed word on a submission, with the events that a proof of it needs.
+type Vouched struct {
 	Checkpoint, Word []byte
 	Indexes          []int64
 }

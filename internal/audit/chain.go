@@ -38,6 +38,9 @@ func Verify(ctx context.Context, c *client.Client, ref projections.Ref, local *b
 			submission, err := resolve(state, ref, local)
 			if err == nil {
 				chain.View, history, ancestry = state.View(submission, chain.Size), state.History(submission), ancestors(state, submission)
+				if cited, found := state.Attestation(submission.Attestation); found {
+					history = append(history, cited.Index)
+				}
 			}
 			return err
 		}); err != nil {

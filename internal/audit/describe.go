@@ -6,6 +6,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/internal/hardware"
 	"example.com/fpm/internal/replay"
 	"example.com/fpm/projections"
 )
@@ -63,7 +64,11 @@ func summarise(e *events.Event) string {
 	case e.Submit != nil && e.Submit.Import != nil:
 		return fmt.Sprintf("imported table %s, unreviewed", first)
 	case e.Submit != nil:
-		return "submitted table " + first
+		return "submitted " + e.Subjects[0].Annotations.Role + " " + first
+	case e.Attest != nil:
+		return fmt.Sprintf("attested %s, with %s", e.Attest.System, hardware.Registry(nil).Describe(e.Attest.Machine.GPUs))
+	case e.Spec != nil:
+		return "set the spec of " + e.Spec.ID
 	case e.Review != nil && e.Review.Approve:
 		return fmt.Sprintf("approved %s for %s", first, e.Review.Admission)
 	case e.Review != nil:

@@ -127,7 +127,7 @@ func (c *Client) Supersede(ctx context.Context, old, successor *projections.View
 		return Receipt{}, projections.NoMatch(projections.Ref(successor.SHA256.String()))
 	}
 	subjects := []events.Subject{old.Subject(), events.About(events.AboutSuccessor, successor.Subject().Digest.SHA256)}
-	if len(old.Files) < 2 || (!old.Files[0].Redacted && !old.Files[1].Redacted) {
+	if len(old.Files) == 0 || !old.Files[0].Redacted {
 		if supersede.Coverage, err = door.Coverage(ctx, c, subjects[0], subjects[1]); err != nil {
 			return Receipt{}, err
 		}

@@ -74,12 +74,12 @@ func (c *Client) TryPolicy(ctx context.Context, p *rules.Policy, progress func(d
 			findings[i] = admission.Findings{admission.Problem("redacted", "", "one of its files has been redacted, so no policy can admit it")}
 			return nil
 		}
-		report, err := door.Reread(ctx, c, views[i].Subject().Digest.SHA256)
+		report, err := door.Reread(ctx, c, views[i].Subject().Digest.SHA256, admission.Policies{All: []*rules.Policy{p}})
 		if err != nil {
 			return err
 		}
 		defer door.Release(report.Files)
-		findings[i] = report.Under(admission.Policies{All: []*rules.Policy{p}}).Findings
+		findings[i] = report.Findings
 		if approval := views[i].Approval(); approval.Approve && !findings[i].Refuses() {
 			record, err := c.Record(ctx, approval)
 			findings[i] = append(findings[i], report.CheckRecord(record, "its review record", approval.Admission)...)

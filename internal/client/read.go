@@ -54,18 +54,18 @@ func (c *Client) prove(ctx context.Context, index int64, in store.Checkpoint) (*
 
 // Prove gathers the proof of a submission, and checks it as its reader will.
 func (c *Client) Prove(ctx context.Context, ref projections.Ref) (*proof.Proof, *proof.Checked, error) {
-	attestation, err := api.Attest.Call(ctx, c.conn, ref)
+	vouched, err := api.Vouch.Call(ctx, c.conn, ref)
 	if err != nil {
 		return nil, nil, err
 	}
-	checkpoint, err := c.trust(ctx, attestation.Checkpoint)
+	checkpoint, err := c.trust(ctx, vouched.Checkpoint)
 	if err == nil {
-		err = c.options.Witnesses.Check(store.Checkpoint{Size: checkpoint.Size, Note: attestation.Checkpoint})
+		err = c.options.Witnesses.Check(store.Checkpoint{Size: checkpoint.Size, Note: vouched.Checkpoint})
 	}
-	p := &proof.Proof{Checkpoint: string(attestation.Checkpoint), Word: string(attestation.Word)}
-	for i := 0; err == nil && i < len(attestation.Indexes); i++ {
+	p := &proof.Proof{Checkpoint: string(vouched.Checkpoint), Word: string(vouched.Word)}
+	for i := 0; err == nil && i < len(vouched.Indexes); i++ {
 		var proven *api.ProvenEntry
-		if proven, err = c.prove(ctx, attestation.Indexes[i], checkpoint); err == nil {
+		if proven, err = c.prove(ctx, vouched.Indexes[i], checkpoint); err == nil {
 			p.Events = append(p.Events, proof.Event{Index: proven.Entry.Index, Time: proven.Entry.Leaf.Time, Bundle: string(proven.Entry.Bundle), Inclusion: proven.Proof})
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/hardware"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/internal/replay"
 	"example.com/fpm/projections"
@@ -210,4 +211,10 @@ func (v *Verified) File(ctx context.Context, file events.Subject) (*blob.Blob, e
 func (v *Verified) Policies(_ context.Context, size int64) (list []projections.Policy, err error) {
 	err = v.View(func(state *projections.State) error { list = state.PoliciesAt(size); return nil })
 	return list, err
+}
+
+// Specs implements door.Archive.
+func (v *Verified) Specs(_ context.Context, size int64) (added hardware.Registry, err error) {
+	err = v.View(func(state *projections.State) error { added = state.SpecsAt(size); return nil })
+	return added, err
 }

@@ -52,7 +52,7 @@ func Prepare(table string, p Preparation) (*admission.Report, error) {
 	derived := document.Object{"producer_provenance": document.Object{"aic_revision": stated["aic_revision"]}}
 	var runs []*rules.Run
 	for _, policy := range policies.All {
-		run, _ := draft.Begin(policy)
+		run, _ := draft.Begin(policy, nil)
 		fields, _ := run.Object(policy.Prepare.Derive) // admission names whatever is then missing
 		runs, derived = append(runs, run), document.Merge(derived, fields)
 	}
@@ -82,7 +82,7 @@ func Prepare(table string, p Preparation) (*admission.Report, error) {
 func gatherEvidence(found *admission.Report, given []blob.File, policies []*rules.Policy) (collector blob.File, evidence []blob.File) {
 	names := document.Object{collectorRole: path.Base(collectorName)}
 	for _, policy := range policies {
-		run, _ := found.Begin(policy)
+		run, _ := found.Begin(policy, nil)
 		fields, _ := run.Object(policy.Prepare.Names)
 		names = document.Merge(names, fields)
 	}

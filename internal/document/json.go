@@ -24,10 +24,7 @@ type Object = map[string]any
 // ParseObject reads a document that must be one JSON object.
 // It refuses duplicate keys, on which readers disagree, and keeps whole numbers apart from other numbers.
 func ParseObject(saved []byte) (Object, error) {
-	if len(saved) > MaxSize {
-		return nil, fmt.Errorf("it has %d bytes, and the limit for JSON is %d", len(saved), MaxSize)
-	}
-	text, err := Text(saved)
+	text, err := boundedText(saved)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +36,7 @@ func ParseObject(saved []byte) (Object, error) {
 		}
 	}
 	if err != nil {
-		return nil, explain(err, text, decoder.InputOffset())
+		return nil, explain(err, text, decoder.InputOffset(), 0)
 	}
 	object, ok := value.(Object)
 	if !ok {
@@ -48,7 +45,14 @@ func ParseObject(saved []byte) (Object, error) {
 	return object, nil
 }
 
-func explain(err error, text []byte, offset int64) error {
+func boundedText(saved []byte) ([]byte, error) {
+	if len(saved) > MaxSize {
+		return nil, fmt.Errorf("it has %d bytes, and the limit for JSON is %d", len(saved), MaxSize)
+	}
+	return Text(saved)
+}
+
+func explain(err error, text []byte, offset int64, linesBefore int) error {
 	if errors.Is(err, io.EOF) {
 		return errors.New("it is empty")
 	}
@@ -58,7 +62,7 @@ func explain(err error, text []byte, offset int64) error {
 			err = fmt.Errorf("duplicate key %q", syntax.JSONPointer.LastToken())
 		}
 	}
-	line := 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
+	line := linesBefore + 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
 	return fmt.Errorf("not valid JSON at line %d: %w", line, err)
 }
 

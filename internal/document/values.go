@@ -126,3 +126,10 @@ func List(texts []string) []any {
 	}
 	return list
 }
+
+// ObjectOf gives a struct as its JSON has it.
+func ObjectOf(record any) Object {
+	text, _ := json.Marshal(record, jsontext.AllowInvalidUTF8(true))
+	object, _ := ParseObject(text)
+	return object
+}

@@ -10,7 +10,9 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/hardware"
 	"example.com/fpm/internal/table"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/rules"
@@ -24,6 +26,8 @@ type Archive interface {
 	File(ctx context.Context, file events.Subject) (*blob.Blob, error)
 	// Policies lists the admission policies that were in force at a size of the log.
 	Policies(ctx context.Context, size int64) ([]projections.Policy, error)
+	// Specs lists the GPU specs that admins had added by a size of the log.
+	Specs(ctx context.Context, size int64) (hardware.Registry, error)
 }
 
 // Concerns reports whether the door has anything to check for this event.
@@ -65,7 +69,14 @@ func InspectSubmit(ctx context.Context, archive Archive, event *events.Event, fi
 	if imported.IsHistory() {
 		return report, report.AsHistory().Confirm(event.Submit.Facts)
 	}
+	if report.IsRun() {
+		stated, _ := document.ParseObject(event.Submit.Facts.Identity)
+		report.Stated = document.As[string](stated, "system")
+	}
 	policies, err := PoliciesAt(ctx, archive, event.Seen.Size)
+	if err == nil {
+		policies.Cited, err = Cite(ctx, archive, event.Submit.Attestation)
+	}
 	if err == nil {
 		err = report.Under(policies).Confirm(event.Submit.Facts)
 	}
@@ -96,13 +107,33 @@ func PoliciesAt(ctx context.Context, archive Archive, size int64) (policies admi
 		}
 		policies.All = append(policies.All, p)
 	}
+	if err == nil {
+		policies.Registry, err = archive.Specs(ctx, size)
+	}
 	return policies, err
 }
 
-// Reread fetches an archived submission and applies the rules that hold for every table. The caller releases the
-// report's files.
-func Reread(ctx context.Context, archive Archive, id digest.Digest) (*admission.Report, error) {
+// Cite fetches the attestation with an id. It returns nil for none.
+func Cite(ctx context.Context, archive Archive, id digest.Digest) (*admission.Cited, error) {
+	if id.IsZero() {
+		return nil, nil
+	}
+	event, err := archive.Event(ctx, id)
+	if err != nil {
+		return nil, err
+	} else if event.Attest == nil {
+		return nil, fault.Refused.Errorf("event %s is not an attestation", id.Short()).Hintf(`"fpm hardware list" shows them`)
+	}
+	return &admission.Cited{ID: id, Attest: *event.Attest}, nil
+}
+
+// Reread fetches an archived submission and applies the rules that hold for every table, then the given policies.
+// The caller releases the report's files.
+func Reread(ctx context.Context, archive Archive, id digest.Digest, policies admission.Policies) (*admission.Report, error) {
 	event, err := submitEvent(ctx, archive, id)
+	if err == nil {
+		policies.Cited, err = Cite(ctx, archive, event.Submit.Attestation)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +141,7 @@ func Reread(ctx context.Context, archive Archive, id digest.Digest) (*admission.
 	if err != nil {
 		return nil, err
 	}
-	return admission.Check(files), nil
+	return admission.Check(files).Under(policies), nil
 }
 
 // Recheck is Reread for a submission that must also pass the policies in force at a size of the log.
@@ -119,11 +150,11 @@ func Recheck(ctx context.Context, archive Archive, id digest.Digest, size int64)
 	if err != nil {
 		return nil, err
 	}
-	report, err := Reread(ctx, archive, id)
+	report, err := Reread(ctx, archive, id, policies)
 	if err != nil {
 		return nil, err
 	}
-	if err := report.Under(policies).Findings.Err(); err != nil {
+	if err := report.Findings.Err(); err != nil {
 		Release(report.Files)
 		return nil, fmt.Errorf("submission %s does not pass admission: %w", id.Short(), err)
 	}
@@ -153,18 +184,27 @@ func Coverage(ctx context.Context, archive Archive, old, successor events.Subjec
 	}
 	var points [2]table.Points
 	for i, subject := range []events.Subject{old, successor} {
-		event, err := submitEvent(ctx, archive, subject.Digest.SHA256)
+		report, err := Numbers(ctx, archive, subject.Digest.SHA256)
 		if err != nil {
 			return events.Coverage{}, err
 		}
-		files, err := Fetch(ctx, archive, event.Files()[:2])
-		if err != nil {
-			return events.Coverage{}, err
-		}
-		points[i] = admission.Check(files).Points
-		Release(files)
+		points[i] = report.Points
 	}
 	return table.Coverage(points[0], points[1]), nil
+}
+
+// Numbers reads a submission's table or run, and none of its other files. The report's findings mean nothing.
+func Numbers(ctx context.Context, archive Archive, id digest.Digest) (*admission.Report, error) {
+	event, err := submitEvent(ctx, archive, id)
+	if err != nil {
+		return nil, err
+	}
+	files, err := Fetch(ctx, archive, event.Subjects[:1])
+	if err != nil {
+		return nil, err
+	}
+	defer Release(files)
+	return admission.Numbers(files[0]), nil
 }
 
 func submitEvent(ctx context.Context, archive Archive, id digest.Digest) (*events.Event, error) {

@@ -118,11 +118,13 @@ func newExcerpt() *excerpt {
 }
 
 func (x *excerpt) apply(event *events.Event, entry store.Entry) error {
-	if event.Submit != nil && event.Submit.Import.IsHistory() {
-		// How it ended rests on other submissions, and is left to the log's word.
-		submit, live := *event.Submit, *event
-		submit.Import, live.Submit = &events.Import{Files: event.Submit.Import.Files}, &submit
-		event = &live
+	if event.Submit != nil {
+		// What it cites, and how imported history ended, rest on events that a proof leaves out.
+		submit, alone := *event.Submit, *event
+		if submit.Attestation = (digest.Digest{}); submit.Import.IsHistory() {
+			submit.Import = &events.Import{Files: submit.Import.Files}
+		}
+		alone.Submit, event = &submit, &alone
 	}
 	x.seen = event.Seen
 	change, err := ledger.Decide(x, event, ledger.Position{Index: entry.Index, Time: entry.Leaf.Time})
@@ -182,3 +184,7 @@ func (*excerpt) WithMeasurements(digest.Digest) []ledger.Number { return nil }
 func (*excerpt) Current(digest.Digest) ledger.Number            { return 0 }
 func (*excerpt) RejectedBy(string) []ledger.Number              { return nil }
 func (*excerpt) Policy(string) (ledger.Policy, bool)            { return ledger.Policy{}, false }
+
+func (*excerpt) Spec(string) (_ events.Spec, _ int64)                       { return }
+func (*excerpt) Attestation(digest.Digest) (_ ledger.Attestation, _ bool)   { return }
+func (*excerpt) LastAttestation(_, _ string) (_ ledger.Attestation, _ bool) { return }

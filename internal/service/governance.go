@@ -45,8 +45,8 @@ func (s *Service) revocation(r api.RevocationRequest) (*api.Touched, error) {
 	})
 }
 
-// attest signs what the projections say of a submission, as of the newest checkpoint that has been cosigned.
-func (s *Service) attest(ref projections.Ref) (*api.Attestation, error) {
+// vouch signs what the projections say of a submission, as of the newest checkpoint that has been cosigned.
+func (s *Service) vouch(ref projections.Ref) (*api.Vouched, error) {
 	ref, err := projections.ParseRef(string(ref))
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func (s *Service) attest(ref projections.Ref) (*api.Attestation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return query(s, func(_ *kv.Tx, state *projections.State, a *api.Attestation) error {
+	return query(s, func(_ *kv.Tx, state *projections.State, a *api.Vouched) error {
 		submission, found, err := state.Resolve(ref, checkpoint.Size, projections.ToRead)
 		switch {
 		case err != nil:

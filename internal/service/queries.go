@@ -85,8 +85,8 @@ func (s *Service) claims(table digest.Digest) (*[]*projections.View, error) {
 
 func (s *Service) foresee(r api.ForeseeRequest) (*api.None, error) {
 	event := &events.Event{Predicate: events.Predicate{Submit: &r.Submit}, Subjects: r.Subjects}
-	if own := event.OwnFiles(); own < 2 || own > len(r.Subjects) {
-		return nil, fault.Refused.Errorf("a submission needs a table and a sidecar")
+	if own := event.OwnFiles(); own < 1 || own > len(r.Subjects) {
+		return nil, fault.Refused.Errorf("a submission needs files")
 	}
 	return query(s, func(_ *kv.Tx, state *projections.State, _ *api.None) error {
 		name, _ := state.KeyOwner(r.Key.Fingerprint())

@@ -3,6 +3,8 @@ package table
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
+	"iter"
 	"math"
 	"slices"
 
@@ -28,6 +30,32 @@ type Point struct {
 	Row     int32
 	Latency float64
 }
+
+// Phase is the coordinate's workload_kind.
+func (c Coordinate) Phase() string {
+	if c.Prefill {
+		return "prefill"
+	}
+	return "decode"
+}
+
+// Tokens is the number that one pass at the coordinate reads from a prompt, or else writes.
+func (c Coordinate) Tokens() float64 { return float64(cmp.Or(c.PrefillTokens, c.Batch)) }
+
+func (c Coordinate) String() string {
+	return fmt.Sprintf("%s, batch %d, %d prefill tokens, %d KV tokens", c.Phase(), c.Batch, c.PrefillTokens, c.KVTokens)
+}
+
+// Place is a coordinate under the names of its columns.
+type Place struct {
+	Phase         string `json:"workload_kind"`
+	Batch         uint32 `json:"batch_size"`
+	PrefillTokens uint32 `json:"total_prefill_tokens"`
+	KVTokens      uint32 `json:"total_kv_read_tokens"`
+}
+
+// Place gives the coordinate for output.
+func (c Coordinate) Place() Place { return Place{c.Phase(), c.Batch, c.PrefillTokens, c.KVTokens} }
 
 // Compare orders decode before prefill, then by batch size, prefill tokens and KV tokens.
 func (c Coordinate) Compare(other Coordinate) int {
@@ -57,6 +85,8 @@ func (p Points) Sort() {
 	})
 }
 
+const pointSize = 17
+
 // appendTo rounds the latency to 32 bits, so that a table stored that way keeps its fingerprint.
 func (p Point) appendTo(b []byte) []byte {
 	phase := byte(0)
@@ -72,7 +102,7 @@ func (p Point) appendTo(b []byte) []byte {
 
 // Identify returns the fingerprint and the sketch of the measurements. Neither depends on labels, encoding or row order.
 func (p Points) Identify() (fingerprint digest.Digest, sketch []byte) {
-	const pointSize = 17
+
 	encoded := make([]byte, 0, pointSize*len(p))
 	smallest := make([]uint64, 0, sketchSize+1)
 	for _, point := range p {
@@ -89,18 +119,44 @@ func (p Points) Identify() (fingerprint digest.Digest, sketch []byte) {
 	return blake3.Sum256(encoded), sketch
 }
 
-// Coverage compares the coordinates of a successor with those of the table that it replaces.
-func Coverage(old, successor Points) events.Coverage {
-	var kept int64
-	for a, b := old, successor; len(a) > 0 && len(b) > 0; {
-		switch order := a[0].Compare(b[0].Coordinate); {
-		case order < 0:
-			a = a[1:]
-		case order > 0:
-			b = b[1:]
-		default:
-			a, b, kept = a[1:], b[1:], kept+1
+// Grid is the same for two tables that have the same coordinates.
+func (p Points) Grid() digest.Digest {
+	encoded := make([]byte, 0, pointSize*len(p))
+	for _, point := range p {
+		encoded = Point{Coordinate: point.Coordinate}.appendTo(encoded)
+	}
+	return blake3.Sum256(encoded)
+}
+
+// Pairs yields the points that two tables have at one coordinate. Either is nil where its table has none.
+func Pairs(a, b Points) iter.Seq2[*Point, *Point] {
+	return func(yield func(a, b *Point) bool) {
+		for a, b := a, b; len(a)+len(b) > 0; {
+			var first, second *Point
+			if len(b) == 0 || (len(a) > 0 && a[0].Compare(b[0].Coordinate) <= 0) {
+				first, a = &a[0], a[1:]
+			}
+			if len(b) > 0 && (first == nil || first.Coordinate == b[0].Coordinate) {
+				second, b = &b[0], b[1:]
+			}
+			if !yield(first, second) {
+				return
+			}
 		}
 	}
-	return events.Coverage{Added: int64(len(successor)) - kept, Kept: kept, Lost: int64(len(old)) - kept}
+}
+
+// Coverage compares the coordinates of a successor with those of the table that it replaces.
+func Coverage(old, successor Points) (c events.Coverage) {
+	for before, after := range Pairs(old, successor) {
+		switch {
+		case before == nil:
+			c.Added++
+		case after == nil:
+			c.Lost++
+		default:
+			c.Kept++
+		}
+	}
+	return c
 }

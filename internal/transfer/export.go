@@ -51,7 +51,7 @@ func Export(ctx context.Context, c *client.Client, o ExportOptions) (_ *Exported
 	if err != nil {
 		return nil, err
 	}
-	views, err := c.Select(ctx, api.ListRequest{Cursor: api.Cursor{At: api.Moment{Size: &size}}, Statuses: []ledger.Status{ledger.Reviewed}, Where: "current"})
+	views, err := c.Select(ctx, api.ListRequest{Cursor: api.Cursor{At: api.Moment{Size: &size}}, Statuses: []ledger.Status{ledger.Reviewed}, Where: `current && kind == "table"`})
 	if err != nil {
 		return nil, err
 	}

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/runs"
 	"example.com/fpm/internal/table"
 	"example.com/fpm/policy/rules"
 )
@@ -82,17 +84,26 @@ type Report struct {
 	Identity document.Object
 	Evidence []Evidence
 
-	runs  []*rules.Run // of the policies that govern it
-	sound bool         // the rows are those of one valid configuration
+	// Run is set in place of the table, the sidecar and the evidence if the submission is a benchmark run.
+	Run *runs.File
+	// Stated is the system that a signed run names, for a check of that event.
+	Stated string
+	cited  digest.Digest
+	judges []*rules.Run // of the policies that govern it
+	sound  bool         // the rows are those of one valid configuration
 }
 
-// Check applies the rules that hold for every FPM table. The files are the table, its sidecar, then the evidence.
+// Check applies the rules that hold for every FPM table. The files are the table, its sidecar, then the evidence;
+// or else a run with the rest of its bundle.
 // It goes on after a fault wherever it can, so that one run names them all.
 func Check(files []blob.File) *Report { return Collect(files, nil) }
 
 // Collect is Check where the evidence is yet to be read. find returns nil for a file that it does not have.
 func Collect(files []blob.File, find func(Evidence) *blob.Blob) *Report {
 	r := &Report{Files: files}
+	if r.IsRun() {
+		return r.checkRun()
+	}
 	r.readSidecar()
 	var badEntries Findings
 	r.Evidence, badEntries = DeclaredEvidence(r.Sidecar, files[1].Name)
@@ -118,9 +129,21 @@ func Collect(files []blob.File, find func(Evidence) *blob.Blob) *Report {
 	return r
 }
 
+// Numbers reads a table without its sidecar, or a run without its bundle. It is for files that were admitted before.
+func Numbers(file blob.File) *Report {
+	r := &Report{Files: []blob.File{file}}
+	if r.IsRun() {
+		saved, _ := file.Bytes(document.MaxSize)
+		r.Run, _ = runs.Parse(saved)
+	} else if r.Table, _ = table.Read(file.Blob); r.Table != nil {
+		r.checkTable()
+	}
+	return r
+}
+
 // Event is the submit event for the files, if no finding refuses them.
 func (r *Report) Event() *events.Event {
-	return &events.Event{Predicate: events.Predicate{Submit: &events.Submit{Facts: r.Facts, Findings: r.Findings}}, Subjects: blob.Subjects(r.Files)}
+	return &events.Event{Predicate: events.Predicate{Submit: &events.Submit{Attestation: r.cited, Facts: r.Facts, Findings: r.Findings}}, Subjects: blob.Subjects(r.Files)}
 }
 
 // Confirm returns an error unless the files are admitted and have the facts that an event claims for them.

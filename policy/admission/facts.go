@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -32,6 +33,8 @@ func (r *Report) deriveFacts() {
 		SchemaVersion: r.schemaVersion(),
 	}
 	r.Facts.Fingerprint, r.Facts.Sketch = r.Points.Identify()
+	r.Facts.Pace = pace(len(r.Points), func(i int) float64 { return r.Points[i].Latency })
+	r.Facts.Work = digest.Of(canonical([]any{r.Labels(), r.Points.Grid()}))
 	for _, point := range r.Points {
 		if point.Prefill {
 			r.Facts.Rows.Prefill++
@@ -39,6 +42,22 @@ func (r *Report) deriveFacts() {
 			r.Facts.Rows.Decode++
 		}
 	}
+}
+
+// Labels is the same for two tables that claim to have measured the same thing in the same way.
+func (r *Report) Labels() digest.Digest {
+	text := func(column string) string { return document.As[string](r.Identity, column) }
+	return digest.Of(canonical([]any{r.Facts.Configuration, text("timing_boundary"), text("measurement_policy"), text("state_protocol")}))
+}
+
+// pace is near the geometric mean of times in milliseconds, as nanoseconds. The bits of a float are near its logarithm,
+// and unlike math.Log their mean is the same on every processor.
+func pace(n int, time func(int) float64) int64 {
+	var sum uint64
+	for i := range n {
+		sum += uint64(math.Float32bits(float32(min(time(i), 1e9))))
+	}
+	return int64(float64(math.Float32frombits(uint32(sum/uint64(max(n, 1))))) * 1e6)
 }
 
 // origin gathers the things by which a table may later be recalled.
@@ -50,7 +69,7 @@ func (r *Report) origin() map[string][]string {
 		}
 	}
 	origin := map[string][]string{
-		"jobs":                Texts(r.Sidecar["collector_attempt_ids"], r.Table.Distinct(jobColumn)),
+		"jobs":                Texts(r.Sidecar["collector_attempt_ids"], r.jobs()),
 		"collector_revisions": Texts(r.Sidecar["aic_revision"], document.Lookup(r.Sidecar, "producer_provenance", "aic_revision")),
 		"model_revisions":     Texts(r.Sidecar["model_revision"]),
 		"parents":             Texts(r.Sidecar[ParentField]),
@@ -67,4 +86,11 @@ func (r *Report) origin() map[string][]string {
 func canonical(value any) []byte {
 	text, _ := json.Marshal(value, json.Deterministic(true))
 	return text
+}
+
+func (r *Report) jobs() []any {
+	if r.Table == nil {
+		return nil
+	}
+	return r.Table.Distinct(jobColumn)
 }

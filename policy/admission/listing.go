@@ -44,7 +44,7 @@ func (r *Report) Listing(record document.Object) (Listing, error) {
 	if len(producer) == 40 && strings.Trim(producer, "0123456789abcdef") == "" {
 		l.Identity["aisim_commit"], l.Identity["aisim_commit_status"] = producer, "recorded"
 	}
-	for _, run := range r.runs {
+	for _, run := range r.judges {
 		giveRecord(run, record, "", r.TierOf(record))
 		fields, err := run.Object(run.Listing)
 		if err != nil {
@@ -72,14 +72,14 @@ func (l Listing) set(fields document.Object) {
 
 // CheckListed runs the policies' checkout rules on the documents that list a table whose record has passed.
 func (r *Report) CheckListed(record document.Object, documents map[string]rules.Document) (findings Findings) {
-	if len(r.runs) == 0 {
+	if len(r.judges) == 0 {
 		return nil
 	}
 	l, err := r.Listing(record)
 	if err != nil {
 		return Findings{Problem("listing", r.Files[0].Name, "%v", err)}
 	}
-	for _, run := range r.runs {
+	for _, run := range r.judges {
 		run.Give("listing", rules.Document{Value: document.Object{"identity": l.Identity, "provenance": l.Provenance, "file": l.File}})
 		for name, value := range documents {
 			run.Give(name, value)

@@ -12,6 +12,7 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/hardware"
 	"example.com/fpm/policy/rules"
 )
 
@@ -20,11 +21,16 @@ type Policies struct {
 	All []*rules.Policy
 	// Outright applies each of them to every table, whatever it says that it governs.
 	Outright bool
+	// Registry is the archive's GPU specs, and Cited the attestation that the submission cites, if any.
+	Registry hardware.Registry
+	Cited    *Cited
 }
 
 // Governing returns the policies that apply to the submission. Any name that it gives its model counts.
 func (r *Report) Governing(policies Policies) []*rules.Policy {
-	if policies.Outright || len(policies.All) == 0 {
+	if r.IsRun() {
+		return nil
+	} else if policies.Outright || len(policies.All) == 0 {
 		return policies.All
 	}
 	models := Texts(r.Sidecar["model_paths"], document.Lookup(r.Sidecar, "configuration_selector", "model_path"))
@@ -38,13 +44,14 @@ func (r *Report) Governing(policies Policies) []*rules.Policy {
 
 // Under adds the verdict of each policy that governs the submission, and returns the report.
 func (r *Report) Under(policies Policies) *Report {
+	r.checkHardware(policies.Registry, policies.Cited)
 	for _, p := range r.Governing(policies) {
 		r.Facts.Policies = append(r.Facts.Policies, events.PolicyRef{Name: p.Name, SHA256: p.SHA256})
 		if len(r.Identity) == 0 || r.Sidecar == nil {
 			continue // refused already, with nothing for the rules to look at
 		}
-		run, unreadable := r.Begin(p)
-		r.runs, r.Findings = append(r.runs, run), append(r.Findings, unreadable...)
+		run, unreadable := r.Begin(p, policies.Cited)
+		r.judges, r.Findings = append(r.judges, run), append(r.Findings, unreadable...)
 		if reason, withdrawn := p.Withdrawal(r.Files[0].SHA256); withdrawn {
 			finding := r.inTable("withdrawn", "", "its digest is withdrawn: %s", reason)
 			finding.Policy = p.Name
@@ -81,7 +88,7 @@ func policyProblem(p *rules.Policy, rule, file string, cause error) events.Findi
 }
 
 // Begin gives a policy the variables of the table stage. The findings are for evidence that it cannot read.
-func (r *Report) Begin(p *rules.Policy) (run *rules.Run, unreadable Findings) {
+func (r *Report) Begin(p *rules.Policy, cited *Cited) (run *rules.Run, unreadable Findings) {
 	run = p.Begin()
 	tableName, sidecarName := r.Files[0].Name, r.Files[1].Name
 	evidence, evidenceLeaf := document.Object{}, r.Leaf()
@@ -96,6 +103,7 @@ func (r *Report) Begin(p *rules.Policy) (run *rules.Run, unreadable Findings) {
 	for i, c := range r.Table.Columns {
 		columns[i] = c.Name
 	}
+	run.Give("attestation", rules.Document{File: tableName, Value: cited.value()})
 	run.Give("identity", rules.Document{File: tableName, Value: r.Identity})
 	run.Give("sidecar", rules.Document{File: sidecarName, Value: r.Sidecar})
 	run.Give("evidence", rules.Document{File: sidecarName, Value: evidence})

@@ -25,6 +25,9 @@ func (r *Report) TierOf(record document.Object) events.Tier {
 
 // DraftRecord writes the review record of an admitted submission, so that a reviewer types nothing.
 func (r *Report) DraftRecord(tier events.Tier) (document.Object, error) {
+	if r.IsRun() {
+		return document.Merge(document.Pick(r.Identity, "tool", "model_path", "system", "runs"), document.Object{"admission": string(tier)}), nil
+	}
 	record := document.Object{
 		"backend": r.Identity["backend"], "system": r.Identity["system"], "tp": r.Identity["tp"],
 		"precision": r.Identity["weight_quantization"], "phase_rows": r.phaseRows(), "admission": string(tier),
@@ -40,7 +43,7 @@ func (r *Report) DraftRecord(tier events.Tier) (document.Object, error) {
 		}
 	}
 	record["jobs"] = jobs
-	for _, run := range r.runs {
+	for _, run := range r.judges {
 		fields, err := run.Object(run.Record)
 		if err != nil {
 			return nil, fault.Refused.Errorf("the review record cannot be drafted: %v", err).Hintf("give one with --record")
@@ -52,6 +55,9 @@ func (r *Report) DraftRecord(tier events.Tier) (document.Object, error) {
 
 func (r *Report) phaseRows() document.Object {
 	rows := document.Object{}
+	if r.Table == nil {
+		return rows
+	}
 	if phase := r.Table.Column(phaseColumn); phase != nil {
 		groups, _ := r.Table.Groups(phase)
 		for _, group := range groups {
@@ -76,7 +82,7 @@ func (r *Report) CheckRecord(record document.Object, name string, tier events.Ti
 	}
 	// Records name a precision without its variant: fp8 for fp8_block.
 	weights, _ := r.Identity["weight_quantization"].(string)
-	byPolicy := slices.ContainsFunc(r.runs, func(run *rules.Run) bool { return run.Record.Has("precision") })
+	byPolicy := slices.ContainsFunc(r.judges, func(run *rules.Run) bool { return run.Record.Has("precision") })
 	if got, present := record["precision"]; present && !byPolicy && got != weights && got != strings.Split(weights, "_")[0] {
 		disagree("precision", weights)
 	}
@@ -84,7 +90,7 @@ func (r *Report) CheckRecord(record document.Object, name string, tier events.Ti
 		disagree("admission", tier)
 	}
 	jobs, _ := record["jobs"].(document.Object)
-	known := Texts(r.Sidecar["collector_attempt_ids"], r.Table.Distinct(jobColumn))
+	known := Texts(r.Sidecar["collector_attempt_ids"], r.jobs())
 	if len(known) > 0 && slices.ContainsFunc(Texts(slices.Collect(maps.Values(jobs))...), func(job string) bool {
 		_, found := slices.BinarySearch(known, job)
 		return !found
@@ -96,7 +102,7 @@ func (r *Report) CheckRecord(record document.Object, name string, tier events.Ti
 		finding.Field, finding.Hint = "snapshot_id", `use letters, digits, ".", "_" and "-"`
 		findings = append(findings, finding)
 	}
-	for _, run := range r.runs {
+	for _, run := range r.judges {
 		giveRecord(run, record, name, tier)
 		findings = findings.judge(run.Check(rules.Record))
 	}

@@ -173,8 +173,8 @@ func (r *Report) checkPoints(usable map[string]*table.Column, oneConfiguration b
 	if twice := failing(len(r.Points), func(i int) bool { return i == 0 || r.Points[i].Coordinate != r.Points[i-1].Coordinate }); twice.Count > 0 {
 		point, earlier := r.Points[twice.First], r.Points[twice.First-1]
 		twice.First = int(point.Row)
-		r.add(twice.Place(r.inTable("unique-rows", "", "duplicate row key: row %d has this coordinate too (%s, batch %d, %d prefill tokens, %d KV tokens)",
-			earlier.Row+1, phase.Text(twice.First), point.Batch, point.PrefillTokens, point.KVTokens)), "keep one measurement of each coordinate")
+		r.add(twice.Place(r.inTable("unique-rows", "", "duplicate row key: row %d has this coordinate too (%s)",
+			earlier.Row+1, point.Coordinate)), "keep one measurement of each coordinate")
 	}
 }
 

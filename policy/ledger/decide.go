@@ -22,6 +22,8 @@ type Change struct {
 	Motion      *Motion
 	Redacted    []digest.Digest
 	Policy      *Policy
+	Attestation *Attestation
+	Spec        *events.Spec
 	Submissions []*Submission // the one that the event is mainly about comes first
 	// Repeats is set if the log says this already, and nothing then changes. It is the index of the event that does.
 	Repeats *int64
@@ -70,6 +72,10 @@ func (d *decision) apply() (Change, error) {
 		err = d.member()
 	case events.KindPolicy:
 		err = d.policy()
+	case events.KindAttest:
+		err = d.attest()
+	case events.KindSpec:
+		err = d.spec()
 	case events.KindSubmit:
 		err = d.submit()
 	case events.KindReview:

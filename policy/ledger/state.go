@@ -36,6 +36,10 @@ type State interface {
 	RejectedBy(member string) []Number
 	// Policy finds the admission policy in force under a name.
 	Policy(name string) (Policy, bool)
+	Attestation(id digest.Digest) (Attestation, bool)
+	LastAttestation(member, system string) (Attestation, bool)
+	// Spec returns an added GPU spec with the index of its event, or 0.
+	Spec(id string) (events.Spec, int64)
 }
 
 // Number counts submissions from 1, in log order.
@@ -70,12 +74,15 @@ type Submission struct {
 	ID            digest.Digest
 	Table         digest.Digest
 	Fingerprint   digest.Digest
+	Work          digest.Digest   // its labels and coordinates
 	Files         digest.Digest   // tells whether two submissions hold the same files
 	Configuration []digest.Digest // the keys under which it can be current; it needs all of them free
 	Submitter     string
 	Key           int // which of the submitter's keys signed
 	Org           string
+	Attestation   digest.Digest
 	Imported      bool
+	IsRun         bool // Table is then the digest of its result file
 	Standing      Standing
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -42,7 +43,7 @@ func (d *decision) submit() error {
 	if same := d.sameClaim(s); same != nil {
 		return d.repeats(same.Index)
 	}
-	if err := d.underCurrentPolicies(); err != nil {
+	if err := cmp.Or(d.underCurrentPolicies(), d.citesOwnHardware()); err != nil {
 		return err
 	}
 	if imported.IsHistory() {
@@ -80,9 +81,10 @@ func (d *decision) mayClaim(s *Submission) error {
 func (d *decision) claim() *Submission {
 	facts := d.event.Submit.Facts
 	return &Submission{
-		ID: d.event.ID, Table: d.event.Subjects[0].Digest.SHA256, Fingerprint: facts.Fingerprint,
+		ID: d.event.ID, Table: d.event.Subjects[0].Digest.SHA256, Fingerprint: facts.Fingerprint, Work: facts.Work,
 		Files: filesDigest(d.event.Subjects[:d.event.OwnFiles()]), Configuration: append([]digest.Digest{facts.Configuration}, facts.Slots...),
-		Submitter: d.signer.Name, Key: d.key, Org: d.signer.Org, Imported: d.event.Submit.Import != nil,
+		Submitter: d.signer.Name, Key: d.key, Org: d.signer.Org, Attestation: d.event.Submit.Attestation, Imported: d.event.Submit.Import != nil,
+		IsRun: d.event.Subjects[0].Annotations.Role == events.RoleRun,
 	}
 }
 

@@ -55,6 +55,8 @@ func (d *decision) maySupersede(old, successor *Submission) error {
 	case old.Standing.Successor != 0:
 		return refuse("%s has a successor already, %s", old, d.read(old.Standing.Successor)).
 			Hintf(`supersede that one instead, or ask an admin to run "fpm reinstate %s"`, old.Ref())
+	case old.IsRun != successor.IsRun && !old.IsBare():
+		return refuse("one of %s and %s is a table, and the other a run", old, successor).Hintf("choose a successor of the same kind")
 	case !successor.Standing.Status.IsLive():
 		return d.hasEnded(successor)
 	case successor.Standing.Status != Reviewed:

@@ -20,7 +20,7 @@ var stages = []Stage{Table, Rows, Record, Checkout}
 
 // given lists the variables that each stage adds. Rows and Record build on Table, and Checkout on Record.
 var given = map[Stage][]string{
-	Table:    {"identity", "table", "sidecar", "evidence"},
+	Table:    {"identity", "table", "sidecar", "evidence", "attestation"},
 	Rows:     {"row"},
 	Record:   {"record", "tier"},
 	Checkout: {"manifest", "measurement_manifest", "catalog_record", "index_row", "listing"},

@@ -1,0 +1,152 @@
+package client
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/hardware"
+	"example.com/fpm/policy/admission"
+	"example.com/fpm/projections"
+)
+
+// Specs implements door.Archive.
+func (c *Client) Specs(ctx context.Context, size int64) (hardware.Registry, error) {
+	return value(api.Specs.Call(ctx, c.conn, size))
+}
+
+// Registry is the archive's GPU specs now.
+func (c *Client) Registry(ctx context.Context) (hardware.Registry, error) {
+	return c.Specs(ctx, c.Checkpoint().Size)
+}
+
+// AddSpec adds a model of GPU, or replaces one.
+func (c *Client) AddSpec(ctx context.Context, spec events.Spec) (Receipt, error) {
+	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Spec: &spec}, Subjects: spec.Subjects()}, nil)
+}
+
+// Attest claims a machine for this client's member. With no name, the system keeps the one that it had.
+func (c *Client) Attest(ctx context.Context, report *hardware.Report, system string) (attested projections.Attested, receipt Receipt, _ error) {
+	registry, err := c.Registry(ctx)
+	attest := events.Attest{Machine: report.Machine(registry, c.ID), System: system}
+	if err == nil && system == "" {
+		attest.System, err = c.systemOf(ctx, attest.Machine)
+	}
+	if err == nil {
+		receipt, err = c.Publish(ctx, &events.Event{Predicate: events.Predicate{Attest: &attest}, Subjects: attest.Subjects()}, nil)
+	}
+	if err != nil {
+		return attested, receipt, err
+	}
+	own, err := c.Systems(ctx, api.SystemsRequest{Member: c.Member.Name, History: true, After: receipt.Index - 1})
+	if len(own) > 0 {
+		attested = own[0]
+	}
+	return attested, receipt, err
+}
+
+// CardModel is the members' cards of one model.
+type CardModel struct {
+	Model       string      `json:"model"`
+	Differences []string    `json:"differences"`
+	Cards       []OwnedCard `json:"cards"`
+}
+
+// OwnedCard is a card of a system's latest attestation.
+type OwnedCard struct {
+	Member      string        `json:"member"`
+	System      string        `json:"system"`
+	Attestation digest.Digest `json:"attestation"`
+	events.Card
+}
+
+// CardsByModel lists every model, or the one that is named.
+func (c *Client) CardsByModel(ctx context.Context, only string) (models []CardModel, _ error) {
+	registry, err := c.Registry(ctx)
+	if err != nil {
+		return nil, err
+	} else if spec := registry.Named(only); spec != nil {
+		only = spec.ID
+	}
+	systems, err := c.Systems(ctx, api.SystemsRequest{})
+	owned, cards := map[string][]OwnedCard{}, map[string][]events.Card{}
+	for _, system := range systems {
+		for _, card := range system.GPUs {
+			if model := registry.Model(card); only == "" || strings.EqualFold(model, only) {
+				owned[model], cards[model] = append(owned[model], OwnedCard{system.Member, system.System, system.ID, card}), append(cards[model], card)
+			}
+		}
+	}
+	for _, model := range slices.Sorted(maps.Keys(owned)) {
+		models = append(models, CardModel{model, hardware.Differences(cards[model]), owned[model]})
+	}
+	if err == nil && only != "" && models == nil {
+		err = fault.Refused.Errorf("no member has attested a %.80q", only).Hintf(`"fpm hardware compare" shows every model`)
+	}
+	return models, err
+}
+
+// Systems lists attestations in log order.
+func (c *Client) Systems(ctx context.Context, request api.SystemsRequest) (all []projections.Attested, _ error) {
+	for {
+		page, err := api.Systems.Call(ctx, c.conn, request)
+		if err != nil {
+			return nil, err
+		}
+		if all = append(all, page.Systems...); !page.More || len(page.Systems) == 0 {
+			return all, nil
+		}
+		request.After = all[len(all)-1].Index
+	}
+}
+
+// systemOf names a machine as the member has before, if it has one of the same cards or the same host.
+func (c *Client) systemOf(ctx context.Context, machine events.Machine) (string, error) {
+	own, err := c.Systems(ctx, api.SystemsRequest{Member: c.Member.Name})
+	for _, known := range slices.Backward(own) {
+		if hardware.IsSame(known.Machine, machine) {
+			return known.System, nil
+		}
+	}
+	return hardware.SystemID(machine), err
+}
+
+// NoAttestation is the choice to cite none.
+const NoAttestation = "none"
+
+// Citation chooses what a submission cites: the system or attestation that is named, or with no choice the one system
+// of the lab that fits. Where several fit, it returns their names.
+func (c *Client) Citation(ctx context.Context, report *admission.Report, registry hardware.Registry, choice string) (_ *admission.Cited, several []string, _ error) {
+	if strings.EqualFold(choice, NoAttestation) || c.Member.Name == "" {
+		return nil, nil, nil
+	}
+	own, err := c.Systems(ctx, api.SystemsRequest{Org: c.Member.Org, History: choice != ""})
+	if err != nil {
+		return nil, nil, err
+	}
+	ref, _ := projections.ParseRef(choice)
+	own = slices.DeleteFunc(own, func(a projections.Attested) bool {
+		if choice == "" {
+			return a.Org != c.Member.Org || !report.Fits(registry, a.Machine)
+		}
+		return (!a.Latest || !strings.EqualFold(a.System, choice)) && (ref == "" || !ref.Matches(a.ID))
+	})
+	if mine := slices.DeleteFunc(slices.Clone(own), func(a projections.Attested) bool { return a.Member != c.Member.Name }); len(mine) > 0 {
+		own = mine
+	}
+	if len(own) == 1 {
+		return &admission.Cited{ID: own[0].ID, Attest: events.Attest{Machine: own[0].Machine, System: own[0].System}}, nil, nil
+	} else if choice != "" {
+		return nil, nil, fault.Refused.Errorf("--attestation %.100q matches %d systems or attestations of %s", choice, len(own), c.Member.Org).
+			Hintf(`give the id of one; "fpm hardware list" shows them`)
+	}
+	for _, a := range own {
+		several = append(several, a.System)
+	}
+	return nil, several, nil
+}

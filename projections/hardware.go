@@ -1,0 +1,207 @@
+package projections
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/hardware"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/store"
+)
+
+// attested is what is kept of an attest event.
+type attested struct {
+	ledger.Attestation
+	ID      digest.Digest
+	Time    int64
+	System  string
+	Machine []byte // JSON
+}
+
+// Attested is one attestation, with what was different in the one before it for the same system.
+type Attested struct {
+	ID     digest.Digest `json:"attestation"`
+	Index  int64         `json:"index"`
+	Time   string        `json:"attested_at"`
+	Member string        `json:"member"`
+	Org    string        `json:"org"`
+	System string        `json:"system"`
+	Latest bool          `json:"latest"`
+	events.Machine
+	Changes  []string         `json:"changes"`
+	Findings []events.Finding `json:"findings"`
+}
+
+// Cited is the hardware that a submission cites. It is empty if there is none.
+type Cited struct {
+	Attestation string        `json:"attestation"`
+	System      string        `json:"system"`
+	GPUs        []events.Card `json:"gpus"`
+}
+
+func nameKey(names ...string) (key []byte) {
+	for _, name := range names {
+		key = append(key, new(digest.Of([]byte(name)))[:16]...)
+	}
+	return key
+}
+
+func (s *State) recordHardware(event *events.Event, leaf store.Leaf, index int64, change ledger.Change) {
+	if change.Spec != nil {
+		text, _ := json.Marshal(change.Spec)
+		s.tx.Put(specs, kv.Number(index), text)
+	}
+	a := change.Attestation
+	if a == nil {
+		return
+	}
+	machine, _ := json.Marshal(event.Attest.Machine)
+	attestations.Put(s.tx, kv.Number(index), attested{*a, event.ID, leaf.Time, event.Attest.System, machine})
+	key := nameKey(a.Member, event.Attest.System)
+	history, _ := systems.Get(s.tx, key)
+	systems.Put(s.tx, key, append(history, index))
+	for _, card := range event.Attest.Machine.GPUs {
+		if card.Device == nil {
+			continue
+		}
+		owners, _ := devices.Get(s.tx, card.Device[:])
+		if !slices.ContainsFunc(owners, func(owner ledger.Attestation) bool { return owner.Member == a.Member }) {
+			devices.Put(s.tx, card.Device[:], append(owners, *a))
+		}
+	}
+}
+
+func (s *State) attested(id digest.Digest) (attested, bool) {
+	index, _ := s.IndexOf(id)
+	return attestations.Get(s.tx, kv.Number(index))
+}
+
+// Attestation implements ledger.State.
+func (s *State) Attestation(id digest.Digest) (ledger.Attestation, bool) {
+	a, found := s.attested(id)
+	return a.Attestation, found
+}
+
+// LastAttestation implements ledger.State.
+func (s *State) LastAttestation(member, system string) (ledger.Attestation, bool) {
+	history, found := systems.Get(s.tx, nameKey(member, system))
+	if !found {
+		return ledger.Attestation{}, false
+	}
+	return attestations.Need(s.tx, kv.Number(history[len(history)-1])).Attestation, true
+}
+
+func (s *State) eachSpec(size int64, visit func(events.Spec, int64)) {
+	for key, text := range s.tx.Scan(specs, nil) {
+		var spec events.Spec
+		if index := int64(binary.BigEndian.Uint64(key)); index < size && json.Unmarshal(text, &spec) == nil {
+			visit(spec, index)
+		}
+	}
+}
+
+// Spec implements ledger.State.
+func (s *State) Spec(id string) (found events.Spec, at int64) {
+	s.eachSpec(s.Tree.Size(), func(spec events.Spec, index int64) {
+		if spec.ID == id {
+			found, at = spec, index
+		}
+	})
+	return found, at
+}
+
+// SpecsAt lists the specs that admins had added when the log had the given size.
+func (s *State) SpecsAt(size int64) (added hardware.Registry) {
+	s.eachSpec(size, func(spec events.Spec, _ int64) {
+		added = append(slices.DeleteFunc(added, func(old events.Spec) bool { return old.ID == spec.ID }), spec)
+	})
+	return added
+}
+
+func (a attested) machine() (machine events.Machine) {
+	if json.Unmarshal(a.Machine, &machine) != nil {
+		kv.Damaged("an attestation is not JSON")
+	}
+	return machine
+}
+
+// Systems lists the attestations of the chosen members in log order, by index: all, or each system's latest.
+func (s *State) Systems(chosen func(ledger.Member) bool, history bool) (indexes []int64) {
+	for _, member := range s.Members() {
+		if !chosen(member) {
+			continue
+		}
+		for _, all := range systems.Scan(s.tx, nameKey(member.Name)) {
+			if !history {
+				all = all[len(all)-1:]
+			}
+			indexes = append(indexes, all...)
+		}
+	}
+	slices.Sort(indexes)
+	return indexes
+}
+
+// Attested describes the attest event at an index.
+func (s *State) Attested(index int64, registry hardware.Registry) Attested {
+	a := attestations.Need(s.tx, kv.Number(index))
+	history := systems.Need(s.tx, nameKey(a.Member, a.System))
+	place, _ := slices.BinarySearch(history, index)
+	view := Attested{ID: a.ID, Index: index, Time: FormatTime(a.Time), Member: a.Member, Org: a.Org, System: a.System, Latest: place == len(history)-1, Machine: a.machine()}
+	if place > 0 {
+		view.Changes = hardware.Changes(attestations.Need(s.tx, kv.Number(history[place-1])).machine(), view.Machine)
+	}
+	view.Findings = append(registry.Findings(view.GPUs), s.sharedCards(a.Member, view.GPUs, s.Tree.Size())...)
+	return view
+}
+
+// sharedCards only notes it, since rented and resold cards do pass between members.
+func (s *State) sharedCards(member string, cards []events.Card, size int64) (findings []events.Finding) {
+	for _, card := range cards {
+		if card.Device == nil {
+			continue
+		}
+		owners, _ := devices.Get(s.tx, card.Device[:])
+		for _, owner := range owners {
+			if owner.Member != member && owner.Index < size {
+				findings = append(findings, events.Finding{Rule: "shared-card", Severity: events.Note,
+					Message: fmt.Sprintf("%s attests card %s too, at event %d", owner.Member, card.Device.Short(), owner.Index)})
+			}
+		}
+	}
+	return findings
+}
+
+// citation is what the submissions that cite one attestation share.
+type citation struct {
+	Cited
+	notes []events.Finding
+}
+
+func (s *State) addHardware(v *View, id digest.Digest, size int64) {
+	if id.IsZero() {
+		return
+	}
+	key := citationKey{id, size}
+	c, known := s.citations[key]
+	if !known {
+		a, _ := s.attested(id)
+		c.Cited = Cited{Attestation: id.String(), System: a.System, GPUs: a.machine().GPUs}
+		if c.notes = s.sharedCards(a.Member, c.GPUs, size); s.citations == nil {
+			s.citations = map[citationKey]citation{}
+		}
+		s.citations[key] = c
+	}
+	v.Hardware, v.Findings = c.Cited, append(v.Findings, c.notes...)
+}
+
+type citationKey struct {
+	attestation digest.Digest
+	size        int64
+}
