@@ -125,14 +125,7 @@ func timedWithMemory(command *exec.Cmd) (time.Duration, string) {
 
 // fpm is a command line of a member of the archive.
 func fpm(a *archivetest.Archive, member string, args ...string) *exec.Cmd {
-	command := exec.Command(*binary, args...)
-	command.Env = append(os.Environ(), "FPM_ARCHIVE="+a.Dir, "FPM_HOME="+a.Options(member).Home)
-	if key := a.Keys[member]; key != nil {
-		file := filepath.Join(a.Root, member+".key")
-		check(os.WriteFile(file, must(key.PEM()), 0o600))
-		command.Env = append(command.Env, "FPM_KEY="+file)
-	}
-	return command
+	return a.Command(*binary, member, args...)
 }
 
 // serve starts the real server on the archive, and returns the way to stop it.

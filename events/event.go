@@ -39,6 +39,7 @@ type Event struct {
 type Predicate struct {
 	Archive   digest.Digest `json:"archive,omitzero"`
 	Attest    *Attest       `json:"attest,omitzero"`
+	Dispute   *Dispute      `json:"dispute,omitzero"`
 	Expires   int64         `json:"expires,omitzero"` // Unix milliseconds
 	Genesis   *Genesis      `json:"genesis,omitzero"`
 	Key       *KeyChange    `json:"key,omitzero"`
@@ -79,6 +80,7 @@ func (p *Predicate) body() body {
 		{p.Review, p.Review != nil}, {p.Withdraw, p.Withdraw != nil}, {p.Supersede, p.Supersede != nil},
 		{p.Reinstate, p.Reinstate != nil}, {p.Policy, p.Policy != nil}, {p.Key, p.Key != nil},
 		{p.Settings, p.Settings != nil}, {p.Redact, p.Redact != nil}, {p.Attest, p.Attest != nil}, {p.Spec, p.Spec != nil},
+		{p.Dispute, p.Dispute != nil},
 	} {
 		if candidate.set {
 			if found != nil {

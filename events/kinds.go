@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/fpm/internal/fault"
@@ -24,6 +25,7 @@ const (
 	KindWithdraw  Kind = "withdraw"
 	KindSupersede Kind = "supersede"
 	KindReinstate Kind = "reinstate"
+	KindDispute   Kind = "dispute"
 )
 
 // PredicateType is the in-toto predicate type of the kind.
@@ -73,16 +75,17 @@ func (b Ban) Covers(other Ban) bool { return slices.Index(Bans, b) >= slices.Ind
 
 // Review is one reviewer's verdict on a submission. An approval has a tier, and its record as a second subject.
 type Review struct {
-	Admission Tier   `json:"admission,omitzero"`
-	Approve   bool   `json:"approve"`
-	Reason    string `json:"reason,omitzero"`
+	Accepted  []string `json:"accepted,omitempty"` // the rules of the warnings that an approver was shown
+	Admission Tier     `json:"admission,omitzero"`
+	Approve   bool     `json:"approve"`
+	Reason    string   `json:"reason,omitzero"`
 }
 
 func (*Review) kind() Kind { return KindReview }
 
 func (r *Review) validate(subjects []Subject) error {
 	approval := len(subjects) == 2 && subjects[1].Annotations.Role == RoleRecord && slices.Contains(Tiers, r.Admission)
-	rejection := len(subjects) == 1 && r.Admission == ""
+	rejection := len(subjects) == 1 && r.Admission == "" && len(r.Accepted) == 0
 	if !mentions(subjects[:1], AboutSubmission) || (r.Approve && !approval) || (!r.Approve && !rejection) {
 		return malformed("a review names one submission; an approval alone has a tier and a record")
 	}
@@ -94,15 +97,26 @@ type Withdraw struct {
 	Ban      Ban    `json:"ban"`
 	Imported bool   `json:"imported,omitzero"` // an admin passes on what another dataset says
 	Reason   string `json:"reason"`
+	// Rows are the bad rows of one table, if the rest are sound.
+	Rows RowList `json:"rows,omitempty"`
+	// Selection names the submissions in place of the subjects, which could not be so many.
+	Selection Selection `json:"selection,omitempty"`
 }
 
 func (*Withdraw) kind() Kind { return KindWithdraw }
 
 func (w *Withdraw) validate(subjects []Subject) error {
-	if !mentions(subjects, AboutSubmission, AboutTable) || !slices.Contains(Bans, w.Ban) {
+	named := mentions(subjects, AboutSubmission, AboutTable)
+	if len(w.Selection) > 0 {
+		named = slices.Equal(subjects, w.Selection.Subjects()) && w.Selection.Numbers() != nil
+	}
+	if len(w.Rows) > 0 && (len(subjects) != 1 || subjects[0].Name != AboutSubmission || w.Ban != BanMeasurements) {
+		return fault.Refused.Errorf("bad rows can be named only for one submission, whose measurements are banned").Hintf("name one, and leave out --ban")
+	}
+	if !named || !slices.Contains(Bans, w.Ban) {
 		return malformed("a withdrawal names distinct submissions or tables, and a ban from %v", Bans)
 	}
-	return checkReason(w.Reason, true)
+	return cmp.Or(w.Rows.validate(), checkReason(w.Reason, true))
 }
 
 // Supersede is one reviewer's vote to replace its first subject by its second.
@@ -157,6 +171,8 @@ func (e *Event) Reason() string {
 		return e.Supersede.Reason
 	case e.Reinstate != nil:
 		return e.Reinstate.Reason
+	case e.Dispute != nil:
+		return e.Dispute.Reason
 	case e.Key != nil:
 		return e.Key.Reason
 	case e.Redact != nil:

@@ -38,6 +38,7 @@ const (
 	AboutGPU        = "gpu"        // the SHA-256 of a spec's id
 	AboutKey        = "key"        // the fingerprint of a public key or an identity
 	AboutPolicy     = "policy"     // the SHA-256 of a policy file
+	AboutSelection  = "selection"  // the SHA-256 of a Selection
 	AboutSubmission = "submission" // the id of a submit event
 	AboutSuccessor  = "successor"  // the id of the submit event that takes over
 	AboutTable      = "table"      // a table digest for which the archive has no submission

@@ -3,6 +3,7 @@ package events
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,6 +17,7 @@ type Submit struct {
 	Facts       Facts         `json:"facts"`
 	Findings    []Finding     `json:"findings,omitempty"` // the warnings of admission, for reviewers
 	Import      *Import       `json:"import,omitzero"`
+	Source      Source        `json:"source,omitzero"`
 }
 
 // Facts are what the catalog needs from the files, so that no replay has to open them.
@@ -86,6 +88,9 @@ func (s *Submit) validate(subjects []Subject) error {
 	isTable := len(subjects) >= 2 && subjects[0].Annotations.Role == RoleTable && subjects[1].Annotations.Role == RoleSidecar
 	if isRun := subjects[0].Annotations.Role == RoleRun && s.Import == nil; !isTable && !isRun {
 		return malformed("a submission's subjects start with its table and its sidecar, or with a run")
+	}
+	if s.Source != (Source{}) && (s.Source.Submission.IsZero() || !slices.Contains([]Relation{Borrowed, Corrects, Derived}, s.Source.Relation)) {
+		return malformed("a source is a submission, and a relation to it")
 	}
 	f := s.Facts
 	counts := isCount(f.Pace, f.SchemaVersion, f.Rows.Decode, f.Rows.Prefill)

@@ -1,7 +1,9 @@
 package projections
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,7 +27,7 @@ type listing struct {
 	Findings        []events.Finding
 }
 
-func (s *State) putListing(n ledger.Number, event *events.Event, time int64) {
+func (s *State) putListing(submission *ledger.Submission, event *events.Event, time int64) {
 	facts := event.Submit.Facts
 	l := listing{
 		Time: time, Identity: digest.Of(facts.Identity), Origin: facts.Origin, Prefill: facts.Rows.Prefill, Decode: facts.Rows.Decode,
@@ -37,8 +39,9 @@ func (s *State) putListing(n ledger.Number, event *events.Event, time int64) {
 	if s.tx.Get(identities, l.Identity[:]) == nil {
 		s.tx.Put(identities, l.Identity[:], facts.Identity)
 	}
-	listings.Put(s.tx, kv.Number(int64(n)), l)
-	s.putPeer(n, facts)
+	listings.Put(s.tx, kv.Number(int64(submission.Number)), l)
+	s.putPeer(submission, facts)
+	s.putSketch(submission.Number, facts.Sketch)
 }
 
 // View is a submission as "fpm show" gives it, and as a --where expression sees it.
@@ -54,11 +57,17 @@ type View struct {
 	Org           string             `json:"org"`
 	Imported      bool               `json:"imported"`
 	Index         int64              `json:"index"`
+	Number        ledger.Number      `json:"number"` // counts submissions
 	SubmittedAt   string             `json:"submitted_at"`
 	Reason        string             `json:"reason"`
 	Ban           events.Ban         `json:"ban"`
 	Successor     string             `json:"successor"`
 	Replaces      []string           `json:"replaces"`
+	BadRows       events.RowList     `json:"bad_rows"`
+	Disputed      bool               `json:"disputed"`
+	Disputes      []ledger.Dispute   `json:"disputes"`
+	Borrowed      bool               `json:"borrowed"`
+	Source        Lineage            `json:"source"`
 	Reviews       []Review           `json:"reviews"`
 	Votes         []Vote             `json:"supersede_votes"`
 	OtherClaims   []string           `json:"other_claims"`
@@ -71,6 +80,12 @@ type View struct {
 	Policies      []events.PolicyRef `json:"policies"` // those that admitted it
 	Files         []File             `json:"files"`
 	Findings      []events.Finding   `json:"findings"`
+}
+
+// Lineage names the submission that another's measurements come from. It is empty for its own.
+type Lineage struct {
+	Relation   events.Relation `json:"relation"`
+	Submission string          `json:"submission"`
 }
 
 // File is one file of a submission.
@@ -92,6 +107,7 @@ type Review struct {
 	Index     int64         `json:"index"`
 	Record    digest.Digest `json:"record,omitzero"`
 	Imported  bool          `json:"imported"` // made elsewhere; the reviewer is the admin who passed it on
+	Accepted  []string      `json:"accepted"` // the rules of the warnings that they were shown
 }
 
 // Vote is a reviewer's vote for a successor that has no quorum yet.
@@ -114,6 +130,28 @@ func (v *View) IsRedacted(file digest.Digest) bool {
 	return slices.ContainsFunc(v.Files, func(f File) bool { return f.SHA256 == file && f.Redacted })
 }
 
+// Caveat is what a consumer should know of a submission that stands, if anything.
+func (v *View) Caveat() string {
+	var caveats []string
+	if v.Disputed {
+		caveats = append(caveats, "disputed")
+	}
+	if v.Borrowed {
+		caveats = append(caveats, "borrowed")
+	}
+	return strings.Join(caveats, " and ")
+}
+
+// Warnings lists the rules that the submission has warnings under.
+func (v *View) Warnings() (rules []string) {
+	for _, finding := range v.Findings {
+		if finding.Severity == events.Warning {
+			rules = append(rules, finding.Rule)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(rules)))
+}
+
 // Approval returns the review whose record stands for a reviewed submission.
 func (v *View) Approval() Review {
 	for _, review := range v.Reviews {
@@ -131,10 +169,21 @@ func FormatTime(unixMilli int64) string {
 
 // View describes a submission that was read at the given size of the log.
 func (s *State) View(submission ledger.Submission, size int64) *View {
+	v, pace := s.plainView(submission, size)
+	if !submission.IsBare() {
+		s.addRelatives(v, submission, size)
+		s.addPace(v, submission, pace, size)
+	}
+	return v
+}
+
+// plainView leaves out what other submissions say of this one, which costs the most.
+func (s *State) plainView(submission ledger.Submission, size int64) (_ *View, pace int64) {
 	standing := submission.Standing
 	v := &View{
 		SHA256: submission.Table, Kind: events.RoleTable, Status: standing.Status, Current: standing.Current, Admission: standing.Tier,
 		Submitter: submission.Submitter, Org: submission.Org, Imported: submission.Imported, Index: submission.Index, Reason: standing.Reason,
+		Number: submission.Number, BadRows: standing.BadRows, Disputed: standing.Disputes != nil, Disputes: standing.Disputes, Borrowed: submission.Borrowed,
 		Ban: standing.Ban, Identity: jsontext.Value("{}"), Origin: jsontext.Value("{}"),
 	}
 	if standing.Successor != 0 {
@@ -144,7 +193,8 @@ func (s *State) View(submission ledger.Submission, size int64) *View {
 		v.Replaces = append(v.Replaces, s.nameOf(n))
 	}
 	for _, verdict := range standing.Verdicts {
-		v.Reviews = append(v.Reviews, Review{verdict.Member, verdict.Approve, verdict.Tier, verdict.Reason, verdict.Index, verdict.Record, verdict.Imported})
+		v.Reviews = append(v.Reviews, Review{verdict.Member, verdict.Approve, verdict.Tier, verdict.Reason, verdict.Index, verdict.Record, verdict.Imported,
+			strings.FieldsFunc(verdict.Accepted, func(r rune) bool { return r == '\n' })})
 	}
 	for _, vote := range standing.Votes {
 		v.Votes = append(v.Votes, Vote{vote.Member, s.nameOf(vote.Successor)})
@@ -152,8 +202,18 @@ func (s *State) View(submission ledger.Submission, size int64) *View {
 	for _, doubt := range standing.Doubts {
 		v.Findings = append(v.Findings, events.Finding{Rule: "revoked-key", Severity: events.Warning, Message: doubt})
 	}
+	for _, dispute := range standing.Disputes {
+		finding := events.Finding{Rule: "disputed", Severity: events.Warning, Message: dispute.Member + " disputes it: " + dispute.Reason}
+		if dispute.Rows != nil {
+			finding.Message = fmt.Sprintf("%s disputes the rows %s: %s", dispute.Member, dispute.Rows, dispute.Reason)
+		}
+		v.Findings = append(v.Findings, finding)
+	}
+	if submission.Source != 0 {
+		v.Source = Lineage{submission.Relation, s.nameOf(submission.Source)}
+	}
 	if submission.IsBare() {
-		return v
+		return v, 0
 	}
 	l := listings.Need(s.tx, kv.Number(int64(submission.Number)))
 	identity := s.tx.Get(identities, l.Identity[:])
@@ -168,9 +228,7 @@ func (s *State) View(submission ledger.Submission, size int64) *View {
 	}
 	v.Kind = l.Files[0].Role
 	s.addHardware(v, submission.Attestation, size)
-	s.addRelatives(v, submission, size)
-	s.addPace(v, submission, l.Pace, size)
-	return v
+	return v, l.Pace
 }
 
 func (s *State) nameOf(n ledger.Number) string {
@@ -181,6 +239,10 @@ func (s *State) nameOf(n ledger.Number) string {
 // Weight is roughly the size of the view in bytes.
 func (v *View) Weight() int {
 	weight := 512 + len(v.Identity) + len(v.Origin) + len(v.Reason) + 512*len(v.Hardware.GPUs) + 70*(len(v.Replaces)+len(v.OtherClaims))
+	weight += 9 * len(v.BadRows)
+	for _, dispute := range v.Disputes {
+		weight += 128 + len(dispute.Reason) + 9*len(dispute.Rows)
+	}
 	for _, file := range v.Files {
 		weight += 64 + len(file.Name) + len(file.Role)
 	}

@@ -3,6 +3,8 @@ package projections
 import (
 	"cmp"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 
 	"cel.dev/cel-go/cel"
@@ -11,6 +13,7 @@ import (
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/expression"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/policy/ledger"
 )
 
 // viewFields finds the fields of a View by their JSON names, so that a filter sees exactly what show prints.
@@ -36,6 +39,9 @@ var filterScope = sync.OnceValue(func() expression.Scope {
 // Filter is a --where expression. One goroutine may use it.
 type Filter struct {
 	program *expression.Program
+	search  Search                     // what the expression implies
+	exact   bool                       // and it says no more than that
+	related bool                       // it looks at what other submissions say
 	objects map[string]document.Object // parsed identities, which many submissions share
 }
 
@@ -49,7 +55,48 @@ func NewFilter(source string) (*Filter, error) {
 	if err != nil {
 		return nil, FilterError(err)
 	}
+	f.related = strings.Contains(source, "findings") || strings.Contains(source, "other_claims")
+	demands, whole := f.program.Demands()
+	f.exact = whole
+	for path, value := range demands {
+		if i := slices.Index(FacetPaths[:], path); i >= 0 && value != true && value != "" {
+			f.search.Facets[i] = value.(string)
+		} else if path == "current" && value == true {
+			f.search.Current = true
+		} else if text, _ := value.(string); path == "status" && text != "" {
+			f.search.Statuses = []ledger.Status{ledger.Status(text)}
+		} else {
+			f.exact = false
+		}
+	}
 	return f, nil
+}
+
+// Narrow gives a search that finds at least all that match the filter, which may be nil, and have one of the statuses.
+func (f *Filter) Narrow(statuses []ledger.Status) Search {
+	if f == nil {
+		return Search{Statuses: statuses}
+	}
+	search := f.search
+	if search.Statuses == nil {
+		search.Statuses = statuses
+	} else if len(statuses) > 0 && !slices.Contains(statuses, search.Statuses[0]) {
+		search.Statuses = []ledger.Status{""}
+	}
+	return search
+}
+
+// Confirms is Matches for a submission that the narrowed search has found.
+func (f *Filter) Confirms(state *State, n ledger.Number, size int64) (matches bool, missing string, err error) {
+	if f == nil || f.exact {
+		return true, "", nil
+	}
+	submission, _ := state.SubmissionAt(n, size)
+	if f.related {
+		return f.Matches(state.View(submission, size))
+	}
+	view, _ := state.plainView(submission, size)
+	return f.Matches(view)
 }
 
 // FilterError explains a fault in a --where expression.
@@ -83,11 +130,16 @@ func (f *Filter) value(field reflect.Value) any {
 	switch field.Kind() {
 	case reflect.String:
 		return field.String()
-	case reflect.Bool, reflect.Int64:
+	case reflect.Int64:
+		return field.Int()
+	case reflect.Bool:
 		return field.Interface()
 	default:
 	}
 	if raw, isRaw := field.Interface().(jsontext.Value); isRaw {
+		if len(f.objects) > 10_000 { // origins differ for every submission
+			clear(f.objects)
+		}
 		if f.objects[string(raw)] == nil {
 			f.objects[string(raw)], _ = document.ParseObject(raw)
 		}

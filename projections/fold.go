@@ -49,16 +49,17 @@ func (s *State) Record(event *events.Event, leaf store.Leaf, change ledger.Chang
 	}
 	loggedEvents.Put(s.tx, event.ID[:], entry)
 	s.Tree.Append(leaf)
-	s.summary = summary{Archive: change.Archive, Time: leaf.Time}
-	summaries.Put(s.tx, onlyKey, s.summary)
+	s.summary.Archive, s.summary.Time = change.Archive, leaf.Time
 	s.recordGovernance(event, entry.Index, change)
 	s.recordHardware(event, leaf, entry.Index, change)
 	for _, submission := range change.Submissions {
 		s.putSubmission(submission, entry.Index)
 	}
 	if event.Submit != nil {
-		s.putListing(entry.Submission, event, leaf.Time)
+		s.putListing(change.Submissions[0], event, leaf.Time)
 	}
+	s.shelve(change.Submissions, event)
+	summaries.Put(s.tx, onlyKey, s.summary)
 }
 
 func (s *State) putSubmission(after *ledger.Submission, index int64) {
@@ -66,6 +67,9 @@ func (s *State) putSubmission(after *ledger.Submission, index int64) {
 	var before ledger.Standing
 	if after.Index == index {
 		byTable.Put(s.tx, after.Table[:], append(s.WithTable(after.Table), n))
+		if after.Relation == events.Derived {
+			derived.Put(s.tx, kv.Number(int64(after.Source)), append(s.DerivedFrom(after.Source), n))
+		}
 		if !after.IsBare() {
 			byMeasurements.Put(s.tx, after.Fingerprint[:], append(s.WithMeasurements(after.Fingerprint), n))
 		}
@@ -74,6 +78,9 @@ func (s *State) putSubmission(after *ledger.Submission, index int64) {
 		earlier.Put(s.tx, kv.Number(index, int64(n)), before)
 	}
 	submissions.Put(s.tx, kv.Number(int64(n)), *after)
+	if after.Standing.Ban == events.BanMeasurements {
+		s.summary.LastBan = index
+	}
 
 	for _, key := range after.Configuration {
 		if after.Standing.Current && !before.Current {

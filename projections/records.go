@@ -19,6 +19,8 @@ type logged struct {
 type summary struct {
 	Archive ledger.Archive
 	Time    int64 // of the last event
+	LastBan int64 // the index of the last event that banned measurements
+	Facets  int   // the number of distinct ones
 }
 
 var (
@@ -35,12 +37,15 @@ var (
 	motions      = kv.Scattered("motions", kv.ListOf(signatureFields)) // by act
 	redactions   = kv.Scattered("redactions", kv.Int[int64])           // the event's index, by the file's digest
 	// governance lists the member, key and settings events by index, each with the member that it is about.
-	governance   = kv.Ascending("governance", kv.Text[string])
-	specs        = &kv.Table{Name: "specs", Ascending: true}             // JSON, by log index
-	attestations = kv.Ascending("attestations", attestedFields)          // by log index
-	systems      = kv.Scattered("systems", kv.ListOf(kv.Int[int64]))     // the indexes of its attestations, by member and system
-	devices      = kv.Scattered("devices", kv.ListOf(attestationFields)) // each member's first attestation of a card
-	byWork       = kv.Scattered("work", kv.ListOf(func(c *kv.Codec, p *peer) {
+	governance      = kv.Ascending("governance", kv.Text[string])
+	specs           = &kv.Table{Name: "specs", Ascending: true}                 // JSON, by log index
+	attestations    = kv.Ascending("attestations", attestedFields)              // by log index
+	systems         = kv.Scattered("systems", kv.ListOf(kv.Int[int64]))         // the indexes of its attestations, by member and system
+	devices         = kv.Scattered("devices", kv.ListOf(attestationFields))     // each member's first attestation of a card
+	derived         = kv.Scattered("derived", kv.ListOf(kv.Int[ledger.Number])) // by the parent's number
+	byConfiguration = kv.Scattered("configurations", kv.ListOf(func(c *kv.Codec, p *peer) {
+		kv.Int(c, &p.Org)
+		kv.Int(c, &p.Work)
 		kv.Int(c, &p.Number)
 		kv.Int(c, &p.Pace)
 	}))
@@ -68,6 +73,8 @@ func summaryFields(c *kv.Codec, s *summary) {
 	kv.Int(c, &s.Archive.PolicySet)
 	kv.Int(c, &s.Archive.Submissions)
 	kv.Int(c, &s.Time)
+	kv.Int(c, &s.LastBan)
+	kv.Int(c, &s.Facets)
 }
 
 func loggedFields(c *kv.Codec, l *logged) {
@@ -122,6 +129,10 @@ func submissionFields(c *kv.Codec, s *ledger.Submission) {
 	kv.Digest(c, &s.Attestation)
 	kv.Bool(c, &s.Imported)
 	kv.Bool(c, &s.IsRun)
+	kv.Int(c, &s.Source)
+	kv.Text(c, &s.Relation)
+	kv.Bool(c, &s.Borrowed)
+	kv.Int(c, &s.Rows)
 	standingFields(c, &s.Standing)
 }
 
@@ -141,6 +152,7 @@ func standingFields(c *kv.Codec, s *ledger.Standing) {
 		kv.Text(c, &v.Reason)
 		kv.Digest(c, &v.Record)
 		kv.Bool(c, &v.Imported)
+		kv.Text(c, &v.Accepted)
 	})
 	kv.List(c, &s.Votes, func(c *kv.Codec, v *ledger.Vote) {
 		kv.Int(c, &v.Index)
@@ -155,6 +167,13 @@ func standingFields(c *kv.Codec, s *ledger.Standing) {
 	kv.Text(c, &s.Ban)
 	kv.Int(c, &s.Successor)
 	kv.List(c, &s.Replaces, kv.Int)
+	rowFields(c, &s.BadRows)
+	kv.List(c, &s.Disputes, func(c *kv.Codec, d *ledger.Dispute) {
+		kv.Int(c, &d.Index)
+		kv.Text(c, &d.Member)
+		kv.Text(c, &d.Reason)
+		rowFields(c, &d.Rows)
+	})
 }
 
 func listingFields(c *kv.Codec, l *listing) {
@@ -199,3 +218,5 @@ func attestedFields(c *kv.Codec, a *attested) {
 	kv.Text(c, &a.System)
 	kv.Bytes(c, &a.Machine)
 }
+
+func rowFields(c *kv.Codec, rows *events.RowList) { kv.List(c, (*[]int64)(rows), kv.Int) }

@@ -5,6 +5,7 @@ package projections
 import (
 	"encoding/binary"
 	"slices"
+	"sort"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/internal/kv"
@@ -64,6 +65,33 @@ func (s *State) WithTable(table digest.Digest) []ledger.Number {
 func (s *State) WithMeasurements(fingerprint digest.Digest) []ledger.Number {
 	numbers, _ := byMeasurements.Get(s.tx, fingerprint[:])
 	return numbers
+}
+
+// DerivedFrom implements ledger.State.
+func (s *State) DerivedFrom(n ledger.Number) []ledger.Number {
+	numbers, _ := derived.Get(s.tx, kv.Number(int64(n)))
+	return numbers
+}
+
+// Touched lists the submissions that an event made or changed.
+func (s *State) Touched(id digest.Digest) (numbers []ledger.Number) {
+	event, _ := loggedEvents.Get(s.tx, id[:])
+	for key := range earlier.Scan(s.tx, kv.Number(event.Index)) {
+		numbers = append(numbers, ledger.Number(binary.BigEndian.Uint64(key[8:])))
+	}
+	for n := s.MadeBy(event.Index) + 1; n <= s.MadeBy(event.Index+1); n++ {
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
+// MadeBy counts the submissions that the log had at a size.
+func (s *State) MadeBy(size int64) ledger.Number {
+	all := s.Archive().Submissions
+	if size >= s.Tree.Size() {
+		return all
+	}
+	return ledger.Number(sort.Search(int(all), func(i int) bool { return s.Submission(ledger.Number(i+1)).Index >= size }))
 }
 
 // Current implements ledger.State.

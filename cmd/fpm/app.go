@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/events"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/fault"
@@ -36,7 +38,8 @@ type app struct {
 
 	out      *output
 	started  bool // the command line was accepted
-	exitCode int  // of a command that "fpm run" wrapped
+	said     []events.Finding
+	exitCode int // of a command that "fpm run" wrapped
 	client   *client.Client
 	bar      *progressbar.ProgressBar
 }
@@ -166,7 +169,9 @@ func (a *app) close(ctx context.Context) error {
 	if a.client == nil {
 		return nil
 	}
-	return a.client.Close(ctx)
+	open := a.client
+	a.client = nil
+	return open.Close(ctx)
 }
 
 // progress draws a bar on a terminal, once the work has taken long enough to wonder about.
@@ -222,4 +227,13 @@ func readKeyFile[Key any](path string, parse func([]byte) (Key, error), hint str
 		}
 		return key, nil
 	})
+}
+
+func isTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
+
+// ask is for a terminal.
+func ask(question string) bool {
+	fmt.Fprint(os.Stderr, question, " [y/N] ")
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }

@@ -85,7 +85,7 @@ func (a *app) printChain(chain *audit.Chain) {
 	for _, part := range []struct {
 		title string
 		links []audit.Link
-	}{{"Its history:", chain.History}, {"What it replaced:", chain.Ancestry}, {"Who enrolled the signers:", chain.Enrolments}} {
+	}{{"Its history:", chain.History}, {"What it replaced, or comes from:", chain.Ancestry}, {"Who enrolled the signers:", chain.Enrolments}} {
 		if len(part.links) > 0 {
 			a.out.line("\n%s", part.title)
 		}

@@ -14,6 +14,7 @@ import (
 	"example.com/fpm/internal/checkout"
 	"example.com/fpm/internal/dataset"
 	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/policy/admission"
 )
@@ -147,7 +148,10 @@ func (a *app) checkOne(ctx context.Context, v *verdict, path string, options che
 		v.Findings = append(v.Findings, findings...)
 	}
 	if a.client != nil && !report.Findings.Refuses() {
-		if err = a.client.Foresee(ctx, report.Event()); fault.Is(err, fault.Refused) {
+		if err = a.client.Foresee(ctx, report.Event()); err == nil {
+			err = door.CheckCopies(ctx, a.client, report, report.Source.Relation != "")
+		}
+		if fault.Is(err, fault.Refused) {
 			v.Findings, err = append(v.Findings, admission.LedgerFinding(table, err)), nil
 		}
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/estimate"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/hardware"
@@ -198,4 +200,36 @@ func (a *app) printEstimate(e *estimate.Estimate) {
 	for _, source := range e.Sources {
 		a.out.line("From %s: %s; %d left out as contradicted", source.GPU, join(source.Submissions, ", "), source.Dropped)
 	}
+}
+
+func (a *app) diff() *cobra.Command {
+	return a.command("diff A B", "Show what changed between two tables, each a REF or a path", "fpm diff examples/h100/dense-8b examples/h100/dense-8b-rerun", func(ctx context.Context, args []string) error {
+		sides, err := a.sides(ctx, args, "")
+		if err == nil {
+			d := measured.DiffOf(sides[0], sides[1])
+			a.out.result(d, func() { a.printDiff(d) })
+		}
+		return err
+	})
+}
+
+func (a *app) printDiff(d measured.Diff) {
+	for _, c := range d.Identity {
+		a.out.line("identity.%s: %s, then %s", c.Name, document.Show(c.Before), document.Show(c.After))
+	}
+	for _, c := range d.Files {
+		a.out.line("file %s: %.12s, then %.12s", c.Name, cmp.Or(document.As[string](c.Before), "absent"), cmp.Or(document.As[string](c.After), "absent"))
+	}
+	a.out.line("coordinates: %d kept, %d added, %d lost", d.Coverage.Kept, d.Coverage.Added, d.Coverage.Lost)
+	for _, s := range d.Phases {
+		a.out.line("%s latency: %+.2f%% at the median of %d rows; from %+.2f%% to %+.2f%%, and four in five from %+.2f%% to %+.2f%%", s.Phase, s.Median, s.Rows, s.Least, s.Most, s.Low, s.High)
+	}
+	a.out.columns(func(line func(string, ...any)) {
+		for i, r := range d.Worst {
+			if i == 0 {
+				line("PHASE\tBATCH\tPREFILL TOKENS\tKV TOKENS\tBEFORE ms\tAFTER ms\tCHANGE")
+			}
+			cells(line, r.Phase, r.Batch, r.PrefillTokens, r.KVTokens, measured.Round(r.Before), measured.Round(r.After), fmt.Sprintf("%+.2f%%", r.Change))
+		}
+	})
 }

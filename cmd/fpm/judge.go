@@ -1,20 +1,16 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
+	"example.com/fpm/internal/dataset"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/policy/ledger"
@@ -23,7 +19,7 @@ import (
 
 func (a *app) review() *cobra.Command {
 	var review events.Review
-	var reject bool
+	var reject, yes bool
 	var recordFile string
 	tier := oneOf(events.Tiers...)
 	command := a.command("review REF --approve|--reject", "Approve or reject a submission (reviewers)",
@@ -42,7 +38,12 @@ func (a *app) review() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			review.Admission = tier.value()
+			if review.Admission = tier.value(); review.Approve && target.Warnings() != nil {
+				a.sayFindings(target.Findings)
+				if !yes && isTerminal() && !ask("Approve it with these warnings?") {
+					return fault.Refused.Errorf("nothing was signed").Hintf(`reject it with --reject, or mark rows with "fpm dispute"`)
+				}
+			}
 			receipt, err := c.Review(ctx, target, review, record)
 			if err != nil {
 				return err
@@ -53,6 +54,7 @@ func (a *app) review() *cobra.Command {
 	flags.BoolVar(&review.Approve, "approve", false, "approve it, after checking its files")
 	flags.BoolVar(&reject, "reject", false, "reject it, which blocks the quorum until you change your verdict")
 	flags.StringVar(&review.Reason, "reason", "", "say why, in `TEXT` that stays in the log")
+	flags.BoolVar(&yes, "yes", false, "accept its warnings without being asked")
 	flags.Var(tier, "admission", "the tier of an approval (default: the sidecar's, or else serving)")
 	flags.StringVar(&recordFile, "record", "", "a JSON review record `FILE` (default: drafted from the submission)")
 	command.MarkFlagsOneRequired("approve", "reject")
@@ -74,76 +76,6 @@ func targets(ctx context.Context, c *client.Client, refs []projections.Ref, inte
 		}
 	}
 	return views, nil
-}
-
-func (a *app) withdraw() *cobra.Command {
-	var reason, where string
-	var dryRun, yes bool
-	ban := oneOf(events.Bans...)
-	command := a.command("withdraw [REF...] --reason TEXT", "Withdraw submissions or table digests, all or none (reviewers; labs for their own)",
-		"fpm withdraw 3f80617c --reason 'timed on the host'\n"+
-			`fpm withdraw --where 'identity.timing_boundary == "host_clock_with_logits_copy"' --reason 'timer fault' --dry-run`,
-		a.withRefs(signs, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-			if (len(refs) == 0) == (where == "") {
-				return fault.Usage.Errorf("name what to withdraw, either by REF or with --where").Hintf(`see "fpm withdraw --help"`)
-			}
-			views, err := targets(ctx, c, refs, projections.ToChange)
-			if err == nil && where != "" {
-				views, err = selectLive(ctx, c, where)
-			}
-			if err != nil {
-				return err
-			}
-			if dryRun {
-				return a.printViews(views)
-			}
-			if where != "" && !yes {
-				if err := a.confirm(views); err != nil {
-					return err
-				}
-			}
-			withdraw := events.Withdraw{Ban: ban.value(), Reason: reason}
-			if withdraw.Ban == "" {
-				if withdraw.Ban, err = c.DefaultBan(views); err != nil {
-					return err
-				}
-			}
-			receipt, err := c.Withdraw(ctx, views, withdraw)
-			if err != nil {
-				return err
-			}
-			return a.printOutcomes(ctx, c, receipt, views)
-		}))
-	flags := command.Flags()
-	flags.StringVar(&reason, "reason", "", "say why, in `TEXT` that consumers will see")
-	flags.Var(ban, "ban", "what may not return (default: measurements, or none for a lab before review)")
-	flags.StringVar(&where, "where", "", "select every live submission that matches this `CEL` expression")
-	flags.BoolVar(&dryRun, "dry-run", false, "list what would be withdrawn, and stop")
-	flags.BoolVar(&yes, "yes", false, "withdraw what --where selects without asking")
-	return required(command, "reason")
-}
-
-func selectLive(ctx context.Context, c *client.Client, where string) (views []*projections.View, err error) {
-	views, err = c.Select(ctx, api.ListRequest{Where: where, Statuses: ledger.LiveStatuses})
-	if err == nil && len(views) == 0 {
-		err = fault.Refused.Errorf("no live submission matches --where").Hintf(`try the expression with "fpm list --where"`)
-	}
-	return views, err
-}
-
-func (a *app) confirm(views []*projections.View) error {
-	for _, view := range views {
-		a.say("%s", describeBriefly(view))
-	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return fault.Refused.Errorf("these %d submissions were not withdrawn", len(views)).Hintf("add --yes to withdraw them")
-	}
-	fmt.Fprintf(os.Stderr, "Withdraw these %d submissions? [y/N] ", len(views))
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		return fault.Refused.Errorf("nothing was withdrawn")
-	}
-	return nil
 }
 
 func (a *app) supersede() *cobra.Command {
@@ -187,4 +119,82 @@ func (a *app) reinstate() *cobra.Command {
 		}))
 	command.Flags().StringVar(&reason, "reason", "", "say why, in `TEXT` that stays in the log")
 	return required(command, "reason")
+}
+
+func (a *app) queue() *cobra.Command {
+	return a.command("queue", "List what waits for your verdict or vote, with its findings (reviewers)", "fpm queue",
+		a.with(signs, func(ctx context.Context, c *client.Client, _ []string) error {
+			if c.Member.Name == "" {
+				return c.Unknown()
+			} else if err := c.Member.Need(events.Reviewer, "review"); err != nil {
+				return err
+			}
+			return listing(a.out, func(v *projections.View) {
+				a.out.line("%s", describeBriefly(v))
+				for _, vote := range v.Votes {
+					a.out.line("  %s would supersede it by %.12s", vote.Reviewer, vote.Successor)
+				}
+				for _, finding := range v.Findings {
+					a.out.line("  %s: %s", finding.Severity, finding.String())
+				}
+			}, func(item func(*projections.View) error) error {
+				return c.List(ctx, api.ListRequest{Awaiting: c.Member.Name}, item)
+			})
+		}))
+}
+
+const rowsHelp = "`ROWS` as a list such as 3,7,10-12, or as CEL over the table's columns"
+
+func selectRows(ctx context.Context, c *client.Client, view *projections.View, text string) (events.RowList, error) {
+	if text == "" {
+		return nil, nil
+	}
+	numbers, err := door.Numbers(ctx, c, view.Subject().Digest.SHA256)
+	if err != nil {
+		return nil, err
+	}
+	return dataset.SelectRows(numbers.Table, text)
+}
+
+func (a *app) dispute() *cobra.Command {
+	var dispute events.Dispute
+	var rows string
+	var resolve bool
+	command := a.command("dispute REF --reason TEXT", "Mark a submission or rows of it as doubted, or resolve that; it stays usable (reviewers)",
+		"fpm dispute 3f80617c --rows 'batch_size == 8' --reason 'twice our own figure'\nfpm dispute 3f80617c --resolve --reason 'ours was wrong'",
+		a.withRefs(signs, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
+			target, err := c.Target(ctx, refs[0], projections.ToChange)
+			if err == nil {
+				dispute.Rows, err = selectRows(ctx, c, target, rows)
+			}
+			if err == nil && resolve && dispute.Resolves == 0 {
+				dispute.Resolves, err = onlyDispute(target, c.Member.Name)
+			}
+			if err != nil {
+				return err
+			}
+			receipt, err := c.Dispute(ctx, target, dispute)
+			if err != nil {
+				return err
+			}
+			return a.printOutcome(ctx, c, receipt, target.Subject().Digest.SHA256)
+		}))
+	flags := command.Flags()
+	flags.StringVar(&dispute.Reason, "reason", "", "say why, in `TEXT` that consumers will see")
+	flags.StringVar(&rows, "rows", "", "only these "+rowsHelp)
+	flags.BoolVar(&resolve, "resolve", false, "end your dispute of it, or its only one")
+	flags.Int64Var(&dispute.Resolves, "resolve-event", 0, "end the dispute that the event at this `INDEX` opened")
+	command.MarkFlagsMutuallyExclusive("rows", "resolve", "resolve-event")
+	return required(command, "reason")
+}
+
+func onlyDispute(v *projections.View, member string) (int64, error) {
+	open := v.Disputes
+	if len(open) > 1 {
+		open = slices.DeleteFunc(slices.Clone(open), func(d ledger.Dispute) bool { return d.Member != member })
+	}
+	if len(open) != 1 {
+		return 0, fault.Refused.Errorf("it has %s", count(len(v.Disputes), "open dispute")).Hintf(`name one with --resolve-event; "fpm show" lists them`)
+	}
+	return open[0].Index, nil
 }

@@ -84,9 +84,10 @@ Exit codes: 0 done, 1 refused or a check failed, 2 usage, 3 unavailable (safe to
 	}{
 		{"Govern", []*cobra.Command{a.keygen(), a.init(), a.member(), a.key(), a.admin(), a.policy(), a.redact()}},
 		{"Operate", []*cobra.Command{a.serve(), a.mirror(), a.restore(), a.repair(), a.rebuild()}},
-		{"Submit", []*cobra.Command{a.split(), a.prepare(), a.check(), a.submit(), a.hardware(), a.run()}},
-		{"Judge", []*cobra.Command{a.review(), a.withdraw(), a.supersede(), a.reinstate()}},
-		{"Read", []*cobra.Command{a.list(), a.show(), a.log(), a.get(), a.sources(), a.compare(), a.estimate()}},
+		{"Submit", []*cobra.Command{a.split(), a.prepare(), a.check(), a.submit(), a.derive(), a.hardware(), a.run()}},
+		{"Judge", []*cobra.Command{a.queue(), a.review(), a.dispute(), a.withdraw(), a.supersede(), a.reinstate()}},
+		{"Read", []*cobra.Command{a.list(), a.show(), a.log(), a.get(), a.sources(), a.pin(), a.watch()}},
+		{"Compare", []*cobra.Command{a.diff(), a.compare(), a.estimate()}},
 		{"Move a dataset", []*cobra.Command{a.importCheckout(), a.export()}},
 		{"Audit", []*cobra.Command{a.verify(), a.prove(), a.audit(), a.bundle()}},
 	} {

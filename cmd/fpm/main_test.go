@@ -46,7 +46,7 @@ func exitCode(err error) int {
 //
 //	fpm[:CODE] ARGS...          run fpm, which must exit with CODE (default 0)
 //	start [QUORUM]              make an archive with admin, lab-a, lab-b, colleague (of lab-a's org), r1 and r2
-//	table DIR SEED [COLUMN=TEXT|rows=N|sidecar.FIELD=TEXT]...   write a synthetic table, and set $DIR to its digest
+//	table DIR SEED [COLUMN=TEXT|rows=N|redo=FROM-TO|spike=ROW|sidecar.FIELD=TEXT]...   write a synthetic table, and set $DIR to its digest
 //	keep VAR PATH               set $VAR from the JSON on standard output
 //	json PATH=VALUE...          check the JSON on standard output
 func TestScripts(t *testing.T) {
@@ -107,6 +107,17 @@ func writeTable(ts *testscript.TestScript, _ bool, args []string) {
 		name, value, _ := strings.Cut(arg, "=")
 		if field, inSidecar := strings.CutPrefix(name, "sidecar."); inSidecar {
 			table.Sidecar[field] = value
+		} else if name == "redo" { // FROM-TO, rows counted from 1 that are measured again
+			var from, to int
+			synthetic.Must(fmt.Sscanf(value, "%d-%d", &from, &to))
+			table.Columns["latency_ms"] = synthetic.PerRow(func(row int, usual any) any {
+				if row+1 >= from && row < to {
+					return usual.(float64) * 1.001
+				}
+				return usual
+			})
+		} else if name == "spike" {
+			table.Columns["latency_ms"] = synthetic.At(synthetic.Must(strconv.Atoi(value))-1, 1000.0)
 		} else if name == "rows" {
 			table.Rows = synthetic.Must(strconv.Atoi(value))
 		} else {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -90,7 +89,7 @@ func (a *app) runServer(ctx context.Context, dir string, options folder.Options,
 		return err
 	}
 	defer func() { err = errors.Join(err, archive.Close()) }()
-	archive.Service.ScrubRegularly(24 * time.Hour)
+	archive.Service.DoChores()
 	addresses := map[string]string{"url": archive.URL}
 	if listener != nil {
 		addresses["http"] = "http://" + listener.Addr().String()

@@ -106,8 +106,16 @@ func listing[T any](o *output, text func(T), produce func(item func(T) error) er
 }
 
 func (o *output) writeJSON(value any, prefix string) {
-	text, err := json.Marshal(value, json.Deterministic(true), jsontext.WithIndentPrefix(prefix), jsontext.WithIndent("  "),
-		jsontext.AllowInvalidUTF8(true))
+	o.encode(value, jsontext.WithIndentPrefix(prefix), jsontext.WithIndent("  "))
+}
+
+func (o *output) jsonLine(value any) {
+	o.encode(value)
+	o.line("")
+}
+
+func (o *output) encode(value any, layout ...json.Options) {
+	text, err := json.Marshal(value, append(layout, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))...)
 	o.err = errors.Join(o.err, err)
 	if bytes.ContainsFunc(text, func(r rune) bool { return r >= 0x7f }) {
 		text = []byte(escape(string(text), func(r rune) bool { return r >= 0x7f && isActive(r) }))

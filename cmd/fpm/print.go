@@ -71,15 +71,23 @@ func (a *app) printOutcome(ctx context.Context, c *client.Client, receipt client
 	}
 	a.noteRepeat(receipt)
 	a.out.result(outcome{View: view, receiptView: viewReceipt(receipt)}, func() { a.printStanding(view) })
-	for _, finding := range view.Findings {
-		a.say("%s: %s", finding.Severity, finding)
-	}
+	a.sayFindings(view.Findings)
 	if quorum := c.Genesis.Genesis.Quorum; len(view.Votes) > 0 {
 		a.say("it is superseded once %d reviewers have voted for the same successor", quorum)
 	} else if view.Status == ledger.Submitted && len(view.Reviews) > 0 {
 		a.say("it has %d of the %d approvals that it needs", len(view.Reviews), quorum)
 	}
 	return nil
+}
+
+// sayFindings says each once, however often a command comes by it.
+func (a *app) sayFindings(findings []events.Finding) {
+	for _, finding := range findings {
+		if !slices.Contains(a.said, finding) {
+			a.said = append(a.said, finding)
+			a.say("%s: %s", finding.Severity, finding)
+		}
+	}
 }
 
 func (a *app) printOutcomes(ctx context.Context, c *client.Client, receipt client.Receipt, before []*projections.View) (err error) {
@@ -122,6 +130,9 @@ func standing(v *projections.View) string {
 	if v.Status == ledger.Withdrawn && v.Ban != "" {
 		text += ", ban: " + string(v.Ban)
 	}
+	if v.Caveat() != "" {
+		text += ", " + v.Caveat()
+	}
 	if v.Successor != "" {
 		text += fmt.Sprintf(", successor %.12s", v.Successor)
 	}
@@ -147,7 +158,7 @@ func describeBriefly(v *projections.View) string {
 	if v.Current {
 		status += " *"
 	}
-	return fmt.Sprintf(briefForm, cmp.Or(v.ID, "-"), v.SHA256, cmp.Or(status, "unknown"), v.Submitter, configuration(v))
+	return fmt.Sprintf(briefForm, cmp.Or(v.ID, "-"), v.SHA256, cmp.Or(status, "unknown"), v.Submitter, configuration(v)) + strings.TrimSuffix(" ("+v.Caveat()+")", " ()")
 }
 
 func (a *app) listViews(produce func(func(*projections.View) error) error) error {
@@ -181,6 +192,11 @@ func (a *app) printView(v *projections.View) {
 		for _, id := range v.Replaces {
 			field("replaces", id)
 		}
+		field("bad rows", v.BadRows.String())
+		field(string(v.Source.Relation), v.Source.Submission)
+		for _, dispute := range v.Disputes {
+			field("dispute", fmt.Sprintf("by %s, event %d", dispute.Member, dispute.Index))
+		}
 		if v.ID == "" {
 			return
 		}
@@ -189,6 +205,9 @@ func (a *app) printView(v *projections.View) {
 			verdict := "rejected"
 			if review.Approve {
 				verdict = "approved for " + string(review.Admission)
+			}
+			if len(review.Accepted) > 0 {
+				verdict += " in spite of " + join(review.Accepted, ", ")
 			}
 			if review.Imported {
 				verdict += " elsewhere; not an independent review, but imported"

@@ -128,6 +128,9 @@ func (a *app) printProof(view *proofView) {
 	w := view.Word
 	a.out.line("\nThe log's word, signed but not proved, as of %d events at %s:", view.Size, view.Time)
 	a.out.line("it is %s", withReason(standing(&projections.View{Status: w.Status, Admission: w.Admission, Current: w.Current, Successor: w.Successor}), w.Reason))
+	if w.Disputes > 0 {
+		a.out.line(`it is disputed; "fpm show %s" says why`, w.Submission.Short())
+	}
 	if w.Doubts > 0 {
 		a.out.line(`revoked keys had a hand in it; "fpm show %s" says how`, w.Submission.Short())
 	}

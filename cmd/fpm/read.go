@@ -14,6 +14,7 @@ import (
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/measured"
 	"example.com/fpm/internal/replay"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
@@ -39,12 +40,22 @@ func (a *app) show() *cobra.Command {
 	var at moment
 	command := a.command("show REF", "Show a submission and its standing", "fpm show 3f80617c\nfpm show 3f80617c --at 12",
 		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-			found, err := c.Find(ctx, api.FindRequest{Ref: refs[0], At: at.Moment})
+			found, err := c.Find(ctx, api.FindRequest{Ref: refs[0], At: at.Moment, Reproductions: true})
 			if err != nil {
 				return err
 			}
-			a.out.result(found.View, func() {
+			shown := struct {
+				*projections.View
+				Reproductions []measured.Reproduction `json:"reproductions,omitempty"`
+			}{View: found.View}
+			if shown.Reproductions, err = measured.Reproductions(ctx, c, found.View, found.Reproductions); err != nil {
+				a.say("warning: its reproductions cannot be compared: %v", err)
+			}
+			a.out.result(shown, func() {
 				a.printView(found.View)
+				for _, r := range shown.Reproductions {
+					a.out.line("reproduced by %s in %.12s (%s): %d shared rows differ by %s%% at the median, and %s%% at most", r.Submitter, r.ID, r.Status, r.Shared, figure(r.Median), figure(r.Largest))
+				}
 				a.printIdentity(found.View)
 			})
 			return nil
@@ -82,6 +93,9 @@ func (a *app) get() *cobra.Command {
 				return unusable.Hintf("%s; --force fetches this one anyway", unusable.Hint)
 			} else if view.Status != ledger.Reviewed {
 				a.say("warning: %s", unusable.Message)
+			}
+			if view.Caveat() != "" {
+				a.say(`warning: it is %s; see "fpm show %.12s"`, view.Caveat(), view.ID)
 			}
 			for i, file := range view.Files {
 				if file.Redacted && i == 0 {

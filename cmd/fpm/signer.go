@@ -67,7 +67,7 @@ func passphrase(question string) ([]byte, error) {
 			return []byte(text), nil
 		}
 	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	if !isTerminal() {
 		return nil, errors.New("a passphrase is needed: set FPM_PASSPHRASE, or run this on a terminal")
 	}
 	fmt.Fprint(os.Stderr, plain(question), ": ")

@@ -7,21 +7,30 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/dataset"
+	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
 )
 
 // submitFlags are what submit and check share.
 type submitFlags struct {
-	strip       bool
-	attestation string
+	strip                               bool
+	attestation, corrects, borrowedFrom string
 }
 
 func (f *submitFlags) add(command *cobra.Command) *cobra.Command {
 	command.Flags().BoolVar(&f.strip, "strip", false, "use a copy of a run without credentials, host names, UUIDs and generated text")
 	command.Flags().StringVar(&f.attestation, "attestation", "", "cite this `SYSTEM|ID` of yours, or none (default: the one that fits, if just one does)")
+	command.Flags().StringVar(&f.corrects, "corrects", "", "declare that these are the measurements of this `REF`, whose labels were wrong")
+	command.Flags().StringVar(&f.borrowedFrom, "borrowed-from", "", "declare that the measurements of this `REF` stand in for something that was not measured")
+	command.MarkFlagsMutuallyExclusive("corrects", "borrowed-from")
 	return command
 }
 
@@ -39,6 +48,28 @@ func (a *app) judge(ctx context.Context, report *admission.Report, policies admi
 		a.say("it cites your system %s, the only one that fits", policies.Cited.System)
 	}
 	report.Under(policies)
+	return cmp.Or(err, a.declare(ctx, report, flags))
+}
+
+// declare sets where the measurements come from: by a flag, or by a sidecar that "fpm derive" wrote.
+func (a *app) declare(ctx context.Context, report *admission.Report, flags submitFlags) error {
+	relation, text := events.Derived, document.As[string](report.Sidecar, dataset.DerivedField)
+	if flags.corrects != "" {
+		relation, text = events.Corrects, flags.corrects
+	} else if flags.borrowedFrom != "" {
+		relation, text = events.Borrowed, flags.borrowedFrom
+	}
+	if text == "" || a.client == nil {
+		return nil
+	}
+	ref, err := projections.ParseRef(text)
+	if err != nil {
+		return err
+	}
+	found, err := a.client.Find(ctx, api.FindRequest{Ref: ref})
+	if err == nil {
+		report.Source = events.Source{Relation: relation, Submission: found.View.Subject().Digest.SHA256}
+	}
 	return err
 }
 
@@ -91,4 +122,44 @@ func (a *app) printRefusal(report *admission.Report, findings admission.Findings
 		refusal["sha256"] = report.Files[0].SHA256
 	}
 	a.out.result(refusal, func() {})
+}
+
+func (a *app) derive() *cobra.Command {
+	var drop, dir string
+	command := a.command("derive REF --drop ROWS", "Submit a table again without some rows, with its parent on record (labs)",
+		"fpm derive 3f80617c --drop 'latency_ms > 220'", func(ctx context.Context, args []string) error {
+			return a.withRefs(dir == "", func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
+				found, err := c.Find(ctx, api.FindRequest{Ref: refs[0]})
+				if err != nil {
+					return err
+				}
+				parent, err := door.Reread(ctx, c, found.View.Subject().Digest.SHA256, admission.Policies{})
+				if err != nil {
+					return err
+				}
+				defer door.Release(parent.Files)
+				dropped, err := dataset.SelectRows(parent.Table, drop)
+				if err != nil {
+					return err
+				}
+				report, err := dataset.Derive(parent, found.View.ID, dropped)
+				if err != nil {
+					return err
+				}
+				if a.say("it drops %s: %s", count(len(dropped), "row"), dropped); dir == "" {
+					flags := submitFlags{attestation: client.NoAttestation}
+					if ledger.FoldName(found.View.Org) == ledger.FoldName(c.Member.Org) {
+						flags.attestation = cmp.Or(found.View.Hardware.Attestation, client.NoAttestation)
+					}
+					return a.send(ctx, c, report, "", flags)
+				}
+				if err = dataset.Save(dir, report.Files, false); err == nil {
+					a.out.result(map[string]any{"sha256": report.Files[0].SHA256, "dropped": dropped}, func() { a.out.line("wrote %s, to submit", dir) })
+				}
+				return err
+			})(ctx, args)
+		})
+	command.Flags().StringVar(&drop, "drop", "", "the "+rowsHelp)
+	command.Flags().StringVarP(&dir, "output", "o", "", "write the files to this `DIR`, and submit nothing")
+	return required(command, "drop")
 }

@@ -41,9 +41,7 @@ func (a *app) importCheckout() *cobra.Command {
 }
 
 func (a *app) printImport(result *transfer.Imported, dryRun bool) {
-	for _, finding := range result.Findings {
-		a.say("%s: %s", finding.Severity, finding)
-	}
+	a.sayFindings(result.Findings)
 	set, imported := "set", "imported"
 	if dryRun {
 		set, imported = "would set", "would import"
@@ -66,6 +64,9 @@ func (a *app) export() *cobra.Command {
 			options.Dir, options.At = args[0], at.Moment
 			result, err := transfer.Export(ctx, c, options)
 			if err == nil {
+				for _, caveat := range result.Caveats {
+					a.say("warning: %s", caveat)
+				}
 				a.out.result(result, func() {
 					a.out.line("wrote %s to %s, as of %d events", count(result.Tables, "current table"), result.Dir, result.Size)
 				})
@@ -73,6 +74,7 @@ func (a *app) export() *cobra.Command {
 			return err
 		}))
 	command.Flags().Var(&at, "at", atHelp)
+	command.Flags().StringVar(&options.Where, "where", "", "only those that match this `CEL` expression, such as !borrowed")
 	command.Flags().StringVar(&options.DatasetID, "dataset-id", "", "the catalog's dataset_id, as `TEXT` (default: fpm/ and the archive's id)")
 	command.Flags().BoolVar(&options.Overwrite, "overwrite", false, "replace the data and catalog folders of DIR whole")
 	return command

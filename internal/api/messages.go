@@ -29,6 +29,7 @@ const (
 	Policies    Operation[Moment, []projections.Policy]       = "policies"
 	Specs       Operation[int64, hardware.Registry]           = "specs" // takes a size of the log
 	Systems     Operation[SystemsRequest, SystemsReply]       = "systems"
+	Sharers     Operation[[]uint64, []ledger.Submission]      = "sharers" // takes a table's smallest row hashes
 	SizeAt      Operation[Moment, int64]                      = "size-at"
 	Claims      Operation[digest.Digest, []*projections.View] = "claims" // takes a table's digest
 	Foresee     Operation[ForeseeRequest, None]               = "foresee"
@@ -124,15 +125,17 @@ type Moment struct {
 
 // FindRequest names a submission.
 type FindRequest struct {
-	Ref    projections.Ref
-	At     Moment
-	Intent projections.Intent
+	Reproductions bool
+	Ref           projections.Ref
+	At            Moment
+	Intent        projections.Intent
 }
 
 // Found is a submission with the indexes of its events. The view is nil if nothing matches.
 type Found struct {
-	View    *projections.View
-	History []int64
+	View          *projections.View
+	History       []int64
+	Reproductions []*projections.View
 }
 
 // Cursor is where a page of a listing starts. Each reply gives the next, which keeps to the same moment.
@@ -146,11 +149,16 @@ type ListRequest struct {
 	Cursor
 	Statuses []ledger.Status
 	Where    string
+	Awaiting string // only those that wait for this reviewer
+	// Full, if set, is how many views are wanted. Every match then gives its number too.
+	Full *int
 }
 
 // ListReply is a page of submissions.
 type ListReply struct {
 	Views   []*projections.View
+	Numbers []ledger.Number
+	Current int // how many of those are current
 	Next    *Cursor
 	Decided bool   // the filter gave an answer for some submission
 	Missing string // a field that the filter needs and that some submission lacks

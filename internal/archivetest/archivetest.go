@@ -6,6 +6,8 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"os"
+	"os/exec"
 	"path/filepath"
 
 	"example.com/fpm/digest"
@@ -89,4 +91,16 @@ func Submit(ctx context.Context, c *client.Client, files []blob.File) (client.Re
 		return client.Receipt{}, err
 	}
 	return c.Publish(ctx, report.Event(), files)
+}
+
+// Command is a member's command line.
+func (a *Archive) Command(binary, member string, args ...string) *exec.Cmd {
+	command := exec.Command(binary, args...)
+	command.Env = append(os.Environ(), "FPM_ARCHIVE="+a.Options(member).Archive, "FPM_HOME="+a.Options(member).Home)
+	if key := a.Keys[member]; key != nil {
+		file := filepath.Join(a.Root, member+".key")
+		synthetic.Must(0, os.WriteFile(file, synthetic.Must(key.PEM()), 0o600))
+		command.Env = append(command.Env, "FPM_KEY="+file)
+	}
+	return command
 }

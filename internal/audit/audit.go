@@ -154,7 +154,7 @@ func (r *Result) inspect(ctx context.Context, v *client.Verified, logged replay.
 	if len(files) < len(logged.Files()) {
 		return nil
 	}
-	switch err := door.Inspect(ctx, v, logged.Event, files); {
+	switch _, err := door.Inspect(ctx, v, logged.Event, files); {
 	case errors.Is(err, door.ErrRedacted):
 		return nil
 	case fault.Is(err, fault.Refused):

@@ -123,10 +123,15 @@ func (w *walk) links(indexes []int64) (links []Link) {
 	return links
 }
 
+// ancestors follows what a submission replaced and what it took its measurements from, and theirs.
 func ancestors(state *projections.State, submission ledger.Submission) (indexes []int64) {
-	for queue := submission.Standing.Replaces; len(queue) > 0; queue = queue[1:] {
-		ancestor := state.Submission(queue[0])
-		indexes, queue = append(indexes, state.History(ancestor)...), append(queue, ancestor.Standing.Replaces...)
+	seen := map[ledger.Number]bool{0: true, submission.Number: true}
+	for queue := append(submission.Standing.Replaces, submission.Source); len(queue) > 0; queue = queue[1:] {
+		if !seen[queue[0]] {
+			ancestor := state.Submission(queue[0])
+			seen[queue[0]], indexes = true, append(indexes, state.History(ancestor)...)
+			queue = append(append(queue, ancestor.Source), ancestor.Standing.Replaces...)
+		}
 	}
 	return indexes
 }

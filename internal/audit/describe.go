@@ -63,6 +63,8 @@ func summarise(e *events.Event) string {
 		return fmt.Sprintf("imported table %s as history", first)
 	case e.Submit != nil && e.Submit.Import != nil:
 		return fmt.Sprintf("imported table %s, unreviewed", first)
+	case e.Submit != nil && e.Submit.Source.Relation != "":
+		return fmt.Sprintf("submitted %s %s, from submission %s (%s)", e.Subjects[0].Annotations.Role, first, e.Submit.Source.Submission.Short(), e.Submit.Source.Relation)
 	case e.Submit != nil:
 		return "submitted " + e.Subjects[0].Annotations.Role + " " + first
 	case e.Attest != nil:
@@ -73,6 +75,12 @@ func summarise(e *events.Event) string {
 		return fmt.Sprintf("approved %s for %s", first, e.Review.Admission)
 	case e.Review != nil:
 		return "rejected " + first
+	case e.Dispute != nil && e.Dispute.Resolves != 0:
+		return fmt.Sprintf("resolved the dispute of %s at event %d", first, e.Dispute.Resolves)
+	case e.Dispute != nil:
+		return "disputed " + first
+	case e.Withdraw != nil && len(e.Withdraw.Selection) > 0:
+		return fmt.Sprintf("withdrew %d submissions (ban: %s)", len(e.Withdraw.Selection.Numbers()), e.Withdraw.Ban)
 	case e.Withdraw != nil && e.Withdraw.Imported:
 		return fmt.Sprintf("imported the withdrawal of %s (ban: %s)", mention(e.Subjects), e.Withdraw.Ban)
 	case e.Withdraw != nil:

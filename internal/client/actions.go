@@ -74,6 +74,7 @@ func (c *Client) Review(ctx context.Context, target *projections.View, review ev
 	if err := door.CheckRecord(report, *record, review.Admission); err != nil {
 		return Receipt{}, err
 	}
+	review.Accepted = target.Warnings()
 	file := blob.File{Blob: record.Blob, Name: "record.json", Role: events.RoleRecord}
 	event.Subjects = append(event.Subjects, file.Subject())
 	return c.Publish(ctx, event, []blob.File{file})
@@ -100,6 +101,26 @@ func (c *Client) DefaultBan(targets []*projections.View) (events.Ban, error) {
 // Withdraw ends the targets in one event.
 func (c *Client) Withdraw(ctx context.Context, targets []*projections.View, withdraw events.Withdraw) (Receipt, error) {
 	return c.publishAbout(ctx, events.Predicate{Withdraw: &withdraw}, targets)
+}
+
+// Recall withdraws all that a search has gathered in one event, by their ids if it has described them all.
+func (c *Client) Recall(ctx context.Context, all api.ListReply, withdraw events.Withdraw) (Receipt, error) {
+	if len(all.Numbers) <= len(all.Views) {
+		return c.Withdraw(ctx, all.Views, withdraw)
+	}
+	if withdraw.Selection = events.Select(all.Numbers); len(withdraw.Selection) > events.MaxSize*7/10 {
+		return Receipt{}, fault.Refused.Errorf("that is %d submissions, more than one event can name", len(all.Numbers)).Hintf("take them in parts, with number <= N in --where")
+	}
+
+	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Withdraw: &withdraw}, Subjects: withdraw.Selection.Subjects()}, nil)
+}
+
+// Dispute opens or resolves a dispute.
+func (c *Client) Dispute(ctx context.Context, target *projections.View, dispute events.Dispute) (Receipt, error) {
+	if target.ID == "" {
+		return Receipt{}, projections.NoMatch(projections.Ref(target.SHA256.String()))
+	}
+	return c.publishAbout(ctx, events.Predicate{Dispute: &dispute}, []*projections.View{target})
 }
 
 // Reinstate reverses the withdrawal or supersession of the targets in one event.

@@ -23,7 +23,7 @@ func (c *Client) Governance(ctx context.Context) (*api.GovernanceReply, error) {
 // MayImport refuses early what the ledger would refuse half way.
 func (c *Client) MayImport(ctx context.Context) error {
 	if c.Member.Name == "" {
-		return ledger.UnknownKey(c.credential(), "")
+		return c.Unknown()
 	}
 	governance, err := c.Governance(ctx)
 	if err != nil {

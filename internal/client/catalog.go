@@ -40,17 +40,37 @@ func (c *Client) Show(ctx context.Context, id digest.Digest) (*projections.View,
 
 // List calls use for each selected submission, in log order and as of one moment.
 func (c *Client) List(ctx context.Context, request api.ListRequest, use func(*projections.View) error) error {
-	decided, missing := false, ""
-	for next := &request.Cursor; next != nil; {
-		request.Cursor = *next
-		page, err := api.List.Call(ctx, c.conn, request)
-		if err != nil {
-			return err
-		}
+	return c.eachPage(ctx, request, func(page *api.ListReply) error {
 		for _, view := range page.Views {
 			if err := use(view); err != nil {
 				return err
 			}
+		}
+		return nil
+	})
+}
+
+// Gather counts all that a request selects, and describes the first few of them.
+func (c *Client) Gather(ctx context.Context, request api.ListRequest, described int) (all api.ListReply, _ error) {
+	request.Full = &described
+	err := c.eachPage(ctx, request, func(page *api.ListReply) error {
+		all.Views, all.Numbers, all.Current = append(all.Views, page.Views...), append(all.Numbers, page.Numbers...), all.Current+page.Current
+		described -= len(page.Views)
+		return nil
+	})
+	return all, err
+}
+
+func (c *Client) eachPage(ctx context.Context, request api.ListRequest, use func(*api.ListReply) error) error {
+	decided, missing := false, ""
+	for next := &request.Cursor; next != nil; {
+		request.Cursor = *next
+		page, err := api.List.Call(ctx, c.conn, request)
+		if err == nil {
+			err = use(page)
+		}
+		if err != nil {
+			return err
 		}
 		next, decided, missing = page.Next, decided || page.Decided, cmp.Or(missing, page.Missing)
 	}

@@ -71,6 +71,9 @@ type Client struct {
 	linked   map[string]store.Checkpoint // by note: checked to be a prefix of trusted
 }
 
+// IsRemote reports whether the client holds no folder.
+func (c *Client) IsRemote() bool { return IsURL(c.location) }
+
 // IsURL tells a server's address from a folder.
 func IsURL(archive string) bool { return strings.Contains(archive, "://") }
 
@@ -164,6 +167,9 @@ func (c *Client) credential() events.Credential {
 	}
 	return c.options.Key.Credential()
 }
+
+// Unknown is the refusal for a key that is not enrolled.
+func (c *Client) Unknown() error { return ledger.UnknownKey(c.credential(), "") }
 
 func (c *Client) greet(ctx context.Context) error {
 	hello, err := c.source.hello(ctx, c.credential())

@@ -12,7 +12,6 @@ import (
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/fault"
-	"example.com/fpm/policy/ledger"
 	"example.com/fpm/store"
 )
 
@@ -56,7 +55,7 @@ func (c *Client) address(event *events.Event) (string, error) {
 	if event.Member != nil && event.Member.Recovery {
 		name = events.RecoverySigner
 	} else if name == "" {
-		return "", ledger.UnknownKey(c.credential(), "")
+		return "", c.Unknown()
 	}
 	seen := c.Checkpoint()
 	event.Archive, event.Seen = c.ID, events.Seen{Size: seen.Size, Root: seen.Root}

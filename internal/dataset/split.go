@@ -73,8 +73,19 @@ func Split(parentPath, dir string) ([]Part, error) {
 	return parts, Save(dir, files, false)
 }
 
-// describePart gives a part the parent's sidecar, with every field that speaks of rows worked out anew.
 func describePart(parent *admission.Report, content *blob.Blob) (*admission.Report, error) {
+	sidecar, err := partSidecar(parent, content)
+	for _, field := range []string{"configuration_selector", "supporting_files", "source_metadata_sha256", "import_policy", DerivedField} {
+		delete(sidecar, field) // these bind the parent; "fpm prepare" writes them for a part
+	}
+	return admission.Check([]blob.File{
+		{Blob: content, Name: TableName, Role: events.RoleTable},
+		{Blob: blob.FromBytes(document.Format(sidecar)), Name: SidecarOf(TableName), Role: events.RoleSidecar},
+	}), err
+}
+
+// partSidecar is the parent's sidecar, with every field that speaks of rows worked out anew.
+func partSidecar(parent *admission.Report, content *blob.Blob) (document.Object, error) {
 	rows, err := table.Read(content)
 	if err != nil {
 		return nil, err
@@ -82,9 +93,6 @@ func describePart(parent *admission.Report, content *blob.Blob) (*admission.Repo
 	sidecar := document.Merge(parent.Sidecar, document.Object{
 		"parquet_sha256": content.SHA256.String(), "row_count": int64(rows.Rows), admission.ParentField: parent.Files[0].SHA256.String(),
 	})
-	for _, field := range []string{"configuration_selector", "supporting_files", "source_metadata_sha256", "import_policy"} {
-		delete(sidecar, field) // these bind the parent; "fpm prepare" writes them for a part
-	}
 	for _, c := range admission.IdentityColumns(rows) {
 		if _, stated := sidecar[c.Name]; stated {
 			sidecar[c.Name] = c.Value(0)
@@ -95,8 +103,5 @@ func describePart(parent *admission.Report, content *blob.Blob) (*admission.Repo
 			sidecar[pair[0]] = document.List(admission.Texts(rows.Distinct(pair[1])))
 		}
 	}
-	return admission.Check([]blob.File{
-		{Blob: content, Name: TableName, Role: events.RoleTable},
-		{Blob: blob.FromBytes(document.Format(sidecar)), Name: SidecarOf(TableName), Role: events.RoleSidecar},
-	}), nil
+	return sidecar, nil
 }

@@ -36,35 +36,34 @@ func Concerns(event *events.Event) bool {
 }
 
 // Inspect checks an event's claims. Its own files are given, and have the digests that it states.
-func Inspect(ctx context.Context, archive Archive, event *events.Event, files []blob.File) error {
+// For a submission or an approval it also gives the report.
+func Inspect(ctx context.Context, archive Archive, event *events.Event, files []blob.File) (*admission.Report, error) {
 	switch {
 	case event.Submit != nil:
-		_, err := InspectSubmit(ctx, archive, event, files)
-		return err
+		return inspectSubmit(ctx, archive, event, files)
 	case event.Policy != nil && len(event.Policy.Source) > 0:
-		return inspectPolicy(event.Policy)
+		return nil, inspectPolicy(event.Policy)
 	case event.Review != nil && event.Review.Approve:
 		report, err := Recheck(ctx, archive, event.Subjects[0].Digest.SHA256, event.Seen.Size)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		defer Release(report.Files)
-		return CheckRecord(report, files[0], event.Review.Admission)
+		return report, CheckRecord(report, files[0], event.Review.Admission)
 	case event.Supersede != nil:
 		coverage, err := Coverage(ctx, archive, event.Subjects[0], event.Subjects[1])
 		if errors.Is(err, ErrRedacted) {
-			return nil // what the tables gave can no longer be known
+			return nil, nil // what the tables gave can no longer be known
 		} else if err == nil && coverage != event.Supersede.Coverage {
 			err = fault.Refused.Errorf("the event states the coverage %+v, and the tables give %+v", event.Supersede.Coverage, coverage).
 				Hintf(`use "fpm supersede", which works it out`)
 		}
-		return err
+		return nil, err
 	}
-	return nil
+	return nil, nil
 }
 
-// InspectSubmit is Inspect for a submit event, and also gives the report.
-func InspectSubmit(ctx context.Context, archive Archive, event *events.Event, files []blob.File) (*admission.Report, error) {
+func inspectSubmit(ctx context.Context, archive Archive, event *events.Event, files []blob.File) (*admission.Report, error) {
 	report, imported := admission.Check(files[:event.OwnFiles()]), event.Submit.Import
 	if imported.IsHistory() {
 		return report, report.AsHistory().Confirm(event.Submit.Facts)
@@ -79,6 +78,12 @@ func InspectSubmit(ctx context.Context, archive Archive, event *events.Event, fi
 	}
 	if err == nil {
 		err = report.Under(policies).Confirm(event.Submit.Facts)
+	}
+	if source := event.Submit.Source; err == nil && source.Relation == events.Derived {
+		var parent *admission.Report
+		if parent, err = Numbers(ctx, archive, source.Submission); err == nil {
+			err = report.CheckDerived(parent)
+		}
 	}
 	if err == nil && imported.IsReviewed() {
 		err = CheckRecord(report, files[event.OwnFiles()], imported.Admission)

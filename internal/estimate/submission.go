@@ -110,7 +110,7 @@ func Peers(ctx context.Context, archive Lister, of *measured.Side, registry hard
 	}
 	return measured.FetchAll(ctx, archive, slices.DeleteFunc(views, func(v *projections.View) bool {
 		identity, _ := document.ParseObject(v.Identity)
-		skip := seen[v.Fingerprint] || v.Files[0].Redacted || !isSameWork(of, identity)
+		skip := seen[v.Fingerprint] || v.Borrowed || v.Files[0].Redacted || !isSameWork(of, identity)
 		seen[v.Fingerprint] = !skip || seen[v.Fingerprint]
 		return skip
 	}), registry)

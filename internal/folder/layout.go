@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 	"example.com/fpm/internal/public"
 	"example.com/fpm/internal/service"
 	"example.com/fpm/signing"
+	"example.com/fpm/store"
 )
 
 // The entries of an archive's folder. docs/format.md describes them.
@@ -148,4 +150,11 @@ func dropEmptyStreams(dir string) error {
 		return nil
 	}
 	return err
+}
+
+// Size is the number of events that a folder has acknowledged, unverified, or 0 if that cannot be told without opening it.
+func Size(dir string) int64 {
+	note, _ := os.ReadFile(filepath.Join(dir, headFile))
+	head, _ := store.Claimed(bytes.TrimRight(note, "\x00"))
+	return head.Size
 }

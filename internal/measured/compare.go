@@ -209,6 +209,8 @@ func (c *Comparison) caveats() (caveats []string) {
 	for _, row := range c.Rows {
 		if v := row.side.View; v != nil && v.Status != ledger.Reviewed {
 			caveats = append(caveats, fmt.Sprintf("%s is %s, not reviewed", row.Source, v.Status))
+		} else if v != nil && v.Caveat() != "" {
+			caveats = append(caveats, row.Source+" is "+v.Caveat())
 		}
 	}
 	return slices.Compact(caveats)

@@ -26,7 +26,8 @@ type Side struct {
 	Label    string
 	View     *projections.View // nil for a file on disk
 	Identity document.Object
-	Cards    []events.Card // attested, or named by the run
+	Files    document.Object // digests by name
+	Cards    []events.Card   // attested, or named by the run
 	Points   table.Points
 	Power    *table.Column // may be nil
 	Runs     []*runs.Run
@@ -46,7 +47,10 @@ func (s *Side) GPUs() float64 {
 
 // Of takes the numbers from a report that has been put under its policies.
 func Of(report *admission.Report, label string, registry hardware.Registry, cited []events.Card) *Side {
-	s := &Side{Label: label, Identity: report.Identity, Cards: cited, Points: report.Points}
+	s := &Side{Label: label, Identity: report.Identity, Cards: cited, Points: report.Points, Files: document.Object{}}
+	for _, file := range report.Files {
+		s.Files[file.Name] = file.SHA256.String()
+	}
 	if report.Run != nil {
 		s.Cards, s.Runs = report.Run.CardsOr(cited), report.Run.Runs
 		report.Run.Derive(runs.Model(registry, s.Cards), max(len(cited), len(s.Cards)))
@@ -81,6 +85,9 @@ func Fetch(ctx context.Context, archive door.Archive, view *projections.View, re
 	}
 	s := Of(report, view.ID[:12], registry, view.Hardware.GPUs)
 	s.View = view
+	for _, file := range view.Files {
+		s.Files[file.Name] = file.SHA256.String()
+	}
 	s.Identity, _ = document.ParseObject(view.Identity)
 	return s, nil
 }

@@ -121,7 +121,7 @@ func (x *excerpt) apply(event *events.Event, entry store.Entry) error {
 	if event.Submit != nil {
 		// What it cites, and how imported history ended, rest on events that a proof leaves out.
 		submit, alone := *event.Submit, *event
-		if submit.Attestation = (digest.Digest{}); submit.Import.IsHistory() {
+		if submit.Attestation, submit.Source = (digest.Digest{}), (events.Source{}); submit.Import.IsHistory() {
 			submit.Import = &events.Import{Files: submit.Import.Files}
 		}
 		alone.Submit, event = &submit, &alone
@@ -188,3 +188,4 @@ func (*excerpt) Policy(string) (ledger.Policy, bool)            { return ledger.
 func (*excerpt) Spec(string) (_ events.Spec, _ int64)                       { return }
 func (*excerpt) Attestation(digest.Digest) (_ ledger.Attestation, _ bool)   { return }
 func (*excerpt) LastAttestation(_, _ string) (_ ledger.Attestation, _ bool) { return }
+func (*excerpt) DerivedFrom(ledger.Number) []ledger.Number                  { return nil }

@@ -79,13 +79,14 @@ type Standing struct {
 	Current    bool          `json:"current"`
 	Reason     string        `json:"reason"`
 	Successor  string        `json:"successor"`
-	Doubts     int           `json:"doubts"` // things that revoked keys had a hand in
+	Doubts     int           `json:"doubts"`            // things that revoked keys had a hand in
+	Disputes   int           `json:"disputes,omitzero"` // that are open
 }
 
 // StandingOf describes a submission that was read at a size of the log.
 func StandingOf(state *projections.State, s ledger.Submission, size int64) Standing {
 	v := state.View(s, size)
-	return Standing{s.ID, s.Table, v.Status, v.Admission, v.Current, v.Reason, v.Successor, len(s.Standing.Doubts)}
+	return Standing{s.ID, s.Table, v.Status, v.Admission, v.Current, v.Reason, v.Successor, len(s.Standing.Doubts), len(s.Standing.Disputes)}
 }
 
 // heading can never start a checkpoint of the archive.

@@ -91,12 +91,7 @@ func (s *Service) inspect(p *proposal, request api.AppendRequest) {
 
 // admit checks an event against its files, and stores those that either copy of the archive lacks.
 func (s *Service) admit(p *proposal, files []blob.File) (err error) {
-	if p.event.Submit == nil {
-		err = door.Inspect(s.ctx, s, p.event, files)
-	} else {
-		err = s.inspectSubmit(p.event, files)
-	}
-	if err != nil {
+	if err := s.inspectFiles(p.event, files); err != nil {
 		return err
 	}
 	var missing []*blob.Blob
@@ -124,14 +119,23 @@ func (s *Service) admit(p *proposal, files []blob.File) (err error) {
 	return err
 }
 
-// inspectSubmit also holds the lab to the warnings, which an audit under a later fpm could not do.
-func (s *Service) inspectSubmit(event *events.Event, files []blob.File) error {
-	report, err := door.InspectSubmit(s.ctx, s, event, files)
-	if err == nil && !slices.Equal(event.Submit.Findings, report.Findings) {
+// inspectFiles adds two checks to the door's that an audit cannot repeat: the warnings, which a later fpm may word
+// otherwise, and the rows in common with what the archive holds at this moment.
+func (s *Service) inspectFiles(event *events.Event, files []blob.File) error {
+	report, err := door.Inspect(s.ctx, s, event, files)
+	switch submit := event.Submit; {
+	case err != nil || report == nil:
+		return err
+	case submit == nil: // an approval, since a ban may have come after the submission
+		return door.CheckCopies(s.ctx, s, report, true)
+	case !slices.Equal(submit.Findings, report.Findings):
 		return fault.Refused.Errorf("the event does not state the warnings that its files give: %v", report.Findings).
 			Hintf("submit with the same version of fpm as the archive runs")
+	case submit.Import != nil:
+		return nil
+	default:
+		return door.CheckCopies(s.ctx, s, report, submit.Source.Relation != "")
 	}
-	return err
 }
 
 // received returns the files that came with an event, if they are the ones that it describes.

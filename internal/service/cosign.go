@@ -24,7 +24,7 @@ const (
 
 // cosigner gathers the witnesses' cosignatures. It never holds up an append.
 type cosigner struct {
-	due chan struct{}
+	due alarm
 
 	mu       sync.Mutex // held for a round
 	note     []byte

@@ -1,26 +1,17 @@
 package service
 
 import (
-	"cmp"
-	"slices"
-	"time"
-
 	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 	"example.com/fpm/store"
 )
-
-// pageTime is how long one page of a listing may keep the writer waiting.
-const pageTime = 20 * time.Millisecond
 
 // query builds a reply from the projections. It may run twice, so it starts from an empty reply each time.
 func query[Reply any](s *Service, fill func(*kv.Tx, *projections.State, *Reply) error) (reply *Reply, err error) {
@@ -119,6 +110,9 @@ func (s *Service) find(r api.FindRequest) (*api.Found, error) {
 		if matched {
 			found.View, found.History = state.View(submission, size), state.History(submission)
 		}
+		if matched && r.Reproductions {
+			found.Reproductions = state.Reproductions(submission, size)
+		}
 		return err
 	})
 }
@@ -141,79 +135,4 @@ func sizeAt(tx *kv.Tx, state *projections.State, at api.Moment) (int64, error) {
 	default:
 		return size, nil
 	}
-}
-
-// page visits submissions from the cursor on, until visit has counted a page of bytes or the time is up.
-func page(tx *kv.Tx, state *projections.State, cursor api.Cursor, visit func(ledger.Submission, int64) (int, error)) (*api.Cursor, error) {
-	size, err := sizeAt(tx, state, cursor.At)
-	start, filled := time.Now(), 0
-	for n := max(cursor.After, 0) + 1; err == nil && n > 0 && n <= state.Archive().Submissions; n++ {
-		submission, made := state.SubmissionAt(n, size)
-		if !made {
-			break
-		}
-		var added int
-		if added, err = visit(submission, size); err == nil {
-			if filled += added; filled > api.PageSize || (n%64 == 0 && time.Since(start) > pageTime) {
-				return &api.Cursor{At: api.Moment{Size: &size}, After: n}, nil
-			}
-		}
-	}
-	return nil, err
-}
-
-func (s *Service) list(r api.ListRequest) (_ *api.ListReply, err error) {
-	var filter *projections.Filter
-	if r.Where != "" {
-		if filter, err = projections.NewFilter(r.Where); err != nil {
-			return nil, err
-		}
-	}
-	return query(s, func(tx *kv.Tx, state *projections.State, reply *api.ListReply) (err error) {
-		reply.Next, err = page(tx, state, r.Cursor, func(submission ledger.Submission, size int64) (int, error) {
-			if submission.IsBare() || (len(r.Statuses) > 0 && !slices.Contains(r.Statuses, submission.Standing.Status)) {
-				return 0, nil
-			}
-			view := state.View(submission, size)
-			if filter != nil {
-				matches, missing, err := filter.Matches(view)
-				reply.Decided, reply.Missing = reply.Decided || missing == "", cmp.Or(reply.Missing, missing)
-				if !matches {
-					return 0, err
-				}
-			}
-			reply.Views = append(reply.Views, view)
-			return view.Weight(), nil
-		})
-		return err
-	})
-}
-
-func (s *Service) sources(cursor api.Cursor) (*api.SourcesReply, error) {
-	var numbers []ledger.Number
-	reply, err := query(s, func(tx *kv.Tx, state *projections.State, reply *api.SourcesReply) (err error) {
-		numbers = nil
-		reply.Next, err = page(tx, state, cursor, func(submission ledger.Submission, size int64) (int, error) {
-			source, listed := state.SourceOf(submission, size)
-			if !listed {
-				return 0, nil
-			}
-			cursor.At = api.Moment{Size: &size}
-			reply.Sources, numbers = append(reply.Sources, api.Source{Source: source}), append(numbers, submission.Number)
-			return 512 + len(source.Reason), nil
-		})
-		return err
-	})
-	for i, filled := 0, 0; err == nil && i < len(reply.Sources); i++ {
-		if source := &reply.Sources[i]; source.Reviewed && !source.Redacted {
-			var record *blob.Blob
-			if record, err = s.Object(s.ctx, source.Record); err == nil {
-				source.RecordBytes, err = record.Bytes(door.MaxRecord)
-			}
-			if filled += len(source.RecordBytes); filled > api.PageSize {
-				reply.Sources, reply.Next = reply.Sources[:i+1], &api.Cursor{At: cursor.At, After: numbers[i]}
-			}
-		}
-	}
-	return reply, err
 }

@@ -42,6 +42,7 @@ func (s *Service) subscribe() error {
 	handle(q, api.Policies, s.policies)
 	handle(q, api.Specs, s.specs)
 	handle(q, api.Systems, s.systems)
+	handle(q, api.Sharers, s.sharing)
 	handle(q, api.SizeAt, s.size)
 	handle(q, api.Claims, s.claims)
 	handle(q, api.Foresee, s.foresee)

@@ -180,12 +180,11 @@ func (s *Service) committed(pack decided) {
 			s.settleLogKey(pack.archive)
 		} else if p.event.Redact != nil {
 			s.workers.Go(func() { s.warnOf("redacted files are not erased yet", s.erase()) })
+		} else if p.event.Withdraw != nil {
+			s.bans.wake()
 		}
 	}
-	select {
-	case s.cosigner.due <- struct{}{}:
-	default:
-	}
+	s.cosigner.due.wake()
 }
 
 // decide applies the rules to each proposal in turn, so that each sees what those before it changed.

@@ -53,6 +53,7 @@ type Service struct {
 	cosigner cosigner
 	upkeep   sync.Mutex // held while stored objects are repaired or erased
 	uploads  uploads
+	reading  sync.Mutex // held while banned rows are indexed
 
 	// gate is held shared for each use of the projections, and exclusively while they are rebuilt.
 	gate     sync.RWMutex
@@ -64,6 +65,7 @@ type Service struct {
 	cancel       context.CancelFunc
 	subscription *nats.Subscription
 	workers      sync.WaitGroup
+	bans         alarm // measurements have been banned
 	turns        chan turn
 	behind       bool // the stream may hold packs that the projections lack; owned by the sequencer
 }
@@ -72,7 +74,7 @@ type Service struct {
 func Start(ctx context.Context, config Config) (_ *Service, err error) {
 	s := &Service{config: config, turns: make(chan turn, maxAppends), keys: keyring{path: config.LogKey}}
 	s.tree.Dir = public.Dir{Path: config.Public, Scratch: config.Scratch}
-	s.cosigner.due = make(chan struct{}, 1)
+	s.cosigner.due, s.bans = make(alarm, 1), make(alarm, 1)
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
 		if err != nil {
@@ -169,3 +171,13 @@ func (s *Service) peek(read func(*kv.Tx, *projections.State) error) error {
 
 // HasNewStreams reports whether the streams were made since the start.
 func (s *Service) HasNewStreams() bool { return s.config.Genesis != nil || s.salvages.Load() > 0 }
+
+// alarm wakes a worker, once for any number of calls.
+type alarm chan struct{}
+
+func (a alarm) wake() {
+	select {
+	case a <- struct{}{}:
+	default:
+	}
+}

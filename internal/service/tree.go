@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"time"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -225,21 +224,6 @@ func (s *Service) mendBoth(file events.Subject, reply *api.RepairReply) error {
 		return err
 	}
 	return nil
-}
-
-// ScrubRegularly is for a server that runs for long.
-func (s *Service) ScrubRegularly(every time.Duration) {
-	s.workers.Go(func() {
-		for wait := time.Duration(0); ; wait = every {
-			select {
-			case <-time.After(wait):
-				_, err := s.Scrub(api.RepairRequest{Deep: true})
-				s.warnOf("the storage could not be checked", err)
-			case <-s.ctx.Done():
-				return
-			}
-		}
-	})
 }
 
 // LogFile makes a file of the tree from the log, so that it is right whatever lies on disk. It returns nil for a path

@@ -100,23 +100,42 @@ func (p Point) appendTo(b []byte) []byte {
 	return b
 }
 
-// Identify returns the fingerprint and the sketch of the measurements. Neither depends on labels, encoding or row order.
-func (p Points) Identify() (fingerprint digest.Digest, sketch []byte) {
+// Hashes returns the hash of each point. None depends on labels, encoding or row order.
+func (p Points) Hashes() []uint64 {
+	hashes, encoded := make([]uint64, len(p)), make([]byte, 0, pointSize)
+	for i, point := range p {
+		hashes[i] = xxhash.Sum64(point.appendTo(encoded))
+	}
+	return hashes
+}
 
-	encoded := make([]byte, 0, pointSize*len(p))
-	smallest := make([]uint64, 0, sketchSize+1)
-	for _, point := range p {
-		encoded = point.appendTo(encoded)
-		hash := xxhash.Sum64(encoded[len(encoded)-pointSize:])
-		if len(smallest) < sketchSize || hash < smallest[sketchSize-1] {
+// Smallest returns the n smallest hashes in order: a random sample, on which tables with the same rows agree.
+func (p Points) Smallest(n int) []uint64 {
+	smallest := make([]uint64, 0, n+1)
+	for _, hash := range p.Hashes() {
+		if len(smallest) < n || hash < smallest[n-1] {
 			at, _ := slices.BinarySearch(smallest, hash)
-			smallest = slices.Insert(smallest, at, hash)[:min(len(smallest)+1, sketchSize)]
+			smallest = slices.Insert(smallest, at, hash)[:min(len(smallest)+1, n)]
 		}
 	}
-	for _, hash := range smallest {
+	return smallest
+}
+
+// Identify returns the fingerprint and the sketch of the measurements.
+func (p Points) Identify() (fingerprint digest.Digest, sketch []byte) {
+	encoded := make([]byte, 0, pointSize*len(p))
+	for _, point := range p {
+		encoded = point.appendTo(encoded)
+	}
+	for _, hash := range p.Smallest(sketchSize) {
 		sketch = binary.BigEndian.AppendUint64(sketch, hash)
 	}
 	return blake3.Sum256(encoded), sketch
+}
+
+// IsSame reports whether two points are one measurement. Either may be nil.
+func IsSame(a, b *Point) bool {
+	return a != nil && b != nil && a.Coordinate == b.Coordinate && float32(a.Latency) == float32(b.Latency)
 }
 
 // Grid is the same for two tables that have the same coordinates.
@@ -159,4 +178,30 @@ func Coverage(old, successor Points) (c events.Coverage) {
 		}
 	}
 	return c
+}
+
+// Series cuts the points wherever two neighbours do not belong together.
+func (p Points) Series(together func(a, b Point) bool) (series []Points) {
+	for start, i := 0, 1; i <= len(p); i++ {
+		if i == len(p) || !together(p[i-1], p[i]) {
+			series, start = append(series, p[start:i]), i
+		}
+	}
+	return series
+}
+
+// ByKV sorts the points of one batch size into series of equal KV tokens.
+func (p Points) ByKV() []Points {
+	byKV := func(a, b Point) int {
+		return cmp.Or(cmp.Compare(a.KVTokens, b.KVTokens), cmp.Compare(a.PrefillTokens, b.PrefillTokens))
+	}
+	if !slices.IsSortedFunc(p, byKV) {
+		p = slices.SortedFunc(slices.Values(p), byKV)
+	}
+	return p.Series(func(a, b Point) bool { return a.KVTokens == b.KVTokens })
+}
+
+// Find returns the place of a coordinate.
+func (p Points) Find(c Coordinate) (int, bool) {
+	return slices.BinarySearchFunc(p, c, func(point Point, c Coordinate) int { return point.Compare(c) })
 }

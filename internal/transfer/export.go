@@ -30,15 +30,17 @@ type ExportOptions struct {
 	Dir       string
 	At        api.Moment
 	DatasetID string // default: the archive's origin
+	Where     string // narrows the current tables
 	Overwrite bool
 	Progress  Progress
 }
 
 // Exported is the outcome of an export.
 type Exported struct {
-	Tables int    `json:"tables"`
-	Size   int64  `json:"size"` // of the log
-	Dir    string `json:"dir"`
+	Tables  int      `json:"tables"`
+	Size    int64    `json:"size"` // of the log
+	Dir     string   `json:"dir"`
+	Caveats []string `json:"caveats"`
 }
 
 // Export writes the current tables as a checkout. What it writes depends on the log alone.
@@ -51,7 +53,11 @@ func Export(ctx context.Context, c *client.Client, o ExportOptions) (_ *Exported
 	if err != nil {
 		return nil, err
 	}
-	views, err := c.Select(ctx, api.ListRequest{Cursor: api.Cursor{At: api.Moment{Size: &size}}, Statuses: []ledger.Status{ledger.Reviewed}, Where: `current && kind == "table"`})
+	where := `current && kind == "table"`
+	if o.Where != "" {
+		where += " && (" + o.Where + "\n)"
+	}
+	views, err := c.Select(ctx, api.ListRequest{Cursor: api.Cursor{At: api.Moment{Size: &size}}, Statuses: []ledger.Status{ledger.Reviewed}, Where: where})
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +95,13 @@ func Export(ctx context.Context, c *client.Client, o ExportOptions) (_ *Exported
 	if err == nil {
 		err = staging.Commit()
 	}
-	return &Exported{Tables: len(entries), Size: size, Dir: o.Dir}, err
+	result := &Exported{Tables: len(entries), Size: size, Dir: o.Dir}
+	for _, view := range views {
+		if view.Caveat() != "" {
+			result.Caveats = append(result.Caveats, fmt.Sprintf("submission %.12s is %s", view.ID, view.Caveat()))
+		}
+	}
+	return result, err
 }
 
 func withFiles(ctx context.Context, c *client.Client, subjects []events.Subject, use func([]blob.File) error) error {

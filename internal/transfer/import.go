@@ -54,7 +54,7 @@ type importer struct {
 	tables  []*checkout.Table
 	claims  map[digest.Digest][]*projections.View
 	current map[digest.Digest]bool // the digests and the fingerprints of the checkout's current tables
-	endings map[events.Withdraw][]events.Subject
+	endings map[ending][]events.Subject
 	steps   []*step
 	holders map[string]*step // by configuration path: what an earlier snapshot there gave way to
 }
@@ -72,7 +72,7 @@ type step struct {
 func Import(ctx context.Context, c *client.Client, o ImportOptions) (*Imported, error) {
 	m := &importer{
 		ImportOptions: o, client: c, claims: map[digest.Digest][]*projections.View{}, current: map[digest.Digest]bool{},
-		endings: map[events.Withdraw][]events.Subject{}, holders: map[string]*step{},
+		endings: map[ending][]events.Subject{}, holders: map[string]*step{},
 	}
 	if err := c.MayImport(ctx); err != nil {
 		return &m.Imported, err
@@ -148,7 +148,7 @@ const earlierSnapshot = "an earlier snapshot of the imported dataset"
 
 // planEnding withdraws a digest that the sources list, or an earlier import that the checkout has moved to its history.
 func (m *importer) planEnding(table digest.Digest, inHistory bool) {
-	ending := events.Withdraw{Imported: true, Ban: events.BanBytes, Reason: m.Sources.Withdrawn[table]}
+	ending := ending{Ban: events.BanBytes, Reason: m.Sources.Withdrawn[table]}
 	listed := ending.Reason != ""
 	if !listed {
 		ending.Ban, ending.Reason = events.BanNone, earlierSnapshot
@@ -259,9 +259,9 @@ func (m *importer) write(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, ending := range slices.SortedFunc(maps.Keys(m.endings), func(a, b events.Withdraw) int { return cmp.Compare(a.Reason, b.Reason) }) {
+	for _, ending := range slices.SortedFunc(maps.Keys(m.endings), func(a, b ending) int { return cmp.Compare(a.Reason, b.Reason) }) {
 		for subjects := range slices.Chunk(m.endings[ending], events.MaxSubjects) {
-			if _, err := m.client.Publish(ctx, &events.Event{Predicate: events.Predicate{Withdraw: &ending}, Subjects: subjects}, nil); err != nil {
+			if _, err := m.client.Publish(ctx, &events.Event{Predicate: events.Predicate{Withdraw: &events.Withdraw{Imported: true, Ban: ending.Ban, Reason: ending.Reason}}, Subjects: subjects}, nil); err != nil {
 				return err
 			}
 		}
@@ -283,4 +283,10 @@ func (m *importer) write(ctx context.Context) error {
 		progress(done, total)
 	}
 	return nil
+}
+
+// ending is what the tables of one withdrawal share.
+type ending struct {
+	Ban    events.Ban
+	Reason string
 }

@@ -83,6 +83,7 @@ type Report struct {
 	Sidecar  document.Object
 	Identity document.Object
 	Evidence []Evidence
+	Source   events.Source // as the lab declares it
 
 	// Run is set in place of the table, the sidecar and the evidence if the submission is a benchmark run.
 	Run *runs.File
@@ -125,6 +126,7 @@ func Collect(files []blob.File, find func(Evidence) *blob.Blob) *Report {
 	}
 	if r.sound && r.Sidecar != nil {
 		r.deriveFacts()
+		r.checkCurves()
 	}
 	return r
 }
@@ -143,7 +145,7 @@ func Numbers(file blob.File) *Report {
 
 // Event is the submit event for the files, if no finding refuses them.
 func (r *Report) Event() *events.Event {
-	return &events.Event{Predicate: events.Predicate{Submit: &events.Submit{Attestation: r.cited, Facts: r.Facts, Findings: r.Findings}}, Subjects: blob.Subjects(r.Files)}
+	return &events.Event{Predicate: events.Predicate{Submit: &events.Submit{Attestation: r.cited, Facts: r.Facts, Findings: r.Findings, Source: r.Source}}, Subjects: blob.Subjects(r.Files)}
 }
 
 // Confirm returns an error unless the files are admitted and have the facts that an event claims for them.

@@ -19,7 +19,7 @@ const maxOriginValues = 256
 // ParentField is where a sidecar names the table that its own was cut from.
 const ParentField = "parent_parquet_sha256"
 
-func (r *Report) deriveFacts() {
+func (r *Report) configuration() digest.Digest {
 	key := document.Object{}
 	for _, spec := range schema {
 		if spec.use == configuration {
@@ -28,8 +28,12 @@ func (r *Report) deriveFacts() {
 			}
 		}
 	}
+	return digest.Of(canonical(key))
+}
+
+func (r *Report) deriveFacts() {
 	r.Facts = events.Facts{
-		Configuration: digest.Of(canonical(key)), Identity: canonical(r.Identity), Origin: canonical(r.origin()),
+		Configuration: r.configuration(), Identity: canonical(r.Identity), Origin: canonical(r.origin()),
 		SchemaVersion: r.schemaVersion(),
 	}
 	r.Facts.Fingerprint, r.Facts.Sketch = r.Points.Identify()
@@ -47,7 +51,7 @@ func (r *Report) deriveFacts() {
 // Labels is the same for two tables that claim to have measured the same thing in the same way.
 func (r *Report) Labels() digest.Digest {
 	text := func(column string) string { return document.As[string](r.Identity, column) }
-	return digest.Of(canonical([]any{r.Facts.Configuration, text("timing_boundary"), text("measurement_policy"), text("state_protocol")}))
+	return digest.Of(canonical([]any{r.configuration(), text("timing_boundary"), text("measurement_policy"), text("state_protocol")}))
 }
 
 // pace is near the geometric mean of times in milliseconds, as nanoseconds. The bits of a float are near its logarithm,

@@ -95,11 +95,11 @@ func (r *Report) Phases() []any { return document.List(slices.Sorted(maps.Keys(r
 // Leaf is the folder of the table's configuration in a checkout.
 func (r *Report) Leaf() string {
 	text := func(column string) string { return document.As[string](r.Identity, column) }
-	model := segment(strings.ReplaceAll(text("model_path"), "/", "--"))
+	model := Segment(strings.ReplaceAll(text("model_path"), "/", "--"))
 	if strings.EqualFold(model, "fpm") || strings.EqualFold(model, "history") {
 		model = "_" + model
 	}
-	return path.Join("data", model, slug(text("system")), segment(text("backend")), segment(text("backend_version")), r.parallelism())
+	return path.Join("data", model, slug(text("system")), Segment(text("backend")), Segment(text("backend_version")), r.parallelism())
 }
 
 func (r *Report) parallelism() string {
@@ -113,8 +113,8 @@ func (r *Report) parallelism() string {
 	return name
 }
 
-// segment makes any text one safe folder name.
-func segment(text string) string {
+// Segment makes any text one safe folder name.
+func Segment(text string) string {
 	name := strings.Map(func(r rune) rune {
 		if r == '.' || r == '_' || r == '+' || (r >= '0' && r <= '9') || (r >= 'a' && r <= 'z') || (r >= 'A' && r <= 'Z') {
 			return r
@@ -125,13 +125,13 @@ func segment(text string) string {
 	return cmp.Or(name[:min(len(name), 120)], "unnamed")
 }
 
-// slug is segment in lower case and with dashes: b300-sxm for b300_sxm.
-func slug(text string) string { return segment(strings.ReplaceAll(strings.ToLower(text), "_", "-")) }
+// slug is Segment in lower case and with dashes: b300-sxm for b300_sxm.
+func slug(text string) string { return Segment(strings.ReplaceAll(strings.ToLower(text), "_", "-")) }
 
 // IsSegment reports whether a value can name a folder as it is.
 func IsSegment(value any) bool {
 	text, _ := value.(string)
-	return text == segment(text)
+	return text == Segment(text)
 }
 
 // PlainPath gives a path of a checkout as it was before the dataset moved its leaves under data/fpm.

@@ -84,6 +84,8 @@ func (d *decision) apply() (Change, error) {
 		err = d.withdraw()
 	case events.KindSupersede:
 		err = d.supersede()
+	case events.KindDispute:
+		err = d.dispute()
 	case events.KindReinstate:
 		err = d.reinstate()
 	default:

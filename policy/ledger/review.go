@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/fpm/events"
 )
@@ -21,7 +22,7 @@ func (d *decision) review() error {
 		return err
 	}
 	r := d.event.Review
-	verdict := Verdict{Member: d.signer.Name, Key: d.key, Approve: r.Approve, Tier: r.Admission, Reason: r.Reason}
+	verdict := Verdict{Member: d.signer.Name, Key: d.key, Approve: r.Approve, Tier: r.Admission, Reason: r.Reason, Accepted: strings.Join(r.Accepted, "\n")}
 	if r.Approve {
 		verdict.Record = d.event.Subjects[1].Digest.SHA256
 	}

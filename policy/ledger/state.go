@@ -31,6 +31,8 @@ type State interface {
 	// WithTable and WithMeasurements list submissions in log order.
 	WithTable(table digest.Digest) []Number
 	WithMeasurements(fingerprint digest.Digest) []Number
+	// DerivedFrom lists the submissions that were cut from one.
+	DerivedFrom(Number) []Number
 	// Current returns 0 if no table is current under the key.
 	Current(key digest.Digest) Number
 	RejectedBy(member string) []Number
@@ -81,6 +83,10 @@ type Submission struct {
 	Key           int // which of the submitter's keys signed
 	Org           string
 	Attestation   digest.Digest
+	Source        Number // the submission that its measurements come from, or 0
+	Relation      events.Relation
+	Borrowed      bool // from its source, or by its source in turn
+	Rows          int64
 	Imported      bool
 	IsRun         bool // Table is then the digest of its result file
 	Standing      Standing
@@ -121,7 +127,9 @@ type Standing struct {
 	Ban       events.Ban
 	Successor Number
 	Replaces  []Number
-	Doubts    []string // what revoked keys had a hand in
+	Doubts    []string       // what revoked keys had a hand in
+	BadRows   events.RowList // named by its withdrawal
+	Disputes  []Dispute      // those that are open
 }
 
 // Verdict is one reviewer's word on a submission.
@@ -133,7 +141,16 @@ type Verdict struct {
 	Tier     events.Tier
 	Reason   string
 	Record   digest.Digest
-	Imported bool // made elsewhere, and passed on by the admin in Member
+	Accepted string // the rules of the warnings, one on each line
+	Imported bool   // made elsewhere, and passed on by the admin in Member
+}
+
+// Dispute is one reviewer's doubt about a submission, or about rows of it.
+type Dispute struct {
+	Index  int64          `json:"index"`
+	Member string         `json:"reviewer"`
+	Reason string         `json:"reason"`
+	Rows   events.RowList `json:"rows"`
 }
 
 // Vote is one reviewer's word that a submission should be superseded.

@@ -27,7 +27,7 @@ func Foresee(state State, event *events.Event, signer Member) error {
 		}
 		return nil
 	case signer.Name == "":
-		return d.notBanned(s)
+		return cmp.Or(d.notBanned(s), d.takeSource(s))
 	case d.sameClaim(s) != nil:
 		return nil
 	}
@@ -68,7 +68,7 @@ func (d *decision) sameClaim(s *Submission) *Submission {
 }
 
 func (d *decision) mayClaim(s *Submission) error {
-	if err := d.notBanned(s); err != nil {
+	if err := cmp.Or(d.notBanned(s), d.takeSource(s)); err != nil {
 		return err
 	}
 	if earlier := d.reviewedForOthers(s); earlier != nil {
@@ -78,13 +78,43 @@ func (d *decision) mayClaim(s *Submission) error {
 	return nil
 }
 
+// takeSource records where the measurements come from, and refuses archived ones under new labels that do not say.
+func (d *decision) takeSource(s *Submission) error {
+	if declared := d.event.Submit.Source; declared.Relation != "" {
+		source, err := d.existingTarget(events.About(events.AboutSubmission, declared.Submission))
+		if err == nil {
+			s.Source, s.Relation, s.Borrowed = source.Number, declared.Relation, source.Borrowed || declared.Relation == events.Borrowed
+		}
+		return err
+	}
+	same := d.state.WithMeasurements(s.Fingerprint)
+	if s.Imported || d.find(same, func(other *Submission) bool {
+		return !other.Borrowed && (other.Table == s.Table || other.Work == s.Work)
+	}) != nil {
+		return nil
+	}
+	if other := d.find(same, func(other *Submission) bool { return other.Standing.HoldsLabels() }); other != nil {
+		return Relabelled("the measurements of table "+s.Table.Short(), other)
+	}
+	return nil
+}
+
+// HoldsLabels reports whether the archive still takes these measurements to be of what their labels say.
+func (s Standing) HoldsLabels() bool { return s.Status != Withdrawn && s.Status != Rejected }
+
+// Relabelled is the refusal for measurements that the archive has under other labels.
+func Relabelled(what string, other *Submission) error {
+	return refuse("%s are those of submission %s from %s, under other labels", what, other.ID, other.Submitter).
+		Hintf("if its labels were wrong, add --corrects %[1]s; if they stand in for something that you did not measure, add --borrowed-from %[1]s", other.Ref())
+}
+
 func (d *decision) claim() *Submission {
 	facts := d.event.Submit.Facts
 	return &Submission{
 		ID: d.event.ID, Table: d.event.Subjects[0].Digest.SHA256, Fingerprint: facts.Fingerprint, Work: facts.Work,
 		Files: filesDigest(d.event.Subjects[:d.event.OwnFiles()]), Configuration: append([]digest.Digest{facts.Configuration}, facts.Slots...),
 		Submitter: d.signer.Name, Key: d.key, Org: d.signer.Org, Attestation: d.event.Submit.Attestation, Imported: d.event.Submit.Import != nil,
-		IsRun: d.event.Subjects[0].Annotations.Role == events.RoleRun,
+		IsRun: d.event.Subjects[0].Annotations.Role == events.RoleRun, Rows: facts.Rows.Prefill + facts.Rows.Decode,
 	}
 }
 

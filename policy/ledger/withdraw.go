@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 
 	"example.com/fpm/events"
@@ -16,18 +18,22 @@ func (d *decision) withdraw() error {
 		return err
 	}
 	var done *Submission
-	for _, subject := range d.event.Subjects {
-		s, err := d.withdrawalTarget(subject)
+	for named, err := range d.named() {
+		var s *Submission
+		if err == nil {
+			s, err = d.withdrawalTarget(named)
+		}
 		if err != nil {
 			return err
 		}
 		standing := &s.Standing
-		if standing.Status == Withdrawn && standing.Ban == w.Ban && standing.Reason == w.Reason && standing.EndedBy == d.signer.Name {
+		if standing.Status == Withdrawn && standing.Ban == w.Ban && slices.Equal(standing.BadRows, w.Rows) && standing.Reason == w.Reason && standing.EndedBy == d.signer.Name {
 			done = s
 			continue
 		}
-		// A withdrawn submission can be withdrawn again only to ban more.
-		if standing.Status == Superseded || (standing.Status == Withdrawn && standing.Ban.Covers(w.Ban)) {
+		// A withdrawn submission can be withdrawn again only to ban more, or to name other rows.
+		otherRows := standing.Ban == w.Ban && !slices.Equal(standing.BadRows, w.Rows)
+		if standing.Status == Superseded || (standing.Status == Withdrawn && standing.Ban.Covers(w.Ban) && !otherRows) {
 			return d.hasEnded(s)
 		}
 		if standing.Opened != d.index {
@@ -36,6 +42,10 @@ func (d *decision) withdraw() error {
 			}
 		}
 		d.end(s, Withdrawn, w.Reason, w.Ban)
+		standing.BadRows = w.Rows
+		if err := hasRows(s, w.Rows); err != nil {
+			return err
+		}
 	}
 	if len(d.Submissions) == 0 {
 		return d.repeats(done.Standing.Ended)
@@ -44,21 +54,38 @@ func (d *decision) withdraw() error {
 		if hit := d.hitByBan(s); hit != nil {
 			return refuse("banning the %s of %s would also hit submission %s from %s, which is %s",
 				w.Ban, s, hit.ID, hit.Submitter, hit.Standing.Status).
-				Hintf("a reviewer can name %s in the same withdrawal; or ban less with --ban", hit.Ref())
+				Hintf("a reviewer can name %s in the same withdrawal; or ban less with --ban or --rows", hit.Ref())
 		}
 	}
 	return nil
 }
 
-// withdrawalTarget returns the submission that a subject names, if the signer may withdraw it.
-func (d *decision) withdrawalTarget(subject events.Subject) (*Submission, error) {
-	s, err := d.target(subject)
-	if err != nil {
-		return nil, err
+// named yields what a withdrawal names. A digest that the archive has never seen comes with no number.
+func (d *decision) named() iter.Seq2[*Submission, error] {
+	return func(yield func(*Submission, error) bool) {
+		selection := d.event.Withdraw.Selection
+		for _, n := range selection.Numbers() {
+			if Number(n) > d.Archive.Submissions {
+				yield(nil, refuse("the archive has no submission with the number %d", n).Hintf("%s", signAgain))
+				return
+			} else if !yield(d.read(Number(n)), nil) {
+				return
+			}
+		}
+		for i := 0; len(selection) == 0 && i < len(d.event.Subjects); i++ {
+			s, err := d.target(d.event.Subjects[i])
+			if !yield(cmp.Or(s, &Submission{Table: d.event.Subjects[i].Digest.SHA256}), err) {
+				return
+			}
+		}
 	}
+}
+
+// withdrawalTarget returns the submission, if the signer may withdraw it.
+func (d *decision) withdrawalTarget(s *Submission) (*Submission, error) {
 	ban := d.event.Withdraw.Ban
 	if !d.signer.Has(events.Reviewer) && !d.event.Withdraw.Imported {
-		if s == nil || s.IsBare() || !d.isFrom(s) {
+		if s.IsBare() || !d.isFrom(s) {
 			return nil, d.signer.Need(events.Reviewer, "withdraw what their organisation did not submit")
 		}
 		if s.Standing.Tier == "" && ban != events.BanNone {
@@ -66,14 +93,13 @@ func (d *decision) withdrawalTarget(subject events.Subject) (*Submission, error)
 				Hintf("use --ban none, or ask a reviewer to withdraw it")
 		}
 	}
-	if s != nil {
+	if s.Number != 0 {
 		return s, nil
 	}
 	if ban == events.BanNone {
-		return nil, refuse("the archive has no claim on table %s, so --ban none would do nothing", subject.Digest.SHA256.Short()).
+		return nil, refuse("the archive has no claim on table %s, so --ban none would do nothing", s.Table.Short()).
 			Hintf("leave out --ban to keep this digest out")
 	}
-	s = &Submission{Table: subject.Digest.SHA256}
 	d.create(s)
 	return s, nil
 }
@@ -89,7 +115,11 @@ func (d *decision) hitByBan(s *Submission) *Submission {
 	isLive := func(other *Submission) bool { return other.Standing.Status.IsLive() }
 	switch {
 	case s.Standing.Ban == events.BanMeasurements && !s.IsBare():
-		return d.find(d.state.WithMeasurements(s.Fingerprint), isLive)
+		hit := d.find(d.state.WithMeasurements(s.Fingerprint), isLive)
+		if hit == nil && len(s.Standing.BadRows) == 0 {
+			hit = d.find(d.state.DerivedFrom(s.Number), isLive)
+		}
+		return hit
 	case s.Standing.BansTable():
 		return d.find(d.state.WithTable(s.Table), isLive)
 	}
@@ -117,7 +147,7 @@ func (d *decision) reinstate() error {
 			successor := d.edit(d.read(standing.Successor))
 			successor.Replaces = slices.DeleteFunc(successor.Replaces, func(n Number) bool { return n == s.Number })
 		}
-		*standing = Standing{Status: Submitted, Changed: d.index, Opened: d.index, Replaces: standing.Replaces, Doubts: standing.Doubts}
+		*standing = Standing{Status: Submitted, Changed: d.index, Opened: d.index, Replaces: standing.Replaces, Doubts: standing.Doubts, Disputes: standing.Disputes}
 		if s.IsBare() {
 			// There is no claim to bring back. Only the ban goes.
 			standing.Status, standing.Ban, standing.Ended = Withdrawn, events.BanNone, d.index

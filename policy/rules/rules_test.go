@@ -1,9 +1,11 @@
 package rules_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"example.com/fpm/events"
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/synthetic"
 	"example.com/fpm/policy/admission"
@@ -82,6 +84,7 @@ func TestVerdicts(t *testing.T) {
 		{"table", `require: "lists.range(10000).map(i, i + 1).size() == 10000"`, ""},
 	} {
 		findings := judge(head+constants+"rules: {"+c.stage+": [{name: r, message: m, "+c.rule+"}]}", table)
+		findings = slices.DeleteFunc(findings, func(f events.Finding) bool { return f.Rule == "spike" })
 		if err := findings.Err(); (c.want == "") != (err == nil) || (err != nil && (len(findings) != 1 || !strings.Contains(err.Error(), c.want))) {
 			t.Errorf("%s\ngot %v, want %q", c.rule, findings, c.want)
 		}

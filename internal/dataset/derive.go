@@ -1,0 +1,113 @@
+package dataset
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/expression"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/table"
+	"example.com/fpm/policy/admission"
+)
+
+// SelectRows takes a list such as 3,7,10-12, or a CEL condition over the columns of a row.
+func SelectRows(t *table.Table, text string) (rows events.RowList, _ error) {
+	if t == nil {
+		return nil, fault.Refused.Errorf("only a table has rows").Hintf("name the whole submission")
+	}
+	picks, err := rowTest(t, text)
+	for row := 0; err == nil && row < t.Rows; row++ {
+		var picked bool
+		if picked, err = picks(row); picked {
+			rows = append(rows, int64(row)+1)
+		} else if err != nil {
+			err = fmt.Errorf("at row %d: %w", row+1, err)
+		}
+	}
+	if err != nil {
+		return nil, fault.Usage.Errorf("%.200q: %v", text, err).Hintf("give rows such as 3,7,10-12, or CEL over the table's columns such as latency_ms > 1000")
+	} else if rows == nil {
+		return nil, fault.Refused.Errorf("no row matches %.200q", text).Hintf("check it against the table's values")
+	}
+	return rows, nil
+}
+
+func rowTest(t *table.Table, text string) (func(row int) (bool, error), error) {
+	if strings.Trim(text, "0123456789,- ") == "" {
+		return listedRows(t.Rows, text)
+	}
+	scope := expression.Scope{"row": cel.DynType}
+	for _, c := range t.Columns {
+		if (expression.Scope{c.Name: cel.DynType}).Vet("true", true) == nil {
+			scope[c.Name] = cel.DynType
+		}
+	}
+	if err := scope.Vet(text, true); err != nil {
+		return nil, err
+	}
+	program, err := expression.Compile(text)
+	return func(row int) (bool, error) {
+		result, _, err := program.Eval(func(name string) (any, bool) {
+			if c := t.Column(name); c != nil && c.Kind != table.Other {
+				return c.Value(row), true
+			} else if name == "row" {
+				return t.Row(row), true
+			}
+			return nil, false
+		})
+		if err != nil {
+			return false, err
+		}
+		return expression.Truth(result)
+	}, err
+}
+
+func listedRows(count int, text string) (func(row int) (bool, error), error) {
+	listed := make([]bool, count)
+	for part := range strings.SplitSeq(strings.ReplaceAll(text, ",", " "), " ") {
+		from, to, isRange := strings.Cut(part, "-")
+		first, _ := strconv.Atoi(from)
+		last, _ := strconv.Atoi(to)
+		if !isRange {
+			last = first
+		}
+		if part != "" && (first < 1 || last < first || last > count) {
+			return nil, fmt.Errorf("%s is not within the rows 1 to %d", part, count)
+		}
+		for row := first; part != "" && row <= last; row++ {
+			listed[row-1] = true
+		}
+	}
+	return func(row int) (bool, error) { return listed[row], nil }, nil
+}
+
+// DerivedField is where a derived table's sidecar names its parent's submission.
+const DerivedField = "derived_from_submission"
+
+// Derive makes the files of a table without some rows. The evidence stays the parent's.
+func Derive(parent *admission.Report, id string, dropped events.RowList) (*admission.Report, error) {
+	if len(dropped) == parent.Table.Rows {
+		return nil, fault.Refused.Errorf("that drops all %d rows", len(dropped)).Hintf("withdraw the table instead")
+	}
+	contents, err := table.Split(parent.Files[0].Blob, 2, func(row int) int {
+		if _, found := slices.BinarySearch(dropped, int64(row)+1); found {
+			return 1
+		}
+		return 0
+	})
+	if err != nil {
+		return nil, fault.Refused.Errorf("the table cannot be written again: %v", err).Hintf("take the rows out with the collector's tools")
+	}
+	files := slices.Clone(parent.Files)
+	files[0].Blob = blob.FromBytes(contents[0])
+	sidecar, err := partSidecar(parent, files[0].Blob)
+	files[1].Blob = blob.FromBytes(document.Format(document.Merge(sidecar, document.Object{DerivedField: id})))
+	return admission.Check(files), err
+}
