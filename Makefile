@@ -1,7 +1,7 @@
 # One static binary. Tests and benchmarks build the same way.
 export CGO_ENABLED = 0
 
-.PHONY: build test demo lint tools conformance bench
+.PHONY: cluster soak fuzz build test demo lint tools conformance bench
 
 build:
 	go build -o bin/fpm ./cmd/fpm
@@ -11,6 +11,13 @@ test:
 
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" examples/demo.sh
+
+# The stock server, at the version in go.mod.
+bin/nats-server: go.mod
+	go build -o $@ github.com/nats-io/nats-server/v2
+
+cluster: build bin/nats-server
+	PATH="$(CURDIR)/bin:$$PATH" examples/cluster/start.sh bin/cluster
 
 # The benchmark and the conformance suite are modules of their own, so that their peers stay out of go.mod.
 lint:
@@ -30,8 +37,19 @@ $(TOOLS)/witnessctl:
 		filippo.io/torchwood/cmd/litewitness@v0.6.1 filippo.io/torchwood/cmd/witnessctl@v0.6.1; \
 	do GOBIN="$(abspath $(TOOLS))" go install -ldflags='-s -w' $$tool || exit 1; done
 
-conformance: build tools
+conformance: build tools bin/nats-server
 	cd conformance && $(OUTSIDE) go test -count=1 $(CONFORMANCE) .
 
-bench: build tools
+FUZZTIME ?= 30s
+
+fuzz:
+	for target in events:Parse signing:Open store:Pack cmd/fpm:Proof cmd/fpm:Hardware cmd/fpm:Run cmd/fpm:Parquet; \
+	do go test ./$${target%:*} -run NONE -fuzz Fuzz$${target#*:} -fuzztime $(FUZZTIME) || exit 1; done
+
+ROUNDS ?= 200
+
+soak: build bin/nats-server
+	cd conformance && FPM_ROUNDS=$(ROUNDS) go test -count=1 -timeout 0 -v -run TestFaults .
+
+bench: build tools bin/nats-server
 	cd bench && $(OUTSIDE) go run . $(BENCH)

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/fpm/internal/archivetest"
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/synthetic"
 )
@@ -124,15 +125,9 @@ func (w workplace) start(network, address, program string, args ...string) (stop
 	return nil
 }
 
-func freeAddress() string {
-	listener := synthetic.Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // serve starts fpm serve, and returns the address of its public tree.
 func (w workplace) serve(args ...string) (tree string, stop func()) {
-	address := freeAddress()
+	address := archivetest.FreeAddress()
 	stop = w.start("tcp", address, binary, append([]string{"serve", "--archive", "archive", "--listen", "127.0.0.1:0", "--http", address}, args...)...)
 	w.fpm("admin", "show") // waits for the archive
 	return "http://" + address, stop

@@ -43,6 +43,7 @@ type Predicate struct {
 	Expires   int64         `json:"expires,omitzero"` // Unix milliseconds
 	Genesis   *Genesis      `json:"genesis,omitzero"`
 	Key       *KeyChange    `json:"key,omitzero"`
+	Login     *Login        `json:"login,omitzero"`
 	Member    *Member       `json:"member,omitzero"`
 	Policy    *Policy       `json:"policy,omitzero"`
 	Redact    *Redact       `json:"redact,omitzero"`
@@ -80,7 +81,7 @@ func (p *Predicate) body() body {
 		{p.Review, p.Review != nil}, {p.Withdraw, p.Withdraw != nil}, {p.Supersede, p.Supersede != nil},
 		{p.Reinstate, p.Reinstate != nil}, {p.Policy, p.Policy != nil}, {p.Key, p.Key != nil},
 		{p.Settings, p.Settings != nil}, {p.Redact, p.Redact != nil}, {p.Attest, p.Attest != nil}, {p.Spec, p.Spec != nil},
-		{p.Dispute, p.Dispute != nil},
+		{p.Dispute, p.Dispute != nil}, {p.Login, p.Login != nil},
 	} {
 		if candidate.set {
 			if found != nil {
@@ -162,7 +163,7 @@ func (e *Event) validate() error {
 		return malformed("it has %d subjects; 1 to %d are allowed", len(e.Subjects), MaxSubjects)
 	case e.Genesis != nil && (!e.Archive.IsZero() || e.Expires != 0 || e.Seen != Seen{} || e.Signer.IsKeyless()):
 		return malformed("genesis names no archive, expiry or checkpoint, and is signed with a key")
-	case e.Genesis == nil && (e.Archive.IsZero() || !isCount(e.Expires, e.Seen.Size) || e.Seen.Size == 0):
+	case e.Genesis == nil && (e.Archive.IsZero() || !isCount(e.Expires, e.Seen.Size) || (e.Seen.Size == 0) != (e.Login != nil)):
 		return malformed("it needs an archive id, an expiry and the checkpoint that its signer saw")
 	}
 	if err := e.Signer.validate(); err != nil {

@@ -113,6 +113,7 @@ func (k *KeyChange) validate(subjects []Subject) error {
 
 // Settings changes those of the archive's settings that it has.
 type Settings struct {
+	Access         Access    `json:"access,omitzero"`
 	AdminThreshold int64     `json:"admin_threshold,omitzero"`
 	LogKey         PublicKey `json:"log_key,omitempty"` // signs every checkpoint that covers this event
 	RecoveryKey    PublicKey `json:"recovery_key,omitempty"`
@@ -122,9 +123,33 @@ type Settings struct {
 func (*Settings) kind() Kind { return KindSettings }
 
 func (s *Settings) validate(subjects []Subject) error {
-	if len(subjects) != 1 || !mentions(subjects, AboutArchive) || !isCount(s.AdminThreshold) ||
-		int(s.AdminThreshold)+len(s.LogKey)+len(s.RecoveryKey)+len(s.TrustedRoot) == 0 {
+	if len(subjects) != 1 || !mentions(subjects, AboutArchive) || !isCount(s.AdminThreshold) || !slices.Contains([]Access{"", Public, Members}, s.Access) ||
+		int(s.AdminThreshold)+len(s.Access)+len(s.LogKey)+len(s.RecoveryKey)+len(s.TrustedRoot) == 0 {
 		return malformed("a settings event names the archive, and has a setting")
+	}
+	return nil
+}
+
+// Access says who may read a served archive.
+type Access string
+
+// An archive is for its members until it is declared public.
+const (
+	Members Access = "members"
+	Public  Access = "public"
+)
+
+// Login shows a server who is on a connection. No log takes it: it has seen no checkpoint.
+type Login struct {
+	Certificate digest.Digest `json:"certificate"` // the server's, so that another server cannot pass the login on
+	Connection  string        `json:"connection"`
+}
+
+func (*Login) kind() Kind { return KindLogin }
+
+func (*Login) validate(subjects []Subject) error {
+	if len(subjects) != 1 || !mentions(subjects, AboutArchive) {
+		return malformed("a login names the archive")
 	}
 	return nil
 }

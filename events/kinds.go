@@ -26,6 +26,7 @@ const (
 	KindSupersede Kind = "supersede"
 	KindReinstate Kind = "reinstate"
 	KindDispute   Kind = "dispute"
+	KindLogin     Kind = "login"
 )
 
 // PredicateType is the in-toto predicate type of the kind.

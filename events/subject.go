@@ -71,6 +71,14 @@ func (e *Event) Files() []Subject {
 	return nil
 }
 
+// FileSize adds up the sizes that the event states.
+func (e *Event) FileSize() (total int64) {
+	for _, file := range e.Files() {
+		total += file.Annotations.Size
+	}
+	return total
+}
+
 func checkSubjects(subjects []Subject) error {
 	for i, s := range subjects {
 		switch {

@@ -12,6 +12,12 @@ import (
 )
 
 func (s *State) recordGovernance(event *events.Event, index int64, change ledger.Change) {
+	if len(change.Members) > 0 || event.Settings != nil {
+		s.summary.LastGovernance = index
+	}
+	if size := event.FileSize(); size > 0 {
+		stored.Put(s.tx, []byte(event.Signer.Member), s.Stored(event.Signer.Member)+size)
+	}
 	for _, member := range change.Members {
 		name := ledger.FoldName(member.Name)
 		s.members[name] = *member
@@ -91,6 +97,15 @@ func (s *State) Members() []ledger.Member {
 		all = append(all, member)
 	}
 	return all
+}
+
+// LastGovernance is the index of the last change to a member or a setting.
+func (s *State) LastGovernance() int64 { return s.summary.LastGovernance }
+
+// Stored adds up the files of a member's events, those that the archive had already too.
+func (s *State) Stored(member string) int64 {
+	size, _ := stored.Get(s.tx, []byte(member))
+	return size
 }
 
 // KeyOwner implements ledger.State.

@@ -17,10 +17,11 @@ type logged struct {
 
 // summary is what changes with every event.
 type summary struct {
-	Archive ledger.Archive
-	Time    int64 // of the last event
-	LastBan int64 // the index of the last event that banned measurements
-	Facets  int   // the number of distinct ones
+	Archive        ledger.Archive
+	Time           int64 // of the last event
+	LastBan        int64 // the index of the last event that banned measurements
+	LastGovernance int64 // and of the last that changed a member or a setting
+	Facets         int   // the number of distinct ones
 }
 
 var (
@@ -28,6 +29,7 @@ var (
 	summaries    = kv.Scattered("archive", summaryFields)
 	loggedEvents = kv.Scattered("events", loggedFields)                // by event id
 	members      = kv.Scattered("members", memberFields)               // by folded name
+	stored       = kv.Scattered("stored", kv.Int[int64])               // the bytes that a member has sent, by name
 	keyOwners    = kv.Scattered("keys", kv.Text[string])               // by fingerprint
 	submissions  = kv.Ascending("submissions", submissionFields)       // by number
 	listings     = kv.Ascending("listings", listingFields)             // by number
@@ -66,6 +68,7 @@ func summaryFields(c *kv.Codec, s *summary) {
 	})
 	kv.Bytes(c, &s.Archive.RecoveryKey)
 	kv.Digest(c, &s.Archive.TrustedRoot)
+	kv.Bool(c, &s.Archive.Public)
 	kv.Int(c, &s.Archive.Quorum)
 	kv.Int(c, &s.Archive.AdminThreshold)
 	kv.Int(c, &s.Archive.SettingsSet)
@@ -74,6 +77,7 @@ func summaryFields(c *kv.Codec, s *summary) {
 	kv.Int(c, &s.Archive.Submissions)
 	kv.Int(c, &s.Time)
 	kv.Int(c, &s.LastBan)
+	kv.Int(c, &s.LastGovernance)
 	kv.Int(c, &s.Facets)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
+	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
 )
 
@@ -76,9 +77,16 @@ func (s *Store) Append(ctx context.Context, tree *Tree, signer Signer, entries [
 	return checkpoint, Index(tree, []*Pack{pack}, checkpoint)
 }
 
+// ErrOvertaken means that the stream is not as long as the writer thought.
+var ErrOvertaken = fault.Unavailable.Errorf("another server appended to the log first").Hintf("try again")
+
 // Publish stores a pack, if it is the next one of the stream.
 func (s *Store) Publish(ctx context.Context, pack *Pack) error {
-	if _, err := s.js.Publish(ctx, logSubject, pack.marshal(), jetstream.WithExpectLastSequence(pack.Sequence-1)); err != nil {
+	_, err := s.js.Publish(ctx, logSubject, pack.marshal(), jetstream.WithExpectLastSequence(pack.Sequence-1))
+	// A cluster has a second code for a guard that fails while another append is on its way.
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == 10164) {
+		return ErrOvertaken
+	} else if err != nil {
 		return unavailable("append to the log", err)
 	}
 	return nil
@@ -133,11 +141,35 @@ func (s *Store) SequenceAtOpen() uint64 { return s.log.CachedInfo().State.LastSe
 // LastSequence asks the stream how long it is.
 func (s *Store) LastSequence(ctx context.Context) (uint64, error) {
 	state, err := s.state(ctx, logStream)
+	s.cluster.note(err)
 	return state.LastSeq, err
 }
 
 // ReadPacks returns packs from first up to at most last: one at least, and about a megabyte.
 func (s *Store) ReadPacks(ctx context.Context, first, last uint64) ([]*Pack, error) {
+	read, err := s.readBatch(ctx, first, last)
+	if err == nil || s.cluster == nil {
+		return read, err
+	}
+	data, err := s.message(ctx, s.log, first)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, damaged("log message %d is missing or unreadable on every replica", first)
+	} else if err != nil {
+		return nil, unavailable("read the log", err)
+	}
+	pack, err := parsePack(first, data)
+	if err != nil {
+		return nil, damaged("log message %d: %v", first, err)
+	}
+	return []*Pack{pack}, nil
+}
+
+func (s *Store) readBatch(ctx context.Context, first, last uint64) ([]*Pack, error) {
+	if s.cluster != nil {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, clusterTimeout)
+		defer cancel()
+	}
 	messages, err := jetstreamext.GetBatch(ctx, s.js, logStream, int(min(last-first+1, 1000)),
 		jetstreamext.GetBatchSeq(first), jetstreamext.GetBatchMaxBytes(packSize))
 	if err != nil {

@@ -126,14 +126,14 @@ func (s *Store) ReadExtent(ctx context.Context, p Placement, i int) ([]byte, err
 	if extent.Sequence == 0 {
 		return nil, damaged("the stored file %s is lost", p.Object)
 	}
-	message, err := s.objects.GetMsg(ctx, extent.Sequence)
+	message, err := s.message(ctx, s.objects, extent.Sequence)
 	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, unavailable("read a file", err)
 	}
 	// A stream that has lost its tail gives the same numbers to other messages, so the piece must name its object.
-	if end := int64(extent.Offset) + int64(extent.Length); err == nil && end <= int64(len(message.Data)) &&
-		extent.Offset >= pieceHeader && digest.Digest(message.Data[extent.Offset-pieceHeader:]) == p.Object {
-		return message.Data[extent.Offset:end:end], nil
+	if end := int64(extent.Offset) + int64(extent.Length); err == nil && end <= int64(len(message)) &&
+		extent.Offset >= pieceHeader && digest.Digest(message[extent.Offset-pieceHeader:]) == p.Object {
+		return message[extent.Offset:end:end], nil
 	}
 	return nil, damaged("the stored file %s is missing or unreadable", p.Object)
 }

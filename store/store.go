@@ -30,15 +30,18 @@ const (
 type Store struct {
 	js           jetstream.JetStream
 	log, objects jetstream.Stream
+	// cluster is set if the streams are replicated.
+	cluster *cluster
 }
 
 // Create makes the streams if they are not there.
-func Create(ctx context.Context, conn *nats.Conn) (*Store, error) {
-	return connect(conn, func(js jetstream.JetStream, name, subject string) (jetstream.Stream, error) {
+func Create(ctx context.Context, conn *nats.Conn, replicated bool) (*Store, error) {
+	return connect(ctx, conn, replicated, func(js jetstream.JetStream, name, subject string) (jetstream.Stream, error) {
 		return js.CreateStream(ctx, jetstream.StreamConfig{
 			Name:     name,
 			Subjects: []string{subject},
 			Storage:  jetstream.FileStorage,
+			Replicas: replicas(replicated),
 			// If anyone ever adds a limit, writes fail; the default would drop the oldest messages.
 			Discard: jetstream.DiscardNew,
 			// The least allowed. Each start re-reads all messages inside this window, and fpm does not use it.
@@ -54,8 +57,8 @@ func Create(ctx context.Context, conn *nats.Conn) (*Store, error) {
 var ErrSettings = fault.Integrity.Errorf("the stream has settings that can lose messages").Hintf("docs/format.md lists the settings that it must have")
 
 // Open finds the streams, and refuses settings under which they could lose data.
-func Open(ctx context.Context, conn *nats.Conn) (*Store, error) {
-	return connect(conn, func(js jetstream.JetStream, name, _ string) (jetstream.Stream, error) {
+func Open(ctx context.Context, conn *nats.Conn, replicated bool) (*Store, error) {
+	return connect(ctx, conn, replicated, func(js jetstream.JetStream, name, _ string) (jetstream.Stream, error) {
 		stream, err := js.Stream(ctx, name)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			return nil, fault.Integrity.Errorf("the stream %s is missing", name).Hintf("%s", damageHint)
@@ -63,22 +66,33 @@ func Open(ctx context.Context, conn *nats.Conn) (*Store, error) {
 			return nil, err
 		}
 		if c := stream.CachedInfo().Config; c.Storage != jetstream.FileStorage || c.Retention != jetstream.LimitsPolicy ||
-			c.MaxAge != 0 || c.Discard != jetstream.DiscardNew || c.MaxMsgsPerSubject > 0 || c.PersistMode == jetstream.AsyncPersistMode {
+			c.MaxAge != 0 || c.Replicas < replicas(replicated) || c.AllowMsgTTL || c.AllowRollup || c.Discard != jetstream.DiscardNew || c.MaxMsgsPerSubject > 0 || c.PersistMode == jetstream.AsyncPersistMode {
 			return nil, fmt.Errorf("%s: %w", name, ErrSettings)
 		}
 		return stream, nil
 	})
 }
 
-func connect(conn *nats.Conn, find func(js jetstream.JetStream, name, subject string) (jetstream.Stream, error)) (*Store, error) {
-	js, err := jetstream.New(conn)
+func connect(ctx context.Context, conn *nats.Conn, replicated bool, find func(js jetstream.JetStream, name, subject string) (jetstream.Stream, error)) (*Store, error) {
+	timeout := 5 * time.Second
+	if replicated {
+		timeout = clusterTimeout
+	}
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(timeout))
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{js: js}
+	if replicated {
+		s.cluster = &cluster{conn: conn}
+	}
 	var both errgroup.Group
-	both.Go(func() (err error) { s.log, err = find(js, logStream, logSubject); return err })
-	both.Go(func() (err error) { s.objects, err = find(js, objectStream, objectSubject); return err })
+	both.Go(func() error {
+		return s.await(ctx, func() (err error) { s.log, err = find(js, logStream, logSubject); return err })
+	})
+	both.Go(func() error {
+		return s.await(ctx, func() (err error) { s.objects, err = find(js, objectStream, objectSubject); return err })
+	})
 	if err := both.Wait(); err != nil {
 		return nil, unavailable("open the streams", err)
 	}
@@ -90,7 +104,7 @@ func unavailable(step string, err error) error {
 	if _, sorted := errors.AsType[*fault.Error](err); sorted {
 		return err
 	}
-	return fault.Unavailable.Errorf("cannot %s: %v", step, err).Hintf("check the archive's disk space, then try again")
+	return fault.Unavailable.Errorf("cannot %s: %v", step, err).Hintf("try again; if it lasts, check the archive's disk space, or its cluster")
 }
 
 func damaged(format string, args ...any) error {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"math/big"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -42,7 +44,7 @@ func (s *Store) LostObjects(ctx context.Context, db *kv.DB) (lost []digest.Diges
 	if err != nil {
 		return nil, err
 	}
-	slices.Sort(state.Deleted)
+
 	err = db.Update(func(tx *kv.Tx) error {
 		for object, extents := range placements.Scan(tx, nil) {
 			if slices.ContainsFunc(extents, func(e Extent) bool {
@@ -63,28 +65,35 @@ func (s *Store) LostObjects(ctx context.Context, db *kv.DB) (lost []digest.Diges
 // state uses a fresh handle, because Info writes to the one that it is called on.
 func (s *Store) state(ctx context.Context, name string, options ...jetstream.StreamInfoOpt) (jetstream.StreamState, error) {
 	stream, err := s.js.Stream(ctx, name)
+	if err == nil && s.cluster != nil && (stream.CachedInfo().Cluster == nil || stream.CachedInfo().Cluster.Leader == "") {
+		err = errors.New("it has no leader")
+	}
 	if err == nil && options != nil {
 		_, err = stream.Info(ctx, options...)
 	}
 	if err != nil {
 		return jetstream.StreamState{}, unavailable("read the stream "+name, err)
 	}
+	slices.Sort(stream.CachedInfo().State.Deleted)
 	return stream.CachedInfo().State, nil
 }
 
 // Holding finds each message that has a piece of any of the objects, those that no placement refers to as well.
 // It returns the objects in each, by sequence.
 func (s *Store) Holding(ctx context.Context, objects map[digest.Digest]bool) (map[uint64][]digest.Digest, error) {
-	state, err := s.state(ctx, objectStream)
+	state, err := s.state(ctx, objectStream, jetstream.WithDeletedDetails(true))
 	found := map[uint64][]digest.Digest{}
 	for sequence := max(state.FirstSeq, 1); err == nil && sequence <= state.LastSeq; sequence++ {
-		message, err := s.objects.GetMsg(ctx, sequence)
+		if _, deleted := slices.BinarySearch(state.Deleted, sequence); deleted {
+			continue
+		}
+		message, err := s.message(ctx, s.objects, sequence)
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			continue
 		} else if err != nil {
 			return nil, unavailable("read the files", err)
 		}
-		if inside := objectsIn(message.Data); slices.ContainsFunc(inside, func(object digest.Digest) bool { return objects[object] }) {
+		if inside := objectsIn(message); slices.ContainsFunc(inside, func(object digest.Digest) bool { return objects[object] }) {
 			found[sequence] = inside
 		}
 	}
@@ -105,4 +114,32 @@ func (s *Store) Erase(ctx context.Context, sequence uint64) error {
 		return unavailable("erase a file", err)
 	}
 	return nil
+}
+
+// Reclaim deletes the messages from before a time that no placement refers to. The index must be up to date.
+func (s *Store) Reclaim(ctx context.Context, db *kv.DB, before time.Time) error {
+	state, err := s.state(ctx, objectStream, jetstream.WithDeletedDetails(true))
+	if err != nil {
+		return err
+	}
+	var spared big.Int
+	for _, sequence := range state.Deleted {
+		spared.SetBit(&spared, int(sequence), 1)
+	}
+	err = db.View(func(tx *kv.Tx) error {
+		for _, extents := range placements.Scan(tx, nil) {
+			for _, extent := range extents {
+				spared.SetBit(&spared, int(extent.Sequence), 1)
+			}
+		}
+		return nil
+	})
+	for sequence := max(state.FirstSeq, 1); err == nil && sequence <= state.LastSeq; sequence++ {
+		if spared.Bit(int(sequence)) == 0 {
+			if message, unread := s.objects.GetMsg(ctx, sequence); unread == nil && message.Time.Before(before) {
+				err = s.objects.DeleteMsg(ctx, sequence)
+			}
+		}
+	}
+	return err
 }

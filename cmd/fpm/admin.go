@@ -31,6 +31,7 @@ type pendingAct struct {
 
 type settingsView struct {
 	ArchiveID      digest.Digest `json:"archive_id"`
+	Access         events.Access `json:"access"`
 	Quorum         int64         `json:"quorum"`
 	AdminThreshold int64         `json:"admin_threshold"`
 	LogKey         string        `json:"log_key"`
@@ -47,6 +48,7 @@ func (a *app) adminShow() *cobra.Command {
 				return err
 			}
 			view := settingsView{ArchiveID: c.ID, Quorum: g.Archive.Quorum, AdminThreshold: g.Archive.AdminThreshold, LogKey: c.NoteKey(), TrustedRoot: g.Archive.TrustedRoot}
+			view.Access = map[bool]events.Access{true: events.Public, false: events.Members}[g.Archive.Public]
 			if len(g.Archive.RecoveryKey) > 0 {
 				view.RecoveryKey = g.Archive.RecoveryKey.Fingerprint()
 			}
@@ -70,6 +72,7 @@ func (a *app) printSettings(view settingsView) {
 	optional := func(d digest.Digest) string { return map[bool]string{true: "none", false: d.Short()}[d.IsZero()] }
 	a.out.columns(func(line func(string, ...any)) {
 		line("archive\t%s", view.ArchiveID)
+		line("access\t%s", view.Access)
 		line("review quorum\t%d", view.Quorum)
 		line("admin threshold\t%d", view.AdminThreshold)
 		line("log key\t%s", view.LogKey)
@@ -86,8 +89,9 @@ const recoveryHelp = "the public `FILE` of an offline key that can replace the a
 func (a *app) adminSet() *cobra.Command {
 	var settings events.Settings
 	var recoveryKey, trustedRoot string
+	access := oneOf(events.Members, events.Public)
 	var command *cobra.Command
-	command = a.command("set", "Change the admin threshold, the recovery key or the Sigstore trusted root (admins)",
+	command = a.command("set", "Change who may read, the admin threshold, the recovery key or the Sigstore trusted root (admins)",
 		"fpm admin set --threshold 2\nfpm admin set --trusted-root trusted_root.json", a.with(signs, func(ctx context.Context, c *client.Client, _ []string) (err error) {
 			if command.Flags().Changed("threshold") && settings.AdminThreshold < 1 {
 				return fault.Usage.Errorf("--threshold is %d, and must be 1 or more", settings.AdminThreshold)
@@ -104,13 +108,15 @@ func (a *app) adminSet() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			settings.Access = access.value()
 			receipt, err := c.SetSettings(ctx, settings)
 			return a.printAct(receipt, err, nil, "the settings are in force")
 		}))
 	command.Flags().Int64Var(&settings.AdminThreshold, "threshold", 0, "the number `N` of admins who must sign each admin's act")
 	command.Flags().StringVar(&recoveryKey, "recovery-key", "", recoveryHelp)
 	command.Flags().StringVar(&trustedRoot, "trusted-root", "", "the Sigstore trusted root `FILE` that identities are checked against")
-	command.MarkFlagsOneRequired("threshold", "recovery-key", "trusted-root")
+	command.Flags().Var(access, "access", "who may read the archive over TLS")
+	command.MarkFlagsOneRequired("access", "threshold", "recovery-key", "trusted-root")
 	return command
 }
 

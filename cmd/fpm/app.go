@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -26,12 +27,14 @@ import (
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/witness"
 	"example.com/fpm/projections"
+	"example.com/fpm/signing"
 )
 
 // app is one run of the command.
 type app struct {
 	archive, archiveID, keyFile string
-	tree                        string
+	tree, ca                    string
+	remotes                     func() (client.Remotes, error)
 	keyless                     keylessFlags
 	witnesses                   []string
 	witnessQuorum               int
@@ -44,7 +47,17 @@ type app struct {
 	bar      *progressbar.ProgressBar
 }
 
-func newApp() *app { return &app{out: &output{}} }
+func newApp() *app {
+	return &app{out: &output{}, remotes: sync.OnceValues(func() (client.Remotes, error) { return client.ReadRemotes(home()) })}
+}
+
+// home is empty if this user has no folder for settings.
+func home() string {
+	if config, err := os.UserConfigDir(); os.Getenv("FPM_HOME") == "" && err == nil {
+		return filepath.Join(config, "fpm")
+	}
+	return os.Getenv("FPM_HOME")
+}
 
 // say writes a line of progress or advice to standard error.
 func (a *app) say(format string, args ...any) {
@@ -53,12 +66,26 @@ func (a *app) say(format string, args ...any) {
 
 func (a *app) logger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }
 
-func (a *app) location() string { return cmp.Or(a.archive, os.Getenv("FPM_ARCHIVE")) }
+func (a *app) target() client.Remote {
+	remotes, _ := a.remotes()
+	return remotes.Find(cmp.Or(a.archive, os.Getenv("FPM_ARCHIVE")))
+}
+
+func (a *app) location() string { return a.target().URL }
 
 func (a *app) keyLocation() string { return cmp.Or(a.keyFile, os.Getenv("FPM_KEY")) }
 
 func (a *app) options(ctx context.Context, signs bool) (options client.Options, err error) {
-	options = client.Options{Archive: a.location(), Home: os.Getenv("FPM_HOME"), Log: a.logger(), Progress: a.progress("replaying the log")}
+	options = client.Options{Archive: a.location(), Home: home(), Log: a.logger(), Progress: a.progress("replaying the log")}
+	if _, err := a.remotes(); err != nil {
+		return options, err
+	} else if options.CA, err = readCA(cmp.Or(a.ca, os.Getenv("FPM_CA"))); err != nil {
+		return options, err
+	}
+	if options.ID, options.CA = a.target().ID, cmp.Or(options.CA, a.target().CA); a.hasSigner() {
+		once := sync.OnceValues(func() (signing.Signer, error) { return a.signer(ctx) })
+		options.Identify = func(context.Context) (signing.Signer, error) { return once() }
+	}
 	if options.Witnesses, err = a.witnessPolicy(); err != nil {
 		return options, err
 	}
@@ -68,11 +95,7 @@ func (a *app) options(ctx context.Context, signs bool) (options client.Options, 
 		}
 	}
 	if options.Home == "" {
-		config, err := os.UserConfigDir()
-		if err != nil {
-			return options, fault.Usage.Errorf("there is no folder for this client's state: %v", err).Hintf("set FPM_HOME")
-		}
-		options.Home = filepath.Join(config, "fpm")
+		return options, fault.Usage.Errorf("there is no folder for this client's state").Hintf("set FPM_HOME")
 	}
 	if signs {
 		options.Key, err = a.signer(ctx)
@@ -98,7 +121,7 @@ func (a *app) witnessPolicy() (policy witness.Policy, _ error) {
 	return policy, nil
 }
 
-var errNoArchive = fault.Usage.Errorf("no archive is given").Hintf("add --archive DIR|URL or set FPM_ARCHIVE")
+var errNoArchive = fault.Usage.Errorf("no archive is given").Hintf("add --archive DIR|URL or set FPM_ARCHIVE; \"fpm remote add\" saves one")
 
 // open connects to the archive, with the user's key if the command signs. run closes it.
 func (a *app) open(ctx context.Context, signs bool) (*client.Client, error) {

@@ -19,14 +19,14 @@ import (
 	"example.com/fpm/internal/synthetic"
 )
 
-type server struct {
+type served struct {
 	process   *exec.Cmd
 	url, http string
 	log       bytes.Buffer // to be read once it has ended
 }
 
-func serve(dir string) *server {
-	s := &server{process: exec.Command(binary, "serve", "--archive", dir, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")}
+func serve(dir string, flags ...string) *served {
+	s := &served{process: exec.Command(binary, append([]string{"serve", "--archive", dir, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"}, flags...)...)}
 	output := synthetic.Must(s.process.StdoutPipe())
 	s.process.Stderr = &s.log
 	synthetic.Must(0, s.process.Start())
@@ -34,12 +34,12 @@ func serve(dir string) *server {
 	return s
 }
 
-func (s *server) stop() {
+func (s *served) stop() {
 	synthetic.Must(0, s.process.Process.Signal(syscall.SIGTERM))
 	synthetic.Must(0, s.process.Wait())
 }
 
-func (s *server) kill() {
+func (s *served) kill() {
 	_ = s.process.Process.Kill()
 	_ = s.process.Wait()
 }

@@ -70,8 +70,9 @@ Exit codes: 0 done, 1 refused or a check failed, 2 usage, 3 unavailable (safe to
 		SilenceUsage:  true,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.archive, "archive", "", "the archive: a folder or nats://HOST:PORT, as `DIR|URL` (FPM_ARCHIVE)")
+	flags.StringVar(&a.archive, "archive", "", "the archive: a folder, nats://HOST:PORT or a remote's name, as `DIR|URL` (FPM_ARCHIVE)")
 	flags.StringVar(&a.archiveID, "archive-id", "", "refuse an archive that does not have this `ID` (FPM_ARCHIVE_ID)")
+	flags.StringVar(&a.ca, "ca", "", "trust this PEM `FILE` of certificate authorities, in place of the system's (FPM_CA)")
 	flags.StringVar(&a.keyFile, "key", "", "your private key `FILE` (FPM_KEY)")
 	flags.StringArrayVar(&a.witnesses, "require-witness", nil, "refuse a log that the witness with this `KEY` has not cosigned; repeat for several (FPM_WITNESSES)")
 	flags.IntVar(&a.witnessQuorum, "witness-quorum", 0, "the number `N` of those witnesses that is enough (default: all)")
@@ -86,7 +87,7 @@ Exit codes: 0 done, 1 refused or a check failed, 2 usage, 3 unavailable (safe to
 		{"Operate", []*cobra.Command{a.serve(), a.mirror(), a.restore(), a.repair(), a.rebuild()}},
 		{"Submit", []*cobra.Command{a.split(), a.prepare(), a.check(), a.submit(), a.derive(), a.hardware(), a.run()}},
 		{"Judge", []*cobra.Command{a.queue(), a.review(), a.dispute(), a.withdraw(), a.supersede(), a.reinstate()}},
-		{"Read", []*cobra.Command{a.list(), a.show(), a.log(), a.get(), a.sources(), a.pin(), a.watch()}},
+		{"Read", []*cobra.Command{a.remote(), a.link(), a.list(), a.show(), a.log(), a.get(), a.sources(), a.pin(), a.watch()}},
 		{"Compare", []*cobra.Command{a.diff(), a.compare(), a.estimate()}},
 		{"Move a dataset", []*cobra.Command{a.importCheckout(), a.export()}},
 		{"Audit", []*cobra.Command{a.verify(), a.prove(), a.audit(), a.bundle()}},

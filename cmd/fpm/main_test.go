@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,6 +53,10 @@ func exitCode(err error) int {
 //	keep VAR PATH               set $VAR from the JSON on standard output
 //	json PATH=VALUE...          check the JSON on standard output
 func TestScripts(t *testing.T) {
+	deaf := httptest.NewUnstartedServer(nil) // hangs up on everyone
+	deaf.Config.ConnState = func(conn net.Conn, _ http.ConnState) { _ = conn.Close() }
+	deaf.Start()
+	t.Cleanup(deaf.Close)
 	for _, mode := range []string{"folder", "server"} {
 		t.Run(mode, func(t *testing.T) {
 			commands := map[string]func(*testscript.TestScript, bool, []string){
@@ -77,6 +84,7 @@ func TestScripts(t *testing.T) {
 			testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: commands, Setup: func(env *testscript.Env) error {
 				env.Setenv("FPM_HOME", filepath.Join(env.WorkDir, "home"))
 				env.Setenv("FPM_ARCHIVE", "archive")
+				env.Setenv("DEAF", "nats://"+deaf.Listener.Addr().String())
 				env.Setenv("EXAMPLES", synthetic.Must(filepath.Abs("../../examples")))
 				env.Setenv("H100", synthetic.Must(filepath.Abs("../../examples/h100")))
 				return nil

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"net"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,8 +11,6 @@ import (
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/folder"
 	"example.com/fpm/internal/public"
-	"example.com/fpm/internal/web"
-	"example.com/fpm/internal/witness"
 	"example.com/fpm/signing"
 )
 
@@ -26,86 +22,6 @@ func (a *app) folderFor(command string) (string, error) {
 		return "", fault.Usage.Errorf("%s needs a folder, not %s", command, dir).Hintf("give the archive's folder to --archive")
 	}
 	return a.location(), nil
-}
-
-func loopback(flag, address string) (*net.TCPAddr, error) {
-	_, hostPort, found := strings.Cut(address, "://")
-	if !found {
-		hostPort = address
-	}
-	resolved, err := net.ResolveTCPAddr("tcp", hostPort)
-	if err != nil {
-		return nil, fault.Usage.Errorf("%s: %v", flag, err).Hintf("give HOST:PORT, such as 127.0.0.1:4222")
-	}
-	if !resolved.IP.IsLoopback() {
-		return nil, fault.Refused.Errorf("%s %s is not a loopback address, and the server has no TLS or access control", flag, address).
-			Hintf("listen on 127.0.0.1, and let other machines in through an SSH tunnel")
-	}
-	return resolved, nil
-}
-
-func (a *app) serve() *cobra.Command {
-	var listen, httpAddress string
-	var witnesses []string
-	command := a.command("serve", "Serve a folder's archive to clients on this machine",
-		"fpm serve --archive ./archive --http 127.0.0.1:8080\nfpm list --archive nats://127.0.0.1:4222", func(ctx context.Context, _ []string) error {
-			dir, err := a.folderFor("serve")
-			if err != nil {
-				return err
-			}
-			options := folder.Options{Log: a.logger()}
-			if options.Listen, err = loopback("--listen", listen); err != nil {
-				return err
-			}
-			for _, text := range witnesses {
-				w, err := witness.Parse(text)
-				if err != nil {
-					return err
-				}
-				options.Witnesses = append(options.Witnesses, w)
-			}
-			return a.runServer(ctx, dir, options, httpAddress)
-		})
-	command.Flags().StringVar(&listen, "listen", "127.0.0.1:4222", "the loopback `HOST:PORT` to listen on; port 0 picks a free one")
-	command.Flags().StringVar(&httpAddress, "http", "", "also serve the public tree on this loopback `HOST:PORT`")
-	command.Flags().StringArrayVar(&witnesses, "witness", nil, "have this C2SP witness, as `KEY@URL`, cosign each checkpoint; repeat for several")
-	return command
-}
-
-func (a *app) runServer(ctx context.Context, dir string, options folder.Options, httpAddress string) (err error) {
-	var listener net.Listener
-	if httpAddress != "" {
-		address, err := loopback("--http", httpAddress)
-		if err != nil {
-			return err
-		}
-		if listener, err = net.ListenTCP("tcp", address); err != nil {
-			return fault.Unavailable.Errorf("--http: %v", err).Hintf("choose another address")
-		}
-		defer listener.Close()
-	}
-	archive, err := folder.Open(ctx, dir, options)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, archive.Close()) }()
-	archive.Service.DoChores()
-	addresses := map[string]string{"url": archive.URL}
-	if listener != nil {
-		addresses["http"] = "http://" + listener.Addr().String()
-		stop := web.Serve(listener, web.Handler(archive.Service, options.Log), options.Log)
-		defer func() { err = errors.Join(err, stop()) }()
-	}
-	a.out.result(addresses, func() {
-		if a.out.line("%s", archive.URL); listener != nil {
-			a.out.line("%s", addresses["http"])
-		}
-	})
-	if err = a.out.flush(); err == nil {
-		a.say("serving %s; stop with Ctrl-C", dir)
-		<-ctx.Done()
-	}
-	return err
 }
 
 func (a *app) mirror() *cobra.Command {
@@ -126,10 +42,15 @@ func (a *app) mirror() *cobra.Command {
 
 func (a *app) restore() *cobra.Command {
 	var logKeyFile string
+	var cluster clusterFlags
 	command := a.command("restore DIR", "Make a working archive in a new folder from a mirror, a folder or a URL",
 		"fpm restore ./backup --archive ./archive --log-key log.key", func(ctx context.Context, args []string) error {
 			dir, err := a.folderFor("restore")
 			if err != nil {
+				return err
+			}
+			target := folder.Options{Log: a.logger()}
+			if target.Cluster, err = cluster.read(); err != nil {
 				return err
 			}
 			options, err := a.options(ctx, reading)
@@ -147,7 +68,7 @@ func (a *app) restore() *cobra.Command {
 				return err
 			}
 			var m *audit.Mirrored
-			if err := folder.Restore(ctx, dir, logKey, options.Log, func(tree public.Dir) (err error) {
+			if err := folder.Restore(ctx, dir, logKey, target, func(tree public.Dir) (err error) {
 				m, err = audit.Copy(ctx, a.client, tree, true, a.progress("copying"))
 				return err
 			}); err != nil {
@@ -162,7 +83,7 @@ func (a *app) restore() *cobra.Command {
 			return nil
 		})
 	command.Flags().StringVar(&logKeyFile, "log-key", "", "the archive's log key `FILE`, without which it can only be read")
-	return command
+	return cluster.add(command)
 }
 
 func (a *app) repair() *cobra.Command {

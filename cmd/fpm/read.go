@@ -104,7 +104,7 @@ func (a *app) get() *cobra.Command {
 					a.say("warning: %s has been redacted, and is left out", file.Name)
 				}
 			}
-			files, err := c.Files(ctx, view, refs[0])
+			files, err := c.Files(client.WithProgress(ctx, a.progress("fetching")), view, refs[0])
 			if err != nil {
 				return err
 			}

@@ -60,6 +60,7 @@ func (a *app) keygen() *cobra.Command {
 func (a *app) init() *cobra.Command {
 	var name, recoveryKey string
 	var genesis events.Genesis
+	var cluster clusterFlags
 	command := a.command("init --name ADMIN", "Start an archive in a folder, with the key's owner as its admin",
 		"fpm init --archive ./archive --key admin.key --name admin --quorum 2", func(ctx context.Context, _ []string) error {
 			if genesis.Quorum < 1 {
@@ -69,6 +70,9 @@ func (a *app) init() *cobra.Command {
 				return errNoArchive
 			}
 			options, err := a.options(ctx, signs)
+			if err == nil {
+				options.Cluster, err = cluster.read()
+			}
 			if err == nil && recoveryKey != "" {
 				genesis.RecoveryKey, err = readPublicKey(recoveryKey)
 			}
@@ -86,5 +90,5 @@ func (a *app) init() *cobra.Command {
 	command.Flags().StringVar(&genesis.Org, "org", "", "the first admin's organisation, `ORG` (default: their name)")
 	command.Flags().Int64Var(&genesis.Quorum, "quorum", 1, "the number `N` of reviewers who must approve a table")
 	command.Flags().StringVar(&recoveryKey, "recovery-key", "", recoveryHelp)
-	return required(command, "name")
+	return required(cluster.add(command), "name")
 }

@@ -4,6 +4,7 @@ package api
 import (
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -12,9 +13,6 @@ import (
 	"example.com/fpm/internal/fault"
 )
 
-// Subjects is the only part of NATS that clients may publish to. No user's text is ever in a subject.
-const Subjects = "fpm.v1.*"
-
 // Sizes of messages, in bytes.
 const (
 	MaxMessage = 8 << 20
@@ -22,19 +20,11 @@ const (
 	PageSize   = 1 << 20 // a piece of a file, or a page of a listing
 )
 
-// Dial connects to a server. Pings end the wait for one that has stopped answering, however long a request may take.
-func Dial(url string) (*nats.Conn, error) {
-	return nats.Connect(url, nats.NoReconnect(), nats.Timeout(5*time.Second), nats.PingInterval(5*time.Second), nats.MaxPingsOutstanding(3))
-}
-
 // patience bounds the wait for a reply that a live server lost. Checking the largest submission takes less.
 const patience = 30 * time.Minute
 
 // Operation is one kind of request, with its reply.
 type Operation[Request, Reply any] string
-
-// Subject is where requests of this kind go.
-func (o Operation[_, _]) Subject() string { return Subjects[:len(Subjects)-1] + string(o) }
 
 type outcome[Reply any] struct {
 	_     struct{} `cbor:",toarray"`
@@ -45,18 +35,38 @@ type outcome[Reply any] struct {
 // Messages may quote file names and other text that is not UTF-8.
 var decoding, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
 
-// Call sends a request and waits for its reply.
-func (o Operation[Request, Reply]) Call(ctx context.Context, conn *nats.Conn, request Request) (*Reply, error) {
+// Call sends a request and waits for its reply. Every request is safe to repeat, so it may go to several servers.
+func (o Operation[Request, Reply]) Call(ctx context.Context, conn *Conn, request Request) (reply *Reply, _ error) {
 	if conn == nil {
 		return nil, fault.Usage.Errorf("a public tree cannot answer a %q request", string(o)).Hintf("use --archive")
 	}
 	data, err := cbor.Marshal(&request)
+	if err == nil {
+		err = conn.persist(ctx, func(link *Link) error {
+			reply, err = o.send(ctx, link, data, conn.seen.Load())
+			return err
+		})
+	}
+	return reply, err
+}
+
+// Once is Call on one link, with no second try.
+func (o Operation[Request, Reply]) Once(ctx context.Context, link *Link, request Request) (*Reply, error) {
+	data, err := cbor.Marshal(&request)
 	if err != nil {
 		return nil, err
 	}
+	return o.send(ctx, link, data, 0)
+}
+
+func (o Operation[_, Reply]) send(ctx context.Context, link *Link, data []byte, seen int64) (*Reply, error) {
+	request := &nats.Msg{Subject: Subject(string(o), link.ID), Data: data}
+	if seen > 0 && string(o) != string(Append) { // an event says what its signer saw
+		request.Header = nats.Header{seenHeader: {strconv.FormatInt(seen, 10)}}
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	message, err := conn.RequestWithContext(ctx, o.Subject(), data)
+	message, err := link.RequestMsgWithContext(ctx, request)
 	if err != nil {
 		return nil, fault.Unavailable.Errorf("the archive did not answer: %v", err).
 			Hintf(`check that "fpm serve" is running, then try again; repeating a command is safe`)

@@ -5,6 +5,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/hardware"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
@@ -14,6 +15,9 @@ import (
 // The operations.
 const (
 	Hello       Operation[HelloRequest, HelloReply]           = "hello"
+	Challenge   Operation[None, ChallengeReply]               = "challenge"
+	Login       Operation[LoginRequest, None]                 = "login"
+	Ticket      Operation[None, Tickets]                      = "ticket"
 	Append      Operation[AppendRequest, Receipt]             = "append"
 	BeginUpload Operation[[]byte, Upload]                     = "begin-upload" // takes the signed event
 	UploadPiece Operation[Piece, None]                        = "upload-piece"
@@ -58,6 +62,22 @@ type HelloReply struct {
 	Member      ledger.Member // the owner of the key, if it has one
 }
 
+// ChallengeReply is what a login needs, and all that a private archive tells a stranger.
+type ChallengeReply struct{ Archive, TrustedRoot digest.Digest }
+
+// LoginRequest has a signed login, or the token that the server left in its folder.
+type LoginRequest struct {
+	Bundle []byte
+	Token  string
+}
+
+// Tickets let a member in over HTTP.
+type Tickets struct {
+	Site  string // the address of the pages. Its host is left out where the server does not know its own name
+	Link  string // for a browser, briefly
+	Token string // for a program, for longer
+}
+
 // AppendRequest carries an event with its files, or with the token of their upload.
 type AppendRequest struct {
 	_      struct{} `cbor:",toarray"`
@@ -88,7 +108,13 @@ type Receipt struct {
 }
 
 // Upload is the permission to send an event's files. The token is empty if they are not needed.
-type Upload struct{ Token string }
+type Upload struct {
+	Token string
+	Have  []int64 // the bytes of each file that an earlier try left
+}
+
+// ErrUploadGone has the client begin its upload again.
+var ErrUploadGone = fault.Refused.Errorf("the upload has expired, or was made to another server").Hintf("run the command again")
 
 // Piece is a part of one file of an upload.
 type Piece struct {

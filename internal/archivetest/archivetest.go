@@ -29,6 +29,8 @@ type Archive struct {
 	Keys map[string]*signing.Key
 	// Server is set while the archive is served.
 	Server *folder.Archive
+	// URL, if set, is where clients go in place of the folder.
+	URL string
 }
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -57,7 +59,7 @@ func New(root string, quorum int64) *Archive {
 
 // Options are a member's way into the archive, with a home of their own.
 func (a *Archive) Options(member string) client.Options {
-	options := client.Options{Archive: a.Dir, Home: filepath.Join(a.Root, "home-"+member), Log: quiet}
+	options := client.Options{Archive: cmp.Or(a.URL, a.Dir), Home: filepath.Join(a.Root, "home-"+member), Log: quiet}
 	if key := a.Keys[member]; key != nil {
 		options.Key = key
 	}

@@ -23,7 +23,7 @@ type Backdoor struct {
 func (a *Archive) Backdoor() *Backdoor {
 	ctx := context.Background()
 	b := &Backdoor{
-		store: synthetic.Must(store.Open(ctx, a.Server.Streams)),
+		store: synthetic.Must(store.Open(ctx, a.Server.Streams, false)),
 		db:    synthetic.Must(kv.Open(filepath.Join(synthetic.Must(os.MkdirTemp(a.Root, "backdoor")), "index.db"), "backdoor")),
 	}
 	b.signer = a.LogSigner()

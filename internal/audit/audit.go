@@ -57,10 +57,11 @@ func Run(ctx context.Context, c *client.Client, o Options) (*Result, error) {
 	var repaired []string
 	if c.Tree == nil {
 		reply, err := c.Repair(ctx, o.Deep)
-		if err != nil {
+		if err == nil {
+			repaired = reply.Repaired
+		} else if !fault.Is(err, fault.Refused) { // a server mends itself only for its auditors and admins
 			return nil, err
 		}
-		repaired = reply.Repaired
 	}
 	err := c.Replay(ctx, o.Full || c.Tree == nil, func(v *client.Verified) error {
 		result = &Result{

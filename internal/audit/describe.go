@@ -95,6 +95,9 @@ func summarise(e *events.Event) string {
 
 func summariseSettings(s *events.Settings) string {
 	var parts []string
+	if s.Access != "" {
+		parts = append(parts, "the access to "+string(s.Access))
+	}
 	if s.AdminThreshold > 0 {
 		parts = append(parts, fmt.Sprint("the admin threshold to ", s.AdminThreshold))
 	}

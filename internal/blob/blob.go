@@ -90,6 +90,12 @@ func Spool(r io.Reader, size int64, dir string) (*Blob, error) {
 	return b, nil
 }
 
+// Hashed reads the content of a file that the caller then puts at path. Remove deletes it.
+func Hashed(r io.Reader, path string) (*Blob, error) {
+	b := &Blob{path: path, spooled: true}
+	return b, b.hash(r, io.Discard)
+}
+
 // Remove deletes the file of a blob that came from Spool.
 func (b *Blob) Remove() {
 	if b.spooled {

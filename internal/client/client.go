@@ -8,13 +8,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
-	"net"
-	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
-
-	"github.com/nats-io/nats.go"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -31,10 +28,14 @@ import (
 
 // Options say which archive to use, and as whom.
 type Options struct {
-	Archive   string         // a folder, or nats://HOST:PORT
-	ID        digest.Digest  // if set, the id that the archive must have
-	Home      string         // the folder for this client's own state
-	Key       signing.Signer // needed only to sign
+	Archive string         // a folder, or nats://HOST:PORT with commas between several
+	ID      digest.Digest  // if set, the id that the archive must have
+	Home    string         // the folder for this client's own state
+	Key     signing.Signer // needed only to sign
+	// Identify, if set, is asked for a key to log in with when a server wants one and Key is not set.
+	Identify  func(context.Context) (signing.Signer, error)
+	CA        string          // the PEM certificates to trust in place of the system's
+	Cluster   *folder.Cluster // for Init
 	Witnesses witness.Policy
 	// Progress, if set, is told of a replay of the log.
 	Progress func(done, total int64)
@@ -56,7 +57,7 @@ type Client struct {
 	Behind int64
 
 	options     Options
-	conn        *nats.Conn
+	conn        *api.Conn
 	source      source
 	location    string
 	trustedRoot digest.Digest
@@ -82,16 +83,21 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 	if !IsURL(options.Archive) {
 		return openFolder(ctx, &options, nil)
 	}
-	address, err := url.Parse(options.Archive)
-	if err != nil || address.Scheme != "nats" || address.Hostname() == "" {
-		return nil, fault.Usage.Errorf("%s is not an archive's address", options.Archive).Hintf("give a folder, or nats://HOST:PORT; a public tree is for --tree")
-	}
-	conn, err := api.Dial(options.Archive)
+	servers, err := api.ParseServers(options.Archive)
 	if err != nil {
-		return nil, fault.Unavailable.Errorf("cannot reach %s: %v", address.Redacted(), err).Hintf(`check that "fpm serve" is running there, then try again`)
+		return nil, err
 	}
-	location := "nats://" + strings.ToLower(net.JoinHostPort(address.Hostname(), address.Port()))
-	return connect(ctx, conn, location, options, func() error { conn.Close(); return nil })
+	conn, err := api.Dial(servers, options.CA)
+	if err != nil {
+		return nil, err
+	}
+	conn.Login = options.login
+	var hosts []string
+	for _, server := range servers {
+		hosts = append(hosts, "nats://"+server.Host)
+	}
+	slices.Sort(hosts)
+	return connect(ctx, conn, strings.Join(hosts, ","), options, func() error { conn.Close(); return nil })
 }
 
 // Init starts an archive in a folder. The owner of the key becomes its first admin.
@@ -127,15 +133,15 @@ func openFolder(ctx context.Context, options *Options, genesis func(events.Publi
 	if err != nil {
 		return nil, err
 	}
-	archive, err := folder.Open(ctx, options.Archive, folder.Options{Genesis: genesis, Log: options.Log})
+	archive, err := folder.Open(ctx, options.Archive, folder.Options{Genesis: genesis, Cluster: options.Cluster, Log: options.Log})
 	if err != nil {
 		return nil, err
 	}
 	return connect(ctx, archive.Conn, location, *options, archive.Close)
 }
 
-func connect(ctx context.Context, conn *nats.Conn, location string, options Options, release func() error) (*Client, error) {
-	c := &Client{conn: conn, source: serviceSource{conn}, location: location, options: options, release: release}
+func connect(ctx context.Context, conn *api.Conn, location string, options Options, release func() error) (*Client, error) {
+	c := &Client{conn: conn, source: serviceSource{conn, filepath.Join(options.Home, "downloads")}, location: location, options: options, release: release}
 	if err := c.greet(ctx); err != nil {
 		return nil, errors.Join(err, release())
 	}
@@ -144,7 +150,11 @@ func connect(ctx context.Context, conn *nats.Conn, location string, options Opti
 
 // OpenTree reads the public tree in a folder or at an address, with no NATS and no key.
 func OpenTree(ctx context.Context, location string, options Options) (*Client, error) {
-	tree, err := public.NewReader(location)
+	trust, err := api.Trust(options.CA)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := public.NewReader(location, trust)
 	if err != nil {
 		return nil, err
 	}
@@ -186,7 +196,9 @@ func (c *Client) greet(ctx context.Context) error {
 	if c.pinned, err = c.readPin(c.StateDir()); err != nil {
 		return err
 	}
-	c.trusted = c.pinned
+	if c.trusted = c.pinned; c.conn != nil {
+		c.conn.Saw(c.pinned.Size)
+	}
 	if claimed, _ := store.Claimed(hello.Checkpoint); claimed.Size < c.pinned.Size {
 		// Another command may have moved the pin since the reply. Asked again, the archive has no excuse.
 		_, err = c.Refresh(ctx)

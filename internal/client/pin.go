@@ -166,7 +166,9 @@ func (c *Client) trust(ctx context.Context, note []byte) (store.Checkpoint, erro
 	if len(c.linked) >= 256 {
 		clear(c.linked)
 	}
-	c.trusted, c.linked[string(note)] = later, checkpoint
+	if c.trusted, c.linked[string(note)] = later, checkpoint; c.conn != nil {
+		c.conn.Saw(later.Size)
+	}
 	return checkpoint, nil
 }
 

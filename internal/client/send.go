@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"time"
 
@@ -74,11 +73,7 @@ func (c *Client) Publish(ctx context.Context, event *events.Event, files []blob.
 
 // Send delivers a signed event and checks its receipt. Sending the same bundle again is safe.
 func (c *Client) Send(ctx context.Context, event *events.Event, bundle []byte, files []blob.File) (Receipt, error) {
-	request := api.AppendRequest{Bundle: bundle}
-	if err := c.attach(ctx, &request, files); err != nil {
-		return Receipt{}, err
-	}
-	receipt, err := api.Append.Call(ctx, c.conn, request)
+	receipt, err := c.deliver(ctx, bundle, files)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -95,6 +90,20 @@ func (c *Client) Send(ctx context.Context, event *events.Event, bundle []byte, f
 		return Receipt{}, falseReceipt(event)
 	}
 	return Receipt{Event: event.ID, Index: receipt.Index, Lacks: receipt.Lacks}, nil
+}
+
+// deliver begins an upload again if its server has gone or restarted. What that server still has is not sent twice.
+func (c *Client) deliver(ctx context.Context, bundle []byte, files []blob.File) (receipt *api.Receipt, err error) {
+	for range 5 {
+		request := api.AppendRequest{Bundle: bundle}
+		if err = c.attach(ctx, &request, files); err == nil {
+			receipt, err = api.Append.Call(ctx, c.conn, request)
+		}
+		if !errors.Is(err, api.ErrUploadGone) {
+			return receipt, err
+		}
+	}
+	return nil, fault.Unavailable.Errorf("%v", err).Hintf("run the command again")
 }
 
 func falseReceipt(event *events.Event) error {
@@ -117,66 +126,4 @@ func (c *Client) confirmRepeat(ctx context.Context, event *events.Event, index i
 		return Receipt{}, falseReceipt(event)
 	}
 	return Receipt{Event: earlier.ID, Index: index, Repeat: true}, nil
-}
-
-type progressKey struct{}
-
-// WithProgress has the uploads under ctx report their bytes.
-func WithProgress(ctx context.Context, progress func(sent, total int64)) context.Context {
-	return context.WithValue(ctx, progressKey{}, progress)
-}
-
-// attach puts small files into the request, and uploads large ones ahead of it.
-func (c *Client) attach(ctx context.Context, request *api.AppendRequest, files []blob.File) error {
-	total := blob.TotalSize(files)
-	if total <= api.MaxInline {
-		for _, file := range files {
-			data, err := file.Bytes(api.MaxInline)
-			if err != nil {
-				return err
-			}
-			request.Files = append(request.Files, data)
-		}
-		return nil
-	}
-	upload, err := api.BeginUpload.Call(ctx, c.conn, request.Bundle)
-	if err != nil || upload.Token == "" {
-		return err
-	}
-	request.Upload = upload.Token
-	buffer := make([]byte, api.PageSize)
-	var sent int64
-	count := func(n int) {
-		if sent += int64(n); ctx.Value(progressKey{}) != nil {
-			ctx.Value(progressKey{}).(func(sent, total int64))(sent, total)
-		}
-	}
-	for i, file := range files {
-		if err := c.upload(ctx, api.Piece{Token: upload.Token, File: i}, file, buffer, count); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *Client) upload(ctx context.Context, piece api.Piece, file blob.File, buffer []byte, count func(int)) error {
-	content, err := file.Open()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	for {
-		n, err := io.ReadFull(content, buffer)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
-			return err
-		}
-		piece.Data = buffer[:n]
-		if _, err := api.UploadPiece.Call(ctx, c.conn, piece); err != nil {
-			return err
-		}
-		piece.Offset += int64(n)
-		count(n)
-	}
 }

@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/nats-io/nats.go"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/public"
 	"example.com/fpm/store"
@@ -28,7 +26,10 @@ type source interface {
 	file(ctx context.Context, file events.Subject) (*blob.Blob, error)
 }
 
-type serviceSource struct{ conn *nats.Conn }
+type serviceSource struct {
+	conn      *api.Conn
+	downloads string // a folder
+}
 
 func (s serviceSource) hello(ctx context.Context, key events.Credential) (*api.HelloReply, error) {
 	return api.Hello.Call(ctx, s.conn, api.HelloRequest{Key: key})
@@ -52,24 +53,6 @@ func (s serviceSource) prove(ctx context.Context, index int64, in store.Checkpoi
 
 func (s serviceSource) page(ctx context.Context, r api.Range, _ int64) ([]store.Entry, error) {
 	return value(api.Entries.Call(ctx, s.conn, r))
-}
-
-// file tells the archive if it gave wrong bytes, and asks once more.
-func (s serviceSource) file(ctx context.Context, file events.Subject) (content *blob.Blob, err error) {
-	for _, mend := range []bool{false, true} {
-		content, err = door.Assemble(file.Annotations.Size, os.TempDir(), func(i int) ([]byte, error) {
-			return value(api.Read.Call(ctx, s.conn, api.ReadRequest{Object: file.Digest.SHA256, Piece: i, Mend: mend && i == 0}))
-		})
-		if err == nil {
-			if err = content.Check(file, fault.Integrity); err != nil {
-				content.Remove()
-			}
-		}
-		if !fault.Is(err, fault.Integrity) {
-			break
-		}
-	}
-	return content, err
 }
 
 type treeSource struct{ *public.Reader }

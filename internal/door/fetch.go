@@ -3,6 +3,7 @@ package door
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -34,8 +35,11 @@ func Release(files []blob.File) {
 
 // Assemble joins the pieces of an object, counted from 0. It does not check the result.
 func Assemble(size int64, scratch string, piece func(i int) ([]byte, error)) (*blob.Blob, error) {
-	return blob.Spool(&pieceReader{next: piece}, size, scratch)
+	return blob.Spool(Pieces(piece), size, scratch)
 }
+
+// Pieces reads one after another, without end.
+func Pieces(piece func(i int) ([]byte, error)) io.Reader { return &pieceReader{next: piece} }
 
 // ErrRedacted is inside the refusal for a file whose bytes have been erased.
 var ErrRedacted = fault.Refused.Errorf("was redacted").Hintf(`"fpm log" shows why; a submission that needs the file can still be withdrawn or superseded`)

@@ -26,6 +26,12 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// Is knows an error again after it has crossed the wire.
+func (e *Error) Is(target error) bool {
+	other, sorted := target.(*Error)
+	return sorted && e.Kind == other.Kind && e.Message == other.Message
+}
+
 // Errorf makes an error of this kind.
 func (k Kind) Errorf(format string, args ...any) *Error {
 	return &Error{Kind: k, Message: fmt.Sprintf(format, args...)}

@@ -3,7 +3,10 @@
 package folder
 
 import (
+	"cmp"
 	"context"
+	cryptorand "crypto/rand"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"math/rand/v2"
@@ -11,14 +14,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/fault"
@@ -32,7 +38,15 @@ type Options struct {
 	// Genesis, if set, starts a new archive. It returns the signed genesis event for the archive's log key.
 	Genesis func(logKey events.PublicKey) ([]byte, error)
 	// Listen, if set, lets other processes connect.
-	Listen    *net.TCPAddr
+	Listen *net.TCPAddr
+	// TLS, if set, is demanded of them, and Gate then guards the archive.
+	TLS     *tls.Config
+	Gate    *access.Gate
+	Site    string
+	Observe func(operation, who string, took time.Duration, err error)
+	// Cluster, if set, is where a new or a restored archive keeps its streams.
+	Cluster   *Cluster
+	restoring bool
 	Witnesses []*witness.Witness
 	Log       *slog.Logger
 }
@@ -40,7 +54,7 @@ type Options struct {
 // Archive is an open folder.
 type Archive struct {
 	// Conn is a client's connection.
-	Conn *nats.Conn
+	Conn *api.Conn
 	// Streams is the service's own connection to JetStream. It is nil if another process holds the folder.
 	Streams *nats.Conn
 	// Service is nil if another process holds the folder.
@@ -48,6 +62,7 @@ type Archive struct {
 	// URL is where others can connect, if anywhere.
 	URL string
 
+	server  *embedded
 	closers []func() error // run last to first
 }
 
@@ -70,7 +85,7 @@ func Open(ctx context.Context, dir string, options Options) (*Archive, error) {
 		if locked {
 			break
 		}
-		if a.Conn = connectToHolder(dir); a.Conn != nil {
+		if a.Conn, a.URL = connectToHolder(dir); a.Conn != nil {
 			return a.useHolder(dir, options)
 		}
 		if !told && time.Since(start) > 3*time.Second {
@@ -95,26 +110,46 @@ func Open(ctx context.Context, dir string, options Options) (*Archive, error) {
 	return a, nil
 }
 
+// holder is what a server leaves in its folder, for the commands that find it locked.
+type holder struct {
+	URL, Name, Token string
+	Certificate      digest.Digest `json:",omitzero"`
+}
+
 // connectToHolder returns nil unless a server holds the folder. The name guards against a stale address.
-func connectToHolder(dir string) *nats.Conn {
-	content, _ := os.ReadFile(filepath.Join(dir, serverFile))
-	url, name, _ := strings.Cut(strings.TrimSpace(string(content)), " ")
-	if url == "" {
-		return nil
+func connectToHolder(dir string) (*api.Conn, string) {
+	var h holder
+	if content, _ := os.ReadFile(filepath.Join(dir, serverFile)); json.Unmarshal(content, &h) != nil {
+		return nil, ""
 	}
-	conn, err := api.Dial(url)
+	// The folder names the very certificate, which may have no name for loopback.
+	pinned := &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error { //nolint:gosec // it is checked here
+		if digest.Of(state.PeerCertificates[0].Raw) != h.Certificate {
+			return errors.New("another server has the address")
+		}
+		return nil
+	}}
+	var options []nats.Option
+	if !h.Certificate.IsZero() {
+		options = append(options, nats.Secure(pinned))
+	}
+	link, err := api.Connect(h.URL, options...)
 	if err != nil {
-		return nil
+		return nil, ""
+	} else if link.ConnectedServerName() != h.Name {
+		link.Close()
+		return nil, ""
 	}
-	if conn.ConnectedServerName() != name {
-		conn.Close()
-		return nil
+	conn := api.Direct(link)
+	conn.Login = func(ctx context.Context, link *api.Link) error {
+		_, err := api.Login.Once(ctx, link, api.LoginRequest{Token: h.Token})
+		return err
 	}
-	return conn
+	return conn, h.URL
 }
 
 func (a *Archive) useHolder(dir string, options Options) (*Archive, error) {
-	a.URL = a.Conn.ConnectedUrl()
+
 	a.closeLater(a.Conn)
 	if options.Genesis != nil || options.Listen != nil {
 		a.Conn.Close()
@@ -124,7 +159,12 @@ func (a *Archive) useHolder(dir string, options Options) (*Archive, error) {
 }
 
 func (a *Archive) start(ctx context.Context, dir string, options Options) (err error) {
+	options.Gate = cmp.Or(options.Gate, &access.Gate{})
+	if options.Gate.Token = cryptorand.Text(); options.TLS != nil {
+		options.Gate.Certificate = digest.Of(options.TLS.Certificates[0].Certificate[0])
+	}
 	config := service.Config{
+		Gate: options.Gate, Site: options.Site, Observe: options.Observe, Restoring: options.restoring, Uploads: filepath.Join(dir, uploadsFolder),
 		Projections: filepath.Join(dir, projectionsFile), Head: filepath.Join(dir, headFile), Scratch: filepath.Join(dir, scratchFolder),
 		LogKey: filepath.Join(dir, logKeyFile), Public: filepath.Join(dir, public.Folder), Witnesses: options.Witnesses, Log: options.Log,
 	}
@@ -138,30 +178,15 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 			return err
 		}
 	}
-	server, err := startNATS(dir, options.Listen, options.Log)
-	if err != nil {
+	if err := a.connect(dir, options, &config); err != nil {
 		return err
 	}
-	a.closers = append(a.closers, func() error { server.stop(); return nil })
-	conns := map[string]**nats.Conn{storeUser: &a.Streams, serviceUser: &config.Clients, clientUser: &a.Conn}
-	var connecting errgroup.Group
-	for user, conn := range conns {
-		connecting.Go(func() (err error) { *conn, err = server.connect(user); return err })
-	}
-	err = connecting.Wait()
-	for _, conn := range conns {
-		a.closeLater(*conn)
-	}
-	if err != nil {
-		return err
-	}
-	config.Streams = a.Streams
 	running, err := service.Start(ctx, config)
 	if err != nil {
 		return err
 	}
 	a.Service, a.closers = running, append(a.closers, running.Close)
-	if running.HasNewStreams() {
+	if running.HasNewStreams() && !config.Shared {
 		if err := errors.Join(syncStreamFolders(dir), durable.SyncDir(dir)); err != nil {
 			return err
 		}
@@ -169,9 +194,50 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 	if options.Listen == nil {
 		return nil
 	}
-	a.URL = "nats://" + server.Addr().String()
+	address := *a.server.Addr().(*net.TCPAddr)
+	if a.URL = "nats://" + address.String(); address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	content, _ := json.Marshal(holder{"nats://" + address.String(), a.server.Name(), options.Gate.Token, options.Gate.Certificate})
 	a.closers = append(a.closers, func() error { return os.Remove(filepath.Join(dir, serverFile)) })
-	return durable.Replace(filepath.Join(dir, serverFile), []byte(a.URL+" "+server.Name()+"\n"), 0o644)
+	return durable.Replace(filepath.Join(dir, serverFile), content, 0o600)
+}
+
+// connect starts NATS for the clients, and finds the streams there or in the cluster.
+func (a *Archive) connect(dir string, options Options, config *service.Config) error {
+	if err := options.Cluster.save(dir); err != nil {
+		return err
+	}
+	cluster, err := readCluster(dir)
+	if config.Shared = cluster != nil; config.Shared {
+		dir = ""
+	}
+	if err == nil {
+		a.server, err = startNATS(dir, options)
+	}
+	if err != nil {
+		return err
+	}
+	a.closers = append(a.closers, func() error { a.server.stop(); return nil })
+	var connecting errgroup.Group
+	connecting.Go(func() (err error) { config.Clients, err = a.server.connect(clientAccount); return err })
+	connecting.Go(func() (err error) { a.Conn, err = a.Connect(); return err })
+	if config.Shared {
+		a.Streams, err = cluster.connect(options.Log)
+	} else {
+		a.Streams, err = a.server.connect(storeAccount)
+	}
+	err, config.Streams = cmp.Or(connecting.Wait(), err), a.Streams
+	a.closeLater(a.Streams)
+	a.closeLater(config.Clients)
+	a.closeLater(a.Conn)
+	return err
+}
+
+// Connect makes a client's connection inside the process that holds the folder.
+func (a *Archive) Connect() (*api.Conn, error) {
+	link, err := api.Connect("", api.InProcess(a.server.Server)...)
+	return api.Direct(link), err
 }
 
 func empty(dir string) error {
@@ -181,7 +247,7 @@ func empty(dir string) error {
 	return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700))
 }
 
-func (a *Archive) closeLater(conn *nats.Conn) {
+func (a *Archive) closeLater(conn interface{ Close() }) {
 	a.closers = append(a.closers, func() error { conn.Close(); return nil })
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,6 +22,8 @@ import (
 // The entries of an archive's folder. docs/format.md describes them.
 const (
 	formatFile      = "format"
+	clusterFile     = "cluster.json"
+	uploadsFolder   = "uploads"
 	lockFile        = "lock"
 	logKeyFile      = "log.key"
 	headFile        = "head"
@@ -92,9 +93,9 @@ func prepareGenesis(dir string, seal func(events.PublicKey) ([]byte, error)) ([]
 	return seal(key.Public())
 }
 
-// Restore makes a working archive in a new folder. fill writes its public tree, from which the streams are made.
-// Without a log key it can only be read.
-func Restore(ctx context.Context, dir string, logKey *signing.Key, log *slog.Logger, fill func(public.Dir) error) error {
+// Restore makes a working archive in a new folder. fill writes its public tree, from which the streams are made,
+// unless it joins a cluster that has them. Without a log key it can only be read.
+func Restore(ctx context.Context, dir string, logKey *signing.Key, options Options, fill func(public.Dir) error) error {
 	if err := claimFolder(dir); err != nil {
 		return err
 	}
@@ -115,7 +116,8 @@ func Restore(ctx context.Context, dir string, logKey *signing.Key, log *slog.Log
 	if err != nil {
 		return err
 	}
-	archive, err := Open(ctx, dir, Options{Log: log})
+	options.restoring = true
+	archive, err := Open(ctx, dir, options)
 	if err != nil {
 		return err
 	}

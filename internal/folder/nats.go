@@ -1,67 +1,64 @@
 package folder
 
 import (
+	"cmp"
 	"crypto/rand"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
 )
 
-// The users of the embedded server. The streams are in an account of their own, which clients cannot reach
-// through any subject, a reply subject included.
+// The streams are in an account of their own, which clients cannot reach through any subject, a reply subject included.
 const (
-	storeUser   = "store"
-	serviceUser = "service"
-	clientUser  = "client"
-
-	storeAccount = "STORE" // also a folder name under jetstream/
+	storeAccount  = "STORE" // also a folder name under jetstream/
+	clientAccount = "CLIENTS"
 )
+
+const maxConnections = 10_000
 
 // embedded is a nats-server inside this process.
 type embedded struct {
 	*server.Server
 	password string
+	gate     *access.Gate
 }
 
-// startNATS starts JetStream on dir, listening only if an address is given.
-func startNATS(dir string, listen *net.TCPAddr, log *slog.Logger) (*embedded, error) {
-	e := &embedded{password: rand.Text()}
-	streams, clients := server.NewAccount(storeAccount), server.NewAccount("CLIENTS")
+// startNATS runs JetStream on dir unless that is empty, and listens only if an address is given.
+func startNATS(dir string, o Options) (*embedded, error) {
+	e := &embedded{password: rand.Text(), gate: o.Gate}
 	options := &server.Options{
-		ServerName: "fpm-" + rand.Text(),
-		DontListen: listen == nil,
-		NoSigs:     true,
-		MaxPayload: api.MaxMessage,
-		JetStream:  true,
-		StoreDir:   dir,
-		SyncAlways: true, // the default syncs every two minutes, after the acknowledgement
+		ServerName:  "fpm-" + rand.Text(),
+		DontListen:  o.Listen == nil,
+		NoSigs:      true,
+		MaxPayload:  api.MaxMessage,
+		MaxConn:     maxConnections,
+		MaxSubs:     1024,
+		AuthTimeout: 10,
+		TLSConfig:   o.TLS,
+		TLSTimeout:  10,
+		JetStream:   dir != "",
+		StoreDir:    dir,
+		SyncAlways:  true, // the default syncs every two minutes, after the acknowledgement
 		// Explicit, because the default follows the free disk space at each start.
-		JetStreamMaxStore:      1 << 60,
-		JetStreamMaxMemory:     1 << 20,
-		DisableJetStreamBanner: true,
-		NoSystemAccount:        true,
-		Accounts:               []*server.Account{streams, clients},
-		NoAuthUser:             clientUser,
-		Users: []*server.User{
-			{Username: storeUser, Password: e.password, Account: streams},
-			{Username: serviceUser, Password: e.password, Account: clients},
-			{Username: clientUser, Account: clients, Permissions: &server.Permissions{
-				Publish:   &server.SubjectPermission{Allow: []string{api.Subjects}},
-				Subscribe: &server.SubjectPermission{Allow: []string{nats.InboxPrefix + ">"}},
-			}},
-		},
+		JetStreamMaxStore:          1 << 60,
+		JetStreamMaxMemory:         1 << 20,
+		DisableJetStreamBanner:     true,
+		NoSystemAccount:            true,
+		Accounts:                   []*server.Account{server.NewAccount(storeAccount), server.NewAccount(clientAccount)},
+		CustomClientAuthentication: e,
 	}
-	if listen != nil {
-		if options.Host, options.Port = listen.IP.String(), listen.Port; listen.Port == 0 {
+	if o.Listen != nil {
+		if options.Host, options.Port = o.Listen.IP.String(), o.Listen.Port; o.Listen.Port == 0 {
 			options.Port = server.RANDOM_PORT
 		}
 	}
@@ -69,13 +66,14 @@ func startNATS(dir string, listen *net.TCPAddr, log *slog.Logger) (*embedded, er
 	if e.Server, err = server.NewServer(options); err != nil {
 		return nil, err
 	}
-	logger := &natsLogger{log: log}
+	logger := &natsLogger{log: o.Log}
 	e.SetLogger(logger, false, false)
 	e.Start()
 	if err = logger.fatal(); err == nil && !e.ReadyForConnections(10*time.Second) {
 		err = errors.New("it did not become ready")
 	}
-	if err == nil {
+	if err == nil && dir != "" {
+		var streams *server.Account
 		if streams, err = e.LookupAccount(storeAccount); err == nil {
 			err = streams.EnableJetStream(nil, nil)
 		}
@@ -88,12 +86,33 @@ func startNATS(dir string, listen *net.TCPAddr, log *slog.Logger) (*embedded, er
 	return e, nil
 }
 
-func (e *embedded) connect(user string) (*nats.Conn, error) {
-	options := []nats.Option{nats.InProcessServer(e.Server), nats.NoReconnect(), nats.Timeout(time.Minute)}
-	if user != clientUser {
-		options = append(options, nats.UserInfo(user, e.password))
+// Check implements server.Authentication. Anyone may connect, to the subjects of their own connection alone.
+func (e *embedded) Check(c server.ClientAuthentication) bool {
+	options, user := c.GetOpts(), &server.User{}
+	account := clientAccount
+	if subtle.ConstantTimeCompare([]byte(options.Password), []byte(e.password)) == 1 {
+		account = options.Username
+	} else {
+		number := c.GetID()
+		session := e.gate.Connect(cmp.Or(options.Token, rand.Text()), c.RemoteAddress(), access.Link{
+			IsOpen: func() bool { return e.GetClient(number) != nil }, Close: func() { _ = e.DisconnectClientByID(number) },
+		})
+		user.Permissions = &server.Permissions{
+			Publish:   &server.SubjectPermission{Allow: []string{api.Subject("*", session.ID)}},
+			Subscribe: &server.SubjectPermission{Allow: []string{api.Inbox(session.ID) + ".>"}},
+		}
 	}
-	return nats.Connect("", options...)
+	var err error
+	if user.Account, err = e.LookupAccount(account); err != nil || c.Kind() != server.CLIENT {
+		return false
+	}
+	c.RegisterUser(user)
+	return true
+}
+
+// connect gives the service an account. NATS drops a connection that falls behind, so it comes back by itself.
+func (e *embedded) connect(account string) (*nats.Conn, error) {
+	return nats.Connect("", append(api.InProcess(e.Server), nats.UserInfo(account, e.password), nats.MaxReconnects(-1), nats.ReconnectWait(10*time.Millisecond))...)
 }
 
 func (e *embedded) stop() {

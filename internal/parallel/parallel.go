@@ -4,6 +4,7 @@ package parallel
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -36,4 +37,24 @@ func Each(ctx context.Context, n int, progress func(done, total int64), job func
 		})
 	}
 	return group.Wait()
+}
+
+// Ahead returns the results of the jobs from first up to end in order, while the next few run. Past the end it gives zero.
+func Ahead[T any](first, end int, job func(i int) (T, error)) (next func() (T, error)) {
+	const window = 4
+	var started []func() (T, error)
+	return func() (result T, _ error) {
+		for ; first < end && len(started) < window; first++ {
+			i := first
+			once := sync.OnceValues(func() (T, error) { return job(i) })
+			go once() //nolint:errcheck // the result is taken below
+			started = append(started, once)
+		}
+		if len(started) == 0 {
+			return result, nil
+		}
+		head := started[0]
+		started = slices.Delete(started, 0, 1)
+		return head()
+	}
 }

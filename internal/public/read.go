@@ -3,11 +3,13 @@ package public
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,10 +41,17 @@ type Reader struct {
 }
 
 // NewReader takes a folder, or an http or https address. An archive's own folder stands for the tree inside it.
-func NewReader(location string) (*Reader, error) {
+func NewReader(location string, trust *tls.Config) (*Reader, error) {
 	if lower := strings.ToLower(location); strings.HasPrefix(lower, "http://") || strings.HasPrefix(lower, "https://") {
-		location = strings.TrimSuffix(location, "/")
-		return &Reader{location, site(location)}, nil
+		address, err := url.Parse(strings.TrimSuffix(location, "/"))
+		if err != nil {
+			return nil, fault.Usage.Errorf("the tree's address is not a URL").Hintf("give https://HOST:PORT, or https://fpm:TOKEN@HOST:PORT for a private one")
+		}
+		transport := http.DefaultTransport.(*http.Transport).Clone()
+		transport.TLSClientConfig, transport.MaxIdleConnsPerHost = trust, 16
+		s := site{address.String(), &http.Client{Transport: transport}}
+		address.User = nil // the token stays out of messages and of the client's home
+		return &Reader{address.String(), s}, nil
 	}
 	if info, err := os.Stat(location); err != nil || !info.IsDir() {
 		return nil, fault.Refused.Errorf("%s is not a folder or an http(s) address", location).Hintf(`give a mirror, or the address of "fpm serve --http"`)
@@ -81,16 +90,19 @@ func (f folder) read(ctx context.Context, name string, limit int64) ([]byte, err
 	return (&Reader{files: f}).read(ctx, name, limit)
 }
 
-type site string
+type site struct {
+	address string
+	client  *http.Client
+}
 
 func (s site) open(ctx context.Context, name string) (io.ReadCloser, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	body := &watchedBody{cancel: cancel, silence: time.AfterFunc(patience, cancel)}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, string(s)+"/"+name, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.address+"/"+name, nil)
 	if err != nil {
 		return nil, errors.Join(err, body.Close())
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := s.client.Do(request)
 	if err != nil {
 		return nil, errors.Join(err, body.Close())
 	}
@@ -99,6 +111,8 @@ func (s site) open(ctx context.Context, name string) (io.ReadCloser, error) {
 		return body, nil
 	case http.StatusNotFound, http.StatusGone:
 		err = fs.ErrNotExist
+	case http.StatusUnauthorized:
+		err = fault.Refused.Errorf("the archive is for its members").Hintf(`read it with --archive, or use the address that "fpm link --tree" prints`)
 	default:
 		err = errors.New(response.Status)
 	}
@@ -156,6 +170,8 @@ func (r *Reader) Damaged(name, format string, args ...any) error {
 func (r *Reader) failed(name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return r.Damaged(name, "is missing")
+	} else if fault.Is(err, fault.Refused) {
+		return fmt.Errorf("%s: %w", r.location, err)
 	}
 	return fault.Unavailable.Errorf("cannot read %s/%s: %v", r.location, name, err).Hintf("check the address or the folder, then try again")
 }

@@ -216,3 +216,17 @@ func (d Dir) Seal(from int64, checkpoint store.Checkpoint) error {
 	}
 	return nil
 }
+
+// Piece returns a part of an object, unchecked, or nil.
+func (d Dir) Piece(object digest.Digest, offset int64, length int) []byte {
+	file, err := os.Open(filepath.Join(d.Path, ObjectPath(object)))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	data := make([]byte, length)
+	if _, err := file.ReadAt(data, offset); err != nil {
+		return nil
+	}
+	return data
+}

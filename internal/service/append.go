@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/door"
@@ -18,27 +18,30 @@ import (
 	"example.com/fpm/signing"
 )
 
+// maxTurns is more events than the gate lets in.
+const maxTurns = 1 << 13
+
 // receive gives a request its turn, and has its signature checked meanwhile.
-func (s *Service) receive(message *nats.Msg, checks, inspections chan<- func()) {
+func (s *Service) receive(c *call, checks chan<- func(), inspections *access.Pool) {
 	t := make(turn, 1)
 	select {
 	case s.turns <- t:
 	default:
-		refuse(message, errBusy)
+		c.refuse(api.ErrBusy)
 		return
 	}
 	select {
-	case checks <- func() { defer close(t); defer s.survive(message); t <- s.open(message, inspections) }:
+	case checks <- func() { defer close(t); defer c.survive(); t <- s.open(c, inspections) }:
 	case <-s.ctx.Done():
 	}
 }
 
 // open returns the proposal in a request if that is ready for the ledger. An event with files to read goes to the
 // inspectors and takes a later turn, so that a large table never holds up a withdrawal.
-func (s *Service) open(message *nats.Msg, inspections chan<- func()) *proposal {
-	p := &proposal{answer: func(receipt *api.Receipt, err error) { api.Append.Respond(message, receipt, err) }}
-	request, err := api.Append.Decode(message)
-	message.Data = nil
+func (s *Service) open(c *call, inspections *access.Pool) *proposal {
+	p := &proposal{answer: func(receipt *api.Receipt, err error) { answer(c, api.Append, receipt, err) }}
+	request, err := api.Append.Decode(c.Msg)
+	c.Data = nil
 	if p.bundle = request.Bundle; err == nil {
 		p.event, err = signing.Roots(s.trustedRoot).Open(p.bundle)
 	}
@@ -48,17 +51,16 @@ func (s *Service) open(message *nats.Msg, inspections chan<- func()) *proposal {
 	case !door.Concerns(p.event):
 		return p
 	default:
-		select {
-		case inspections <- func() { defer s.survive(message); s.inspect(p, request) }:
-		default:
-			p.answer(nil, errBusy)
-		}
+		inspections.Go(c.who, func() { defer c.survive(); s.inspect(p, request) })
 	}
 	return nil
 }
 
 // preview asks the ledger before any file is looked at or stored. It returns a receipt if the event is a repeat.
 func (s *Service) preview(event *events.Event) (repeat *api.Receipt, err error) {
+	if err := cmp.Or(s.stopped(), s.Sync(event.Seen.Size)); err != nil {
+		return nil, err
+	}
 	err = s.view(func(_ *kv.Tx, state *projections.State) error {
 		change, err := s.foretell(state, event, logTime(state))
 		if change.Repeats != nil {
@@ -70,8 +72,12 @@ func (s *Service) preview(event *events.Event) (repeat *api.Receipt, err error) 
 }
 
 func (s *Service) inspect(p *proposal, request api.AppendRequest) {
-	staged := s.uploads.take(request.Upload)
 	repeat, err := s.preview(p.event)
+	if fault.Is(err, fault.Unavailable) { // the upload stays for the next try
+		p.answer(nil, err)
+		return
+	}
+	staged := s.uploads.take(request.Upload, s.config.Scratch)
 	if err == nil && (repeat == nil || staged != nil || len(request.Files) > 0) {
 		var files []blob.File
 		if files, err = received(p.event, request, staged); err == nil && repeat == nil {
@@ -154,7 +160,9 @@ func received(event *events.Event, request api.AppendRequest, staged *upload) ([
 		} else if files[i].Blob, err = staged.file(i); err != nil {
 			return nil, err
 		}
-		if err := files[i].Check(subject, fault.Refused); err != nil {
+		if err := files[i].Check(subject, fault.Refused); err != nil && staged != nil && staged.resumed {
+			return nil, api.ErrUploadGone // what a crash left may be anything
+		} else if err != nil {
 			return nil, err
 		}
 	}

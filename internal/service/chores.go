@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"time"
 
 	"example.com/fpm/internal/api"
@@ -10,9 +11,27 @@ import (
 func (s *Service) DoChores() {
 	s.regularly(24*time.Hour, nil, "the storage could not be checked", func() error {
 		_, err := s.Scrub(api.RepairRequest{Deep: true})
-		return err
+		return cmp.Or(err, s.reclaim())
 	})
+	s.regularly(time.Minute, nil, "", s.uploads.expire)
 	s.regularly(time.Minute, s.bans, "the banned rows could not be indexed", s.readBans)
+	s.regularly(5*time.Second, nil, "", func() error { s.connections.Store(int64(s.config.Gate.Sweep())); return nil })
+	if s.config.Shared {
+		s.regularly(10*time.Second, nil, "the cluster cannot be written to", s.checkCluster)
+		s.regularly(500*time.Millisecond, nil, "the cluster does not answer", func() error { return s.Sync(0) })
+		s.regularly(time.Minute, s.followed, treeBehind, s.followUp)
+	}
+}
+
+// Connections is their number at the last sweep.
+func (s *Service) Connections() int64 { return s.connections.Load() }
+
+// reclaim deletes the stored files of events that never landed. No event lasts as long as these must have lain.
+func (s *Service) reclaim() error {
+	if err := s.Sync(0); err != nil {
+		return err
+	}
+	return s.healing(func() error { return s.store.Reclaim(s.ctx, s.db, time.Now().Add(-24*time.Hour)) })
 }
 
 // regularly does a chore at once, then after each pause and whenever it is due.

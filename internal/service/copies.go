@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/kv"
@@ -55,7 +56,7 @@ func (s *Service) readBans() error {
 	update := func(change func(*projections.State)) error {
 		return s.healing(func() error {
 			if s.rebuilds != rebuilds { // what was read so far is gone
-				return errBusy
+				return api.ErrBusy
 			}
 			return s.db.Update(func(tx *kv.Tx) error { change(projections.Open(tx)); return s.ctx.Err() })
 		})

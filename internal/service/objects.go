@@ -89,6 +89,12 @@ func (s *Service) piece(r api.ReadRequest) (*[]byte, error) {
 		} else if r.Piece < 0 || r.Piece >= len(placement.Extents) {
 			return nil, errLost(r.Object)
 		}
+		// JetStream would keep each block of a large file in memory for a while.
+		if len(placement.Extents) > 1 {
+			if data := s.tree.Piece(r.Object, int64(r.Piece)*store.PieceSize, int(placement.Extents[r.Piece].Length)); data != nil {
+				return &data, nil
+			}
+		}
 		data, err := s.store.ReadExtent(s.ctx, placement, r.Piece)
 		return &data, err
 	}
@@ -97,7 +103,12 @@ func (s *Service) piece(r api.ReadRequest) (*[]byte, error) {
 			return data, err
 		}
 	}
-	if err := s.mendStream(r.Object, nil); err != nil {
+	good, err := s.Object(s.ctx, r.Object)
+	if err != nil {
+		return nil, err
+	}
+	defer good.Remove()
+	if err := s.mendStream(r.Object, good); err != nil {
 		return nil, err
 	}
 	return read()
@@ -129,7 +140,9 @@ func (s *Service) mendTree(good *blob.Blob) error {
 	if _, err := s.locate(good.SHA256); err != nil {
 		return err
 	}
-	s.config.Log.Warn("repaired a file in the public tree", "sha256", good.SHA256)
+	if !s.config.Shared || s.tree.Piece(good.SHA256, 0, 0) != nil { // or another server has only just stored it
+		s.config.Log.Warn("repaired a file in the public tree", "sha256", good.SHA256)
+	}
 	return s.tree.PutObject(good)
 }
 
@@ -161,19 +174,12 @@ func (s *Service) mendWith(files []blob.File) error {
 func (s *Service) erase() error {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
-	var redacted map[digest.Digest]bool
+	redacted, err := s.eraseFromTree()
 	var erased []store.Placement
-	err := s.view(func(tx *kv.Tx, state *projections.State) error {
-		redacted, erased = state.Redacted(), nil
-		for object := range redacted {
-			if _, held := store.Locate(tx, object); held {
-				erased = append(erased, store.Placement{Object: object})
-			}
-		}
-		return nil
-	})
 	for object := range redacted {
-		err = cmp.Or(err, s.tree.RemoveObject(object))
+		if placement, _ := s.locate(object); placement.Extents != nil {
+			erased = append(erased, store.Placement{Object: object})
+		}
 	}
 	if err != nil || erased == nil {
 		return err
@@ -193,6 +199,14 @@ func (s *Service) erase() error {
 		}
 	}
 	return s.place(erased)
+}
+
+func (s *Service) eraseFromTree() (redacted map[digest.Digest]bool, err error) {
+	err = s.view(func(_ *kv.Tx, state *projections.State) error { redacted = state.Redacted(); return nil })
+	for object := range redacted {
+		err = cmp.Or(err, s.tree.RemoveObject(object))
+	}
+	return redacted, err
 }
 
 // moveOut stores an object again if a message holds its live copy.

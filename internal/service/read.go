@@ -26,6 +26,11 @@ func (s *Service) readEntries(ctx context.Context, r api.Range) (entries []store
 	return entries, err
 }
 
+func (s *Service) entries(r api.Range) (*[]store.Entry, error) {
+	entries, err := s.readEntries(s.ctx, r)
+	return &entries, err
+}
+
 // readPage is readEntries for a caller that holds the gate.
 func (s *Service) readPage(ctx context.Context, r api.Range) ([]store.Entry, error) {
 	var first, last uint64

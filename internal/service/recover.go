@@ -19,7 +19,7 @@ func (s *Service) create(ctx context.Context) (err error) {
 	if !s.isNew() {
 		return ErrExists
 	}
-	if s.store, err = store.Create(ctx, s.config.Streams); err != nil {
+	if s.store, err = store.Create(ctx, s.config.Streams, s.config.Shared); err != nil {
 		return err
 	}
 	if last, err := s.store.LastSequence(ctx); err != nil {
@@ -52,7 +52,7 @@ func (s *Service) adopt(genesis []byte) (*events.Event, error) {
 
 // resume opens an archive, and trusts its projections only if they end at a pack that the log has.
 func (s *Service) resume(ctx context.Context) (err error) {
-	if s.store, err = store.Open(ctx, s.config.Streams); err != nil {
+	if s.store, err = store.Open(ctx, s.config.Streams, s.config.Shared); err != nil {
 		if fault.Is(err, fault.Integrity) && s.isNew() {
 			return errors.Join(ErrEmpty, err)
 		}
@@ -62,7 +62,7 @@ func (s *Service) resume(ctx context.Context) (err error) {
 	switch {
 	case last == 0 && s.isNew():
 		return ErrEmpty
-	case last == 0 || s.store.HasGaps():
+	case last == 0 || (s.store.HasGaps() && !s.config.Shared): // a cluster has other replicas
 		return errShrunk
 	}
 	var head store.Head
@@ -88,6 +88,9 @@ func (s *Service) resume(ctx context.Context) (err error) {
 	}
 	if _, err := s.adopt(first[0].Entries[0].Bundle); err != nil {
 		return err
+	}
+	if s.config.Restoring && !s.tree.StartsWith(s.id) {
+		return fault.Refused.Errorf("the cluster holds another archive, %s", s.id).Hintf("give each archive a NATS account of its own")
 	}
 	if indexErr == nil && head.Sequence > 0 && head.Sequence <= last {
 		packs, err := s.store.ReadPacks(ctx, head.Sequence, head.Sequence)
@@ -125,8 +128,8 @@ func (s *Service) catchUp(ctx context.Context) error {
 
 // follow folds in the packs up to last. Their signatures were checked at the door, and a checkpoint vouches for them.
 func (s *Service) follow(ctx context.Context, last uint64) error {
-	var head store.Head
-	if err := s.db.View(func(tx *kv.Tx) error { head = store.ReadHead(tx); return nil }); err != nil {
+	head, err := s.peekHead()
+	if err != nil {
 		return err
 	}
 	if head.Sequence > last {
@@ -148,6 +151,7 @@ func (s *Service) follow(ctx context.Context, last uint64) error {
 	if err := replay.Run(ctx, next, signing.Reopen, s.absorb); err != nil {
 		return err
 	}
+	s.updateRoster()
 	return s.checkHead()
 }
 

@@ -1,119 +1,188 @@
 package service
 
 import (
-	"fmt"
+	"cmp"
 	"runtime"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
-	"example.com/fpm/store"
 )
 
-// Queues, in requests. Past them a client is told to try again.
-const (
-	maxAppends     = 1 << 14
-	maxInspections = 1024
-	maxQueries     = 1 << 14
-)
+// call is a request that the gate has let in. It is answered exactly once.
+type call struct {
+	*nats.Msg
+	service   *Service
+	operation string
+	session   *access.Session
+	who       string
+	size      int
+	start     time.Time
+	answered  atomic.Bool
+}
 
-var errBusy = fault.Unavailable.Errorf("the archive is busy").Hintf("try again in a moment")
+// answer takes any operation, since a failure has the same form for all.
+func answer[Request, Reply any](c *call, op api.Operation[Request, Reply], reply *Reply, err error) {
+	if c.answered.Swap(true) {
+		return
+	}
+	s := c.service
+	s.config.Gate.Leave(c.who, c.size)
+	op.Respond(c.Msg, reply, err)
+	s.observe(c.operation, c.who, time.Since(c.start), err)
+	s.inProgress.Add(-1)
+}
 
-// subscribe starts a fixed number of workers for each kind of work, so that load queues instead of growing memory.
-func (s *Service) subscribe() error {
+func (c *call) refuse(err error) { answer(c, api.Hello, nil, err) }
+
+// survive keeps one request's panic from ending the server.
+func (c *call) survive() {
+	if cause := recover(); cause != nil {
+		c.service.config.Log.Error("a request failed", "operation", c.operation, "panic", cause, "stack", string(debug.Stack()))
+		c.refuse(fault.Refused.Errorf("internal error: %v", cause).Hintf("tell the archive's operator"))
+	}
+}
+
+func (s *Service) observe(operation, who string, took time.Duration, err error) {
+	if s.config.Observe != nil {
+		s.config.Observe(operation, who, took, err)
+	}
+}
+
+type route struct {
+	level access.Level
+	serve func(*call)
+}
+
+type router struct {
+	routes map[string]route
+	pool   *access.Pool
+}
+
+func handle[Request, Reply any](r router, level access.Level, op api.Operation[Request, Reply], serve func(Request) (*Reply, error)) {
+	handleCall(r, level, op, func(_ *call, request Request) (*Reply, error) { return serve(request) })
+}
+
+func handleCall[Request, Reply any](r router, level access.Level, op api.Operation[Request, Reply], serve func(*call, Request) (*Reply, error)) {
+	r.routes[string(op)] = route{level, func(c *call) {
+		r.pool.Go(c.who, func() {
+			defer c.survive()
+			var reply *Reply
+			request, err := op.Decode(c.Msg)
+			if err == nil {
+				err = c.service.ready(c, level)
+			}
+			if err == nil {
+				reply, err = serve(c, request)
+			}
+			answer(c, op, reply, err)
+		})
+	}}
+}
+
+// ready catches up with the other servers, and then asks the gate again: one of them may have revoked the caller.
+func (s *Service) ready(c *call, level access.Level) error {
+	if err := cmp.Or(s.stopped(), s.Sync(api.Seen(c.Msg))); err != nil {
+		return err
+	}
+	_, err := s.config.Gate.Allow(c.session, level)
+	return err
+}
+
+func (s *Service) routes() map[string]route {
 	cores := runtime.GOMAXPROCS(0)
-	checks, inspections, queries := s.pool(cores, maxAppends), s.pool(2*cores, maxInspections), s.pool(4*cores, maxQueries)
-	routes := map[string]nats.MsgHandler{api.Append.Subject(): func(m *nats.Msg) { s.receive(m, checks, inspections) }}
-	q := router{s, routes, queries}
-	handle(q, api.Hello, s.hello)
-	handle(q, api.BeginUpload, s.beginUpload)
-	handle(q, api.UploadPiece, s.uploads.write)
-	handle(q, api.Consistency, s.consistency)
-	handle(q, api.Prove, s.prove)
-	handle(q, api.FindEvents, s.findEvents)
-	handle(q, api.Find, s.find)
-	handle(q, api.List, s.list)
-	handle(q, api.Sources, s.sources)
-	handle(q, api.Members, s.members)
-	handle(q, api.Policies, s.policies)
-	handle(q, api.Specs, s.specs)
-	handle(q, api.Systems, s.systems)
-	handle(q, api.Sharers, s.sharing)
-	handle(q, api.SizeAt, s.size)
-	handle(q, api.Claims, s.claims)
-	handle(q, api.Foresee, s.foresee)
-	handle(q, api.Entries, func(r api.Range) (*[]store.Entry, error) {
-		entries, err := s.readEntries(s.ctx, r)
-		return &entries, err
-	})
-	handle(q, api.Read, s.piece)
-	handle(q, api.Governance, s.governance)
-	handle(q, api.TrustedRoot, func(root digest.Digest) (*[]byte, error) { return new(s.trustedRoot(root)), nil })
-	handle(q, api.NextLogKey, s.nextLogKey)
-	handle(q, api.Revocation, s.revocation)
-	handle(q, api.Cosigned, s.cosigned)
-	handle(q, api.Vouch, s.vouch)
-	handle(q, api.Repair, s.Scrub)
-	handle(q, api.Erase, func(api.None) (*api.None, error) { return &api.None{}, s.erase() })
-	handle(q, api.Rebuild, func(api.None) (*api.None, error) { return &api.None{}, s.rebuildAfter(-1) })
+	checks, inspections := s.checkers(cores), access.NewPool(4*cores, &s.workers)
+	r := router{pool: access.NewPool(8*cores, &s.workers), routes: map[string]route{
+		string(api.Append): {access.Readers, func(c *call) { s.receive(c, checks, inspections) }},
+	}}
+	handle(r, access.Anyone, api.Challenge, s.challenge)
+	handleCall(r, access.Anyone, api.Login, s.login)
+	handleCall(r, access.Members, api.Ticket, s.ticket)
 
-	subscription, err := s.config.Clients.Subscribe(api.Subjects, func(m *nats.Msg) {
-		if route := routes[m.Subject]; route != nil {
-			route(m)
-		} else {
-			refuse(m, fault.Refused.Errorf("this server does not know the request").Hintf("upgrade the server's fpm"))
+	const readers = access.Readers
+	handle(r, readers, api.Hello, s.hello)
+	handle(r, readers, api.BeginUpload, s.beginUpload)
+	handle(r, readers, api.UploadPiece, s.uploads.write)
+	handle(r, readers, api.Consistency, s.consistency)
+	handle(r, readers, api.Prove, s.prove)
+	handle(r, readers, api.FindEvents, s.findEvents)
+	handle(r, readers, api.Find, s.find)
+	handle(r, readers, api.List, s.list)
+	handle(r, readers, api.Sources, s.sources)
+	handle(r, readers, api.Members, s.members)
+	handle(r, readers, api.Policies, s.policies)
+	handle(r, readers, api.Specs, s.specs)
+	handle(r, readers, api.Systems, s.systems)
+	handle(r, readers, api.Sharers, s.sharing)
+	handle(r, readers, api.SizeAt, s.size)
+	handle(r, readers, api.Claims, s.claims)
+	handle(r, readers, api.Foresee, s.foresee)
+	handle(r, readers, api.Entries, s.entries)
+	handle(r, readers, api.Read, s.piece)
+	handle(r, readers, api.Governance, s.governance)
+	handle(r, readers, api.TrustedRoot, func(root digest.Digest) (*[]byte, error) { return new(s.trustedRoot(root)), nil })
+	handle(r, readers, api.Cosigned, s.cosigned)
+	handle(r, readers, api.Vouch, s.vouch)
+
+	handle(r, access.Auditors, api.Repair, s.Scrub)
+	handle(r, access.Auditors, api.Revocation, s.revocation)
+	handle(r, access.Admins, api.NextLogKey, s.nextLogKey)
+	handle(r, access.Admins, api.Erase, func(api.None) (*api.None, error) { return &api.None{}, s.erase() })
+	handle(r, access.Admins, api.Rebuild, func(api.None) (*api.None, error) { return &api.None{}, s.rebuildAfter(-1) })
+	return r.routes
+}
+
+var errStopping = fault.Unavailable.Errorf("the server is stopping").Hintf("try again, or use another server")
+
+func (s *Service) stopped() error {
+	if s.ctx.Err() != nil {
+		return errStopping
+	}
+	return nil
+}
+
+// subscribe answers or queues each request without waiting for anything, so that NATS never has to drop one.
+func (s *Service) subscribe() (err error) {
+	routes, gate := s.routes(), s.config.Gate
+	s.subscription, err = s.config.Clients.Subscribe(api.Subjects, func(m *nats.Msg) {
+		operation, connection, honest := api.Route(m)
+		c := &call{Msg: m, service: s, operation: operation, session: gate.Session(connection), size: len(m.Data), start: time.Now()}
+		if !honest || c.session == nil {
+			return
 		}
+		s.inProgress.Add(1)
+		route, known := routes[operation]
+		var err error
+		if c.who, err = gate.Allow(c.session, route.level); !known {
+			operation, err = "unknown", fault.Refused.Errorf("this server does not know the request").Hintf("upgrade the server's fpm")
+		} else if s.stopping.Load() {
+			err = errStopping
+		} else if err == nil {
+			err = gate.Enter(c.who, c.size)
+		}
+		if err == nil {
+			route.serve(c)
+			return
+		}
+		api.Hello.Respond(m, nil, err)
+		s.observe(operation, c.who, 0, err)
+		s.inProgress.Add(-1)
 	})
 	if err != nil {
 		return err
 	}
-	s.subscription = subscription
-	s.workers.Go(s.expireUploads)
 	return s.config.Clients.Flush()
 }
 
-// refuse answers any request with an error, which has the same form for every operation.
-func refuse(m *nats.Msg, err error) { api.Hello.Respond(m, nil, err) }
-
-type router struct {
-	service *Service
-	routes  map[string]nats.MsgHandler
-	queue   chan<- func()
-}
-
-func handle[Request, Reply any](r router, op api.Operation[Request, Reply], answer func(Request) (*Reply, error)) {
-	r.routes[op.Subject()] = func(m *nats.Msg) {
-		work := func() {
-			defer r.service.survive(m)
-			var reply *Reply
-			request, err := op.Decode(m)
-			if err == nil {
-				reply, err = answer(request)
-			}
-			op.Respond(m, reply, err)
-		}
-		select {
-		case r.queue <- work:
-		default:
-			refuse(m, errBusy)
-		}
-	}
-}
-
-// survive keeps one request's panic from ending the server.
-func (s *Service) survive(m *nats.Msg) {
-	if cause := recover(); cause != nil {
-		s.config.Log.Error("a request failed", "subject", m.Subject, "panic", cause, "stack", string(debug.Stack()))
-		refuse(m, fmt.Errorf("internal error: %v", cause))
-	}
-}
-
-func (s *Service) pool(workers, waiting int) chan<- func() {
-	queue := make(chan func(), waiting)
+// checkers verify signatures on every core, in the order of arrival.
+func (s *Service) checkers(workers int) chan<- func() {
+	queue := make(chan func(), maxTurns)
 	for range workers {
 		s.workers.Go(func() {
 			for {
@@ -127,15 +196,4 @@ func (s *Service) pool(workers, waiting int) chan<- func() {
 		})
 	}
 	return queue
-}
-
-func (s *Service) expireUploads() {
-	for {
-		select {
-		case <-time.After(time.Minute):
-			s.uploads.expire(uploadIdle)
-		case <-s.ctx.Done():
-			return
-		}
-	}
 }

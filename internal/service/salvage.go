@@ -29,7 +29,7 @@ func (s *Service) repairing(use func() error) error {
 		damage = use()
 		return damage
 	}
-	if err := s.healing(attempt); !fault.Is(damage, fault.Integrity) {
+	if err := s.healing(attempt); !fault.Is(damage, fault.Integrity) || s.config.Shared {
 		return err
 	}
 	s.gate.Lock()
@@ -53,10 +53,13 @@ func (s *Service) orSalvage(ctx context.Context, damage error) error {
 	if !fault.Is(damage, fault.Integrity) || errors.Is(damage, ErrEmpty) || errors.Is(damage, store.ErrSettings) {
 		return damage
 	}
+	if s.config.Shared && (!s.config.Restoring || len(s.head.note) > 0 || (s.store != nil && !s.store.IsUnfinished(ctx))) {
+		return fault.From(damage, fault.Integrity).Hintf("one server never makes a cluster's streams anew; docs/operating.md says how to replace a node or restore the cluster")
+	}
 	fresh := len(s.head.note) == 0 && s.store == nil // a restore, and no damage
 	if s.store == nil {
 		var err error
-		if s.store, err = store.Create(ctx, s.config.Streams); err != nil {
+		if s.store, err = store.Create(ctx, s.config.Streams, s.config.Shared); err != nil {
 			return errors.Join(damage, err)
 		}
 	}

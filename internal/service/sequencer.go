@@ -1,6 +1,8 @@
 package service
 
 import (
+	"cmp"
+	"errors"
 	"os"
 	"time"
 
@@ -104,11 +106,14 @@ func (s *Service) gather(next turn) (batch []*proposal) {
 // decides again: events that did land then count as repeats, and get their receipts.
 func (s *Service) settle(batch []*proposal) {
 	var err error
-	for range 2 {
-		if err = s.healing(func() error { return s.commit(batch) }); !fault.Is(err, fault.Unavailable) || s.ctx.Err() != nil {
+	for start, failures := time.Now(), 0; failures < 2 && s.ctx.Err() == nil; {
+		if err = s.healing(func() error { return s.commit(batch) }); !fault.Is(err, fault.Unavailable) {
 			break
+		} else if !errors.Is(err, store.ErrOvertaken) || time.Since(start) > 5*time.Second {
+			failures++
 		}
 	}
+	err = cmp.Or(err, s.stopped())
 	for _, p := range batch {
 		if !p.offered {
 			s.store.Discard(s.ctx, p.placed)
@@ -123,10 +128,10 @@ func (s *Service) settle(batch []*proposal) {
 }
 
 func (s *Service) commit(batch []*proposal) error {
-	if s.behind {
-		if err := s.catchUp(s.ctx); err != nil {
-			return err
-		}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err := cmp.Or(s.mayWrite(), s.reachEnd()); err != nil {
+		return err
 	}
 	s.behind = true
 	var pack decided
@@ -162,6 +167,20 @@ func (s *Service) commit(batch []*proposal) error {
 	return err
 }
 
+// reachEnd always asks a cluster, since a refusal is decided with no append whose guard could fail.
+func (s *Service) reachEnd() error {
+	if s.config.Shared {
+		last, err := s.store.LastSequence(s.ctx)
+		if err == nil {
+			_, err = s.followOthers(last)
+		}
+		return err
+	} else if s.behind {
+		return s.catchUp(s.ctx)
+	}
+	return nil
+}
+
 // decided is what a batch adds to the log.
 type decided struct {
 	accepted   []*proposal // one for each entry
@@ -174,6 +193,7 @@ type decided struct {
 // committed does what follows an append. The tree is written before the receipts leave, so that both copies have
 // whatever was acknowledged when the process is killed.
 func (s *Service) committed(pack decided) {
+	s.updateRoster()
 	s.publish(pack)
 	for _, p := range pack.accepted {
 		if p.event.Settings != nil {
@@ -213,12 +233,18 @@ func (s *Service) decide(state *projections.State, batch []*proposal) (pack deci
 
 // foretell is the ledger's decision, for an event that this server could sign a checkpoint for.
 func (s *Service) foretell(state *projections.State, event *events.Event, now int64) (ledger.Change, error) {
+	if err := lagging(state.Tree.Size(), event.Seen.Size); err != nil && s.config.Shared {
+		return ledger.Change{}, err
+	}
 	change, err := state.Decide(event, now)
 	if err != nil || change.Repeats != nil || event.Genesis != nil {
 		return change, err
 	}
 	if _, err := s.keys.signerFor(state.Archive()); err != nil {
 		return change, err
+	}
+	if size := event.FileSize(); size > 0 {
+		err = s.config.Gate.MayStore(event.Signer.Member, state.Stored(event.Signer.Member), size)
 	}
 	if event.Settings != nil && event.Settings.LogKey != nil {
 		if key, _ := s.keys.find(event.Settings.LogKey); key == nil {

@@ -3,15 +3,18 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/internal/public"
@@ -29,9 +32,17 @@ type Config struct {
 	Witnesses   []*witness.Witness
 	Projections string // the bbolt file
 	Head        string // the file that keeps the newest checkpoint outside JetStream
-	Scratch     string // a folder for uploads
-	Genesis     []byte // the bundle that starts a new archive; nil to open one
-	Log         *slog.Logger
+	Scratch     string // a folder that is empty at the start
+	Uploads     string // a folder for files on their way in
+	Gate        *access.Gate
+	// Site is the address of the pages, if they are served.
+	Site string
+	// Observe, if set, is told of each request.
+	Observe func(operation, who string, took time.Duration, err error)
+	// Shared says that the streams are in a cluster, where other servers write too. Only Restoring may then make them anew.
+	Shared, Restoring bool
+	Genesis           []byte // the bundle that starts a new archive; nil to open one
+	Log               *slog.Logger
 }
 
 // ErrExists refuses a second start.
@@ -67,14 +78,22 @@ type Service struct {
 	workers      sync.WaitGroup
 	bans         alarm // measurements have been banned
 	turns        chan turn
-	behind       bool // the stream may hold packs that the projections lack; owned by the sequencer
+	followed     alarm                 // the public tree is behind a shared log
+	writing      sync.Mutex            // held while the projections move on; whoever takes it holds the gate
+	behind       bool                  // the stream may hold packs that the projections lack
+	unsafe       atomic.Pointer[error] // why a cluster may not be written to
+	seal         func() access.Seal
+	stopping     atomic.Bool
+	inProgress   atomic.Int64
+	connections  atomic.Int64
 }
 
 // Start brings the projections up to date with the log, and begins to answer requests.
 func Start(ctx context.Context, config Config) (_ *Service, err error) {
-	s := &Service{config: config, turns: make(chan turn, maxAppends), keys: keyring{path: config.LogKey}}
+	s := &Service{config: config, turns: make(chan turn, maxTurns), keys: keyring{path: config.LogKey}}
 	s.tree.Dir = public.Dir{Path: config.Public, Scratch: config.Scratch}
-	s.cosigner.due, s.bans = make(alarm, 1), make(alarm, 1)
+	s.cosigner.due, s.bans, s.followed = make(alarm, 1), make(alarm, 1), make(alarm, 1)
+	s.uploads, s.seal = uploads{dir: config.Uploads, byToken: map[string]*upload{}}, sync.OnceValue(s.keys.seal)
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
 		if err != nil {
@@ -87,6 +106,13 @@ func Start(ctx context.Context, config Config) (_ *Service, err error) {
 	if s.db, err = kv.Open(config.Projections, projections.Layout); err != nil {
 		return nil, err
 	}
+	// Nodes that have only just started take a moment to find each other.
+	for tries := 0; tries < 5 && (tries == 0 || fault.Is(err, fault.Unavailable)); tries++ {
+		err = s.checkCluster()
+	}
+	if err != nil {
+		return nil, err
+	}
 	if config.Genesis != nil {
 		err = s.create(ctx)
 	} else {
@@ -95,6 +121,7 @@ func Start(ctx context.Context, config Config) (_ *Service, err error) {
 	if err != nil {
 		return nil, err
 	}
+	s.updateRoster()
 	s.workers.Go(s.sequence)
 	s.settleStorage()
 	if len(config.Witnesses) > 0 {
@@ -103,18 +130,37 @@ func Start(ctx context.Context, config Config) (_ *Service, err error) {
 	return s, s.subscribe()
 }
 
+// Drain refuses new requests, and gives those in progress some time to end.
+func (s *Service) Drain(patience time.Duration) {
+	s.stopping.Store(true)
+	for start := time.Now(); s.inProgress.Load() > 0 && time.Since(start) < patience; {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
 // Close stops answering, and saves the projections. A request that it cuts short can be sent again.
 func (s *Service) Close() error {
+	s.stopping.Store(true)
 	if s.subscription != nil {
 		_ = s.subscription.Unsubscribe()
 	}
 	s.cancel()
 	s.workers.Wait()
-	s.uploads.expire(0)
+
 	if s.db != nil {
 		s.save(s.db.Close())
 	}
 	return s.head.close()
+}
+
+// Ready returns the size of the log, and nil if the server can answer now.
+func (s *Service) Ready() (size int64, _ error) {
+	if s.stopping.Load() {
+		return 0, errStopping
+	}
+	err := cmp.Or(s.Sync(0), s.mayWrite())
+	head, headErr := s.newest()
+	return head.Size, cmp.Or(err, headErr)
 }
 
 // save takes the outcome of writing the projections. Everything acknowledged is in the log, so a failure fails nothing else.

@@ -3,8 +3,8 @@ package service_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,22 +58,10 @@ func ban(label any) *events.Event {
 	}
 }
 
-func withEvidence(seed uint64, evidence []byte) []blob.File {
-	file := blob.File{Blob: blob.FromBytes(evidence), Name: "provenance/raw.bin", Role: "raw"}
-	listed := map[string]any{"path": "data/m/s/b/v/p/fpm/provenance/raw.bin", "role": "raw", "sha256": file.SHA256.String()}
-	return append(synthetic.Table{Seed: seed, Sidecar: map[string]any{"supporting_files": []any{listed}}}.Files(), file)
-}
-
-func randomBytes(n int) []byte {
-	data := make([]byte, n)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-	return data
-}
-
 // A client that skips its own checks meets the same ones at the door.
 func TestRefusedEventsLeaveNothing(t *testing.T) {
 	f := serve(t)
-	sound, large := synthetic.Table{}.Files(), withEvidence(1, randomBytes(api.MaxInline+1))
+	sound, large := synthetic.Table{}.Files(), synthetic.Table{Seed: 1}.WithEvidence(synthetic.Bytes(api.MaxInline+1))
 	first := synthetic.Must(archivetest.Submit(ctx, f.lab, synthetic.Table{Seed: 2}.Files())).Event
 	second := synthetic.Must(archivetest.Submit(ctx, f.lab, synthetic.Table{Seed: 3, Rows: 12}.Files())).Event
 	synthetic.Must(f.reviewer.Refresh(ctx))
@@ -129,16 +117,16 @@ func TestRefusedEventsLeaveNothing(t *testing.T) {
 
 func TestLargeFilesComeBackAndEqualBytesAreStoredOnce(t *testing.T) {
 	f := serve(t)
-	evidence := randomBytes(5<<20 + 123)
+	evidence := synthetic.Bytes(5<<20 + 123)
 	for seed := range uint64(2) {
-		receipt := synthetic.Must(archivetest.Submit(ctx, f.lab, withEvidence(seed, evidence)))
+		receipt := synthetic.Must(archivetest.Submit(ctx, f.lab, synthetic.Table{Seed: seed}.WithEvidence(evidence)))
 		files := synthetic.Must(door.Fetch(ctx, f.reviewer, synthetic.Must(f.reviewer.Event(ctx, receipt.Event)).Files()))
 		if !bytes.Equal(synthetic.Must(files[2].Bytes(1<<30)), evidence) {
 			t.Error("the evidence came back changed")
 		}
 		door.Release(files)
 	}
-	synthetic.Must(archivetest.Submit(ctx, f.lab, withEvidence(3, nil)))
+	synthetic.Must(archivetest.Submit(ctx, f.lab, synthetic.Table{Seed: 3}.WithEvidence(nil)))
 	objects := synthetic.Must(synthetic.Must(jetstream.New(f.Server.Streams)).Stream(ctx, "FPM_OBJECTS"))
 	if stored := objects.CachedInfo().State.Bytes; stored > 6<<20 {
 		t.Errorf("%d bytes are stored", stored)
@@ -271,15 +259,29 @@ func TestAForkIsRefused(t *testing.T) {
 func TestClientsCannotReachTheStreams(t *testing.T) {
 	f := serve(t)
 	before := f.stored()
-	conn := synthetic.Must(nats.Connect(f.Server.URL, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
+	conn := synthetic.Must(api.Connect(f.Server.URL, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
+	victim := synthetic.Must(api.Connect(f.Server.URL))
+	defer victim.Close()
+	overheard := make(chan *nats.Msg, 100)
+	for _, subject := range []string{">", "_INBOX.>", api.Subjects, api.Inbox(victim.ID) + ".>"} {
+		synthetic.Must(conn.ChanSubscribe(subject, overheard))
+	}
+	synthetic.Must(victim.ChanSubscribe(api.Inbox(victim.ID)+".planted", overheard))
+	synthetic.Must(0, errors.Join(conn.Flush(), victim.Flush()))
+	synthetic.Must(api.Hello.Once(ctx, victim, api.HelloRequest{}))
+	synthetic.Must(0, conn.PublishRequest(api.Subject("hello", conn.ID), api.Inbox(victim.ID)+".planted", nil))
+	synthetic.Must(0, conn.PublishRequest(api.Subject("hello", victim.ID), api.Inbox(victim.ID)+".planted", nil))
 	defer conn.Close()
 	synthetic.Must(0, conn.Publish("fpm.log", []byte("x")))
 	synthetic.Must(0, conn.PublishRequest("$JS.API.STREAM.DELETE.FPM_LOG", "_INBOX.x", nil))
-	synthetic.Must(0, conn.PublishRequest(api.Hello.Subject(), "fpm.log", nil))
-	for _, subject := range []string{api.Append.Subject(), api.List.Subject(), "fpm.v1.unknown"} {
-		if reply := synthetic.Must(conn.Request(subject, []byte("\xffnonsense"), 5*time.Second)); !bytes.Contains(reply.Data, []byte("Hint")) {
+	synthetic.Must(0, conn.PublishRequest(api.Subject("hello", conn.ID), "fpm.log", nil))
+	for _, subject := range []string{"append", "list", "unknown"} {
+		if reply := synthetic.Must(conn.Request(api.Subject(subject, conn.ID), []byte("\xffnonsense"), 5*time.Second)); !bytes.Contains(reply.Data, []byte("Hint")) {
 			t.Errorf("%s answers nonsense with %q", subject, reply.Data)
 		}
+	}
+	if synthetic.Must(0, victim.Flush()); len(overheard) > 0 {
+		t.Errorf("a message on %s reached another client", (<-overheard).Subject)
 	}
 	if after := f.stored(); after != before {
 		t.Errorf("the archive went from %s to %s", before, after)

@@ -38,8 +38,6 @@ const treeBehind = "the public tree is behind the log, and will be caught up"
 
 // publish brings the tree up to date after an append. The events are safe in the log, so it fails none of them.
 func (s *Service) publish(pack decided) {
-	s.tree.mu.Lock()
-	defer s.tree.mu.Unlock()
 	var err error
 	for _, p := range pack.accepted {
 		for object, staged := range p.staged {
@@ -47,6 +45,14 @@ func (s *Service) publish(pack decided) {
 		}
 		p.staged = nil
 	}
+	// Copying another server's files may take long, and is a chore.
+	if !s.config.Shared {
+		s.tree.mu.Lock()
+	} else if !s.tree.mu.TryLock() {
+		s.followed.wake()
+		return
+	}
+	defer s.tree.mu.Unlock()
 	if err == nil && len(pack.entries) > 0 && pack.entries[0].Index == s.tree.size {
 		if err = s.tree.Extend(pack.entries, storedLog{s}.Tile); err == nil {
 			err = s.tree.Seal(s.tree.size, pack.checkpoint)
@@ -57,6 +63,10 @@ func (s *Service) publish(pack decided) {
 		}
 	}
 	s.warnOf("the public tree is being repaired", err)
+	if s.config.Shared && err == nil {
+		s.followed.wake()
+		return
+	}
 	_, err = s.catchUpTree(err != nil)
 	s.warnOf(treeBehind, err)
 }
@@ -135,16 +145,21 @@ func (s *Service) copyToTree(tree public.Dir, file events.Subject, locate func(d
 	return tree.PutObject(content)
 }
 
-// settleStorage finishes at the start whatever a crash cut short, and makes good what JetStream dropped.
-func (s *Service) settleStorage() {
-	var archive ledger.Archive
-	var lost []digest.Digest
-	s.warnOf(treeBehind, s.repairing(func() error {
+func (s *Service) completeTree() error {
+	return s.repairing(func() error {
 		s.tree.mu.Lock()
 		defer s.tree.mu.Unlock()
 		_, err := s.catchUpTree(false)
 		return err
-	}))
+	})
+}
+
+// settleStorage finishes at the start whatever a crash cut short, and makes good what JetStream dropped.
+func (s *Service) settleStorage() {
+	var archive ledger.Archive
+	var lost []digest.Digest
+	s.warnOf(treeBehind, s.completeTree())
+	_ = s.uploads.expire()
 	s.warnOf("the stored files could not be looked at", s.healing(func() (err error) {
 		if lost, err = s.store.LostObjects(s.ctx, s.db); err != nil {
 			return err

@@ -1,27 +1,38 @@
 package service
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
+	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/projections"
 	"example.com/fpm/signing"
 )
 
-// uploadIdle is how long an upload may be silent before its files are deleted.
-const uploadIdle = 15 * time.Minute
+// Limits of uploads.
+const (
+	uploadIdle    = 6 * time.Hour // then its files are deleted
+	maxSubmission = 64 << 30
+	maxUploads    = 64 // of one member at once
+)
 
-// uploads stages files that are too large to travel with their event.
+// uploads keeps files that are too large to travel with their event. Each lies under its member and its digest, so a
+// later try goes on from where an earlier one was cut, even after a restart.
 type uploads struct {
+	dir     string
 	mu      sync.Mutex
 	byToken map[string]*upload
 }
@@ -30,6 +41,11 @@ type upload struct {
 	event   *events.Event
 	dir     string
 	touched time.Time
+	resumed bool
+}
+
+func (u *upload) path(i int) string {
+	return filepath.Join(u.dir, u.event.Files()[i].Digest.SHA256.String())
 }
 
 // beginUpload takes files only for an event that the ledger would accept, and only at the sizes that it declares.
@@ -42,28 +58,57 @@ func (s *Service) beginUpload(bundle []byte) (*api.Upload, error) {
 		return &api.Upload{}, err
 	}
 	for _, file := range event.Files() {
-		if file.Annotations.Size > blob.MaxSize {
-			return nil, fault.Refused.Errorf("%s has %d bytes, and the limit for one file is %d", file.Name, file.Annotations.Size, int64(blob.MaxSize)).
-				Hintf("divide it into smaller files")
+		if file.Annotations.Size > blob.MaxSize || event.FileSize() > maxSubmission {
+			return nil, fault.Refused.Errorf("%s has %d bytes, of %d in all; the limits are %d for a file and %d for a submission",
+				file.Name, file.Annotations.Size, event.FileSize(), int64(blob.MaxSize), int64(maxSubmission)).Hintf("divide it, or leave out bulky evidence")
 		}
 	}
-	dir, err := os.MkdirTemp(s.config.Scratch, "upload-")
-	if err != nil {
+	var stored int64
+	if err := s.view(func(_ *kv.Tx, state *projections.State) error { stored = state.Stored(event.Signer.Member); return nil }); err != nil {
 		return nil, err
 	}
-	token := rand.Text()
-	s.uploads.mu.Lock()
-	defer s.uploads.mu.Unlock()
-	if s.uploads.byToken == nil {
-		s.uploads.byToken = map[string]*upload{}
-	}
-	s.uploads.byToken[token] = &upload{event: event, dir: dir, touched: time.Now()}
-	return &api.Upload{Token: token}, nil
+	return s.uploads.begin(event, func(pending int64) error { return s.config.Gate.MayStore(event.Signer.Member, stored, pending) })
 }
 
-var errUploadGone = fault.Unavailable.Errorf("the upload has expired, or the server was restarted").Hintf("run the command again")
-
-func (u *upload) path(i int) string { return filepath.Join(u.dir, strconv.Itoa(i)) }
+func (u *uploads) begin(event *events.Event, mayStore func(int64) error) (*api.Upload, error) {
+	own := &upload{event: event, dir: filepath.Join(u.dir, digest.Of([]byte(event.Signer.Member)).String()), touched: time.Now()}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	sizes, open := map[string]int64{}, 0
+	entries, _ := os.ReadDir(own.dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			sizes[filepath.Join(own.dir, entry.Name())] = info.Size()
+		}
+	}
+	reply := &api.Upload{Token: rand.Text()}
+	for i, file := range event.Files() {
+		reply.Have = append(reply.Have, min(sizes[own.path(i)], file.Annotations.Size))
+		own.resumed = own.resumed || reply.Have[i] > 0
+	}
+	maps.DeleteFunc(u.byToken, func(_ string, other *upload) bool {
+		return other.dir == own.dir && time.Since(other.touched) > 10*time.Minute
+	})
+	for _, other := range append(slices.Collect(maps.Values(u.byToken)), own) {
+		if other.dir == own.dir {
+			open++
+			for i, file := range other.event.Files() {
+				sizes[other.path(i)] = max(sizes[other.path(i)], file.Annotations.Size)
+			}
+		}
+	}
+	var pending int64
+	for _, size := range sizes {
+		pending += size
+	}
+	if open > maxUploads {
+		return nil, api.ErrBusy
+	} else if err := cmp.Or(mayStore(pending), os.MkdirAll(own.dir, 0o700)); err != nil {
+		return nil, err
+	}
+	u.byToken[reply.Token] = own
+	return reply, nil
+}
 
 // write holds the lock throughout, so that no piece lands after take.
 func (u *uploads) write(piece api.Piece) (*api.None, error) {
@@ -71,7 +116,7 @@ func (u *uploads) write(piece api.Piece) (*api.None, error) {
 	defer u.mu.Unlock()
 	found := u.byToken[piece.Token]
 	if found == nil {
-		return nil, errUploadGone
+		return nil, api.ErrUploadGone
 	}
 	found.touched = time.Now()
 	files := found.event.Files()
@@ -83,37 +128,63 @@ func (u *uploads) write(piece api.Piece) (*api.None, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = file.WriteAt(piece.Data, piece.Offset)
-	return &api.None{}, errors.Join(err, file.Close())
+	if size, _ := file.Seek(0, io.SeekEnd); size < piece.Offset {
+		err = api.ErrUploadGone // another event has taken the file
+	} else {
+		_, err = file.WriteAt(piece.Data, piece.Offset)
+	}
+	return &api.None{}, cmp.Or(err, file.Close())
 }
 
-// take ends an upload, so that the bytes that are stored are the bytes that were hashed. It returns nil for an unknown token.
-func (u *uploads) take(token string) *upload {
+// take moves an upload out of reach, so that the bytes that are stored are the bytes that were hashed. It returns nil
+// for an unknown token.
+func (u *uploads) take(token, scratch string) *upload {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	found := u.byToken[token]
-	delete(u.byToken, token)
-	return found
+	if delete(u.byToken, token); found == nil {
+		return nil
+	}
+	taken := *found
+	var err error
+	if taken.dir, err = os.MkdirTemp(scratch, "upload-"); err != nil {
+		return nil
+	}
+	for i := range found.event.Files() {
+		_ = os.Rename(found.path(i), taken.path(i)) // file tells if one is missing
+	}
+	return &taken
 }
 
-func (u *uploads) expire(idle time.Duration) {
+// expire reclaims the files of abandoned uploads.
+func (u *uploads) expire() error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	for token, candidate := range u.byToken {
-		if time.Since(candidate.touched) >= idle {
-			candidate.remove()
-			delete(u.byToken, token)
+	maps.DeleteFunc(u.byToken, func(_ string, open *upload) bool { return time.Since(open.touched) > uploadIdle })
+	members, _ := os.ReadDir(u.dir)
+	for _, member := range members {
+		dir := filepath.Join(u.dir, member.Name())
+		if entries, _ := os.ReadDir(dir); !slices.ContainsFunc(slices.Collect(maps.Values(u.byToken)), func(open *upload) bool { return open.dir == dir }) {
+			for _, entry := range entries {
+				if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > uploadIdle {
+					_ = os.Remove(filepath.Join(dir, entry.Name()))
+				}
+			}
+			_ = os.Remove(dir) // if it is empty
 		}
 	}
+	return nil
 }
 
 func (u *upload) file(i int) (*blob.Blob, error) {
 	if u == nil {
-		return nil, errUploadGone
+		return nil, api.ErrUploadGone
+	} else if u.event.Files()[i].Annotations.Size == 0 {
+		return blob.FromBytes(nil), nil
 	}
 	content, err := blob.FromFile(u.path(i))
 	if errors.Is(err, os.ErrNotExist) {
-		return blob.FromBytes(nil), nil
+		return nil, api.ErrUploadGone
 	}
 	return content, err
 }

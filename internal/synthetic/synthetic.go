@@ -148,3 +148,17 @@ func Must[T any](value T, err error) T {
 	}
 	return value
 }
+
+// WithEvidence is Files with one supporting file.
+func (t Table) WithEvidence(evidence []byte) []blob.File {
+	file := blob.File{Blob: blob.FromBytes(evidence), Name: "provenance/raw.bin", Role: "raw"}
+	t.Sidecar = document.Object{"supporting_files": []any{document.Object{"path": "data/m/s/b/v/p/fpm/" + file.Name, "role": file.Role, "sha256": file.SHA256.String()}}}
+	return append(t.Files(), file)
+}
+
+// Bytes are random, and the same each time.
+func Bytes(n int) []byte {
+	data := make([]byte, n)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	return data
+}

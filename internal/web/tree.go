@@ -1,15 +1,10 @@
-// Package web serves an archive over HTTP.
 package web
 
 import (
 	"bytes"
-	"context"
-	"errors"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -18,31 +13,6 @@ import (
 	"example.com/fpm/internal/public"
 	"example.com/fpm/internal/service"
 )
-
-// Handler serves the public tree at the root.
-func Handler(archive *service.Service, log *slog.Logger) http.Handler {
-	t := tree{archive, log}
-	mux := http.NewServeMux()
-	for _, pattern := range []string{"/" + public.CheckpointFile, "/tile/", "/events/"} {
-		mux.HandleFunc("GET "+pattern, t.logFile)
-	}
-	mux.HandleFunc("GET /objects/{prefix}/{digest}", t.object)
-	return loopbackOnly(mux)
-}
-
-// loopbackOnly keeps out a web page that has pointed its own name at this machine.
-func loopbackOnly(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		host := (&url.URL{Host: r.Host}).Hostname()
-		if !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback() {
-			http.Error(w, "use this server by its loopback address", http.StatusMisdirectedRequest)
-			return
-		}
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
-		next.ServeHTTP(w, r)
-	})
-}
 
 type tree struct {
 	archive *service.Service
@@ -101,22 +71,4 @@ func (t tree) object(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Cache-Control", "no-store") // it may be redacted
 	http.ServeContent(w, r, "", time.Time{}, io.NewSectionReader(content, 0, checked.Size))
-}
-
-// Serve answers on a listener until stop is called.
-func Serve(listener net.Listener, handler http.Handler, log *slog.Logger) (stop func() error) {
-	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
-	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Error("HTTP has stopped", "cause", err)
-		}
-	}()
-	return func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-		defer cancel()
-		_ = server.Shutdown(ctx)
-		return server.Close()
-	}
 }

@@ -95,6 +95,9 @@ func (d *decision) settings() error {
 	}
 	s, a, before := d.event.Settings, &d.Archive, d.Archive
 	a.AdminThreshold = cmp.Or(s.AdminThreshold, a.AdminThreshold)
+	if s.Access != "" {
+		a.Public = s.Access == events.Public
+	}
 	if len(s.TrustedRoot) > 0 {
 		a.TrustedRoot = digest.Of(s.TrustedRoot)
 	}

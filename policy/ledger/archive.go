@@ -14,6 +14,7 @@ type Archive struct {
 	LogKeys        []events.LogKey // oldest first
 	RecoveryKey    events.PublicKey
 	TrustedRoot    digest.Digest
+	Public         bool
 	Quorum         int64
 	AdminThreshold int64
 	PolicySet      int64 // the index of the last change to the admission policies

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"example.com/fpm/internal/access"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/folder"
+	"example.com/fpm/internal/server"
+	"example.com/fpm/internal/witness"
+)
+
+type clusterFlags struct{ urls, ca string }
+
+func (f *clusterFlags) add(command *cobra.Command) *cobra.Command {
+	command.Flags().StringVar(&f.urls, "cluster", "", "keep the streams in this NATS cluster: `URLS` such as nats://USER:PASSWORD@HOST:PORT, with commas between (FPM_CLUSTER)")
+	command.Flags().StringVar(&f.ca, "cluster-ca", "", "the PEM `FILE` of the authority behind the nodes' certificates")
+	return command
+}
+
+func (f *clusterFlags) read() (cluster *folder.Cluster, err error) {
+	if urls := cmp.Or(f.urls, os.Getenv("FPM_CLUSTER")); urls != "" {
+		cluster = &folder.Cluster{URLs: urls}
+		if _, err = api.ParseServers(urls); err == nil {
+			cluster.CA, err = readCA(f.ca)
+		}
+	}
+	return cluster, err
+}
+
+func readCA(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	return parseFile(path, 1<<20, func(saved []byte) (string, error) {
+		text, _ := document.Text(saved)
+		_, err := api.Trust(string(text))
+		return string(text), err
+	})
+}
+
+type serveFlags struct {
+	server.Options
+	certificate, key string
+	witnesses        []string
+	storageGiB       float64
+}
+
+func (a *app) serve() *cobra.Command {
+	var f serveFlags
+	logFormat := oneOf("text", "json")
+	command := a.command("serve", "Serve a folder's archive: on loopback to anyone, and with TLS to its members",
+		"fpm serve --archive ./archive --http 127.0.0.1:8080\nfpm serve --archive ./archive --listen :4222 --http :8443 --tls-cert cert.pem --tls-key key.pem", func(ctx context.Context, _ []string) (err error) {
+			if f.Dir, err = a.folderFor("serve"); err != nil {
+				return err
+			}
+			if f.Log = a.logger(); logFormat.value() == "json" {
+				f.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
+			}
+			if err := f.read(); err != nil {
+				return err
+			}
+			return server.Run(ctx, f.Options, func(at server.Addresses) error {
+				a.out.result(at, func() {
+					for _, address := range slices.DeleteFunc([]string{at.URL, at.HTTP, at.Monitor}, func(address string) bool { return address == "" }) {
+						a.out.line("%s", address)
+					}
+				})
+				return a.out.flush()
+			})
+		})
+	flags := command.Flags()
+	flags.StringVar(&f.Listen, "listen", "127.0.0.1:4222", "the `HOST:PORT` for clients; port 0 picks a free one")
+	flags.StringVar(&f.HTTP, "http", "", "also serve the pages and the public tree on this `HOST:PORT`")
+	flags.StringVar(&f.Monitor, "monitor", "", "serve /metrics, /healthz and /readyz with no login on this `HOST:PORT`")
+	flags.StringVar(&f.certificate, "tls-cert", "", "the server's certificate chain, a PEM `FILE`; needed off loopback")
+	flags.StringVar(&f.key, "tls-key", "", "its private key, a PEM `FILE`")
+	flags.StringArrayVar(&f.witnesses, "witness", nil, "have this C2SP witness, as `KEY@URL`, cosign each checkpoint; repeat for several")
+	flags.IntVar(&f.Limits.Rate, "max-rate", access.DefaultRate, "the `N` requests a second that one member may make")
+	flags.Var((*amount)(&f.storageGiB), "max-storage", "the GiB of files that one member may send (default 1024)")
+	flags.Var(logFormat, "log-format", "the form of the log on standard error (default text)")
+	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	return command
+}
+
+func (f *serveFlags) read() error {
+	if f.Limits.Storage = int64(math.Ceil(min(f.storageGiB, 1<<30) * (1 << 30))); f.Limits.Rate < 1 {
+		return fault.Usage.Errorf("--max-rate is %d, and must be 1 or more", f.Limits.Rate)
+	}
+	for _, text := range f.witnesses {
+		w, err := witness.Parse(text)
+		if err != nil {
+			return err
+		}
+		f.Witnesses = append(f.Witnesses, w)
+	}
+	if f.certificate == "" {
+		return nil
+	}
+	certificate, err := parseFile(f.certificate, 1<<20, document.Text)
+	key, keyErr := parseFile(f.key, 1<<20, document.Text)
+	if err = cmp.Or(err, keyErr); err != nil {
+		return err
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
+		return fault.Refused.Errorf("%s with %s: %v", f.certificate, f.key, err).Hintf("give a PEM certificate chain, and its unencrypted key")
+	}
+	f.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
+	return nil
+}

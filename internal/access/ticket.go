@@ -1,0 +1,53 @@
+package access
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"time"
+
+	"example.com/fpm/digest"
+)
+
+// Purpose is what a ticket is good for.
+type Purpose byte
+
+// A link only buys a visit, so one that lingers in a browser's history is soon worth nothing.
+const (
+	ForLink Purpose = iota
+	ForVisit
+)
+
+// Lifetime is how long a ticket lasts.
+func (p Purpose) Lifetime() time.Duration {
+	return [...]time.Duration{5 * time.Minute, 12 * time.Hour}[p]
+}
+
+// Seal is the secret under which tickets are made. All of an archive's servers have the same.
+type Seal []byte
+
+func (s Seal) sum(purpose Purpose, body []byte) []byte {
+	mac := hmac.New(sha256.New, s)
+	mac.Write(append([]byte{byte(purpose)}, body...))
+	return mac.Sum(nil)
+}
+
+// Ticket stands for a member's key over HTTP.
+func (s Seal) Ticket(purpose Purpose, key digest.Digest, now time.Time) string {
+	body := binary.BigEndian.AppendUint64(key[:], uint64(now.Add(purpose.Lifetime()).Unix()))
+	return base64.RawURLEncoding.EncodeToString(append(body, s.sum(purpose, body)...))
+}
+
+// Redeem returns the key that a ticket stands for and whom that counts as, if it is still a member's.
+func (g *Gate) Redeem(s Seal, purpose Purpose, ticket string) (key digest.Digest, who string, ok bool) {
+	const bodySize = len(key) + 8
+	raw, err := base64.RawURLEncoding.DecodeString(ticket)
+	if err != nil || len(raw) < bodySize || !hmac.Equal(raw[bodySize:], s.sum(purpose, raw[:bodySize])) ||
+		time.Now().Unix() > int64(binary.BigEndian.Uint64(raw[len(key):])) {
+		return key, "", false
+	}
+	key = digest.Digest(raw)
+	who, err = g.allowKey(key, Members)
+	return key, who, err == nil
+}

@@ -1,0 +1,157 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/door"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/parallel"
+	"example.com/fpm/store"
+)
+
+type progressKey struct{}
+
+// WithProgress has the transfers of large files under ctx report their bytes.
+func WithProgress(ctx context.Context, progress func(done, total int64)) context.Context {
+	return context.WithValue(ctx, progressKey{}, progress)
+}
+
+func report(ctx context.Context, done, total int64) {
+	if progress, wanted := ctx.Value(progressKey{}).(func(done, total int64)); wanted {
+		progress(done, total)
+	}
+}
+
+// attach puts small files into the request, and uploads large ones ahead of it.
+func (c *Client) attach(ctx context.Context, request *api.AppendRequest, files []blob.File) error {
+	total := blob.TotalSize(files)
+	if total <= api.MaxInline {
+		for _, file := range files {
+			data, err := file.Bytes(api.MaxInline)
+			if err != nil {
+				return err
+			}
+			request.Files = append(request.Files, data)
+		}
+		return nil
+	}
+	upload, err := api.BeginUpload.Call(ctx, c.conn, request.Bundle)
+	if err != nil || upload.Token == "" {
+		return err
+	}
+	request.Upload, upload.Have = upload.Token, append(upload.Have, make([]int64, len(files))...)
+	buffer, before := make([]byte, 2*api.PageSize), int64(0)
+	for i, file := range files {
+		piece := api.Piece{Token: upload.Token, File: i, Offset: upload.Have[i]}
+		if err := c.upload(ctx, piece, file, buffer, func(sent int64) { report(ctx, before+sent, total) }); err != nil {
+			return err
+		}
+		before += file.Size
+	}
+	return nil
+}
+
+func (c *Client) upload(ctx context.Context, piece api.Piece, file blob.File, buffer []byte, sent func(int64)) error {
+	content, err := file.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	for {
+		n, err := content.ReadAt(buffer, piece.Offset)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		} else if n == 0 {
+			return nil
+		}
+		piece.Data = buffer[:n]
+		if _, err := api.UploadPiece.Call(ctx, c.conn, piece); err != nil {
+			return err
+		}
+		piece.Offset += int64(n)
+		sent(piece.Offset)
+	}
+}
+
+// file tells the archive if it gave wrong bytes, and asks once more.
+func (s serviceSource) file(ctx context.Context, file events.Subject) (content *blob.Blob, err error) {
+	for _, mend := range []bool{false, true} {
+		piece := func(i int) ([]byte, error) {
+			return value(api.Read.Call(ctx, s.conn, api.ReadRequest{Object: file.Digest.SHA256, Piece: i, Mend: mend && i == 0}))
+		}
+		if file.Annotations.Size <= api.MaxInline {
+			content, err = door.Assemble(file.Annotations.Size, os.TempDir(), piece)
+		} else {
+			content, err = s.download(ctx, file, piece)
+		}
+		if err == nil {
+			if err = content.Check(file, fault.Integrity); err != nil {
+				content.Remove()
+			}
+		}
+		if !fault.Is(err, fault.Integrity) {
+			break
+		}
+	}
+	return content, err
+}
+
+// download keeps what it has of a large file in the client's home, so that a later command goes on from there.
+func (s serviceSource) download(ctx context.Context, file events.Subject, piece func(int) ([]byte, error)) (*blob.Blob, error) {
+	path := filepath.Join(s.downloads, file.Digest.SHA256.String())
+	lock := flock.New(s.downloads, flock.SetFlag(os.O_RDONLY))
+	if err := errors.Join(os.MkdirAll(s.downloads, 0o700), lock.Lock()); err != nil {
+		return nil, homeError(err)
+	}
+	defer lock.Close()
+	dropStale(s.downloads)
+	partial, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, homeError(err)
+	}
+	defer partial.Close()
+	size := file.Annotations.Size
+	have, _ := partial.Seek(0, io.SeekEnd)
+	have = min(have, size) / store.PieceSize * store.PieceSize
+	if _, err = partial.Seek(0, io.SeekStart); err == nil {
+		err = partial.Truncate(have)
+	}
+	if err != nil {
+		return nil, homeError(err)
+	}
+	ahead := parallel.Ahead(int(have/store.PieceSize), int((size+store.PieceSize-1)/store.PieceSize), piece)
+	fresh := door.Pieces(func(i int) ([]byte, error) {
+		report(ctx, have+int64(i)*store.PieceSize, size)
+		return ahead()
+	})
+	// The file is renamed, so that no other command can write to what has been hashed.
+	kept := path + "-" + rand.Text()
+	content, err := blob.Hashed(io.MultiReader(io.LimitReader(partial, have), io.TeeReader(io.LimitReader(fresh, size-have), partial)), kept)
+	if err != nil {
+		if !fault.Is(err, fault.Unavailable) {
+			_ = os.Remove(path)
+		}
+		return nil, err
+	}
+	return content, homeError(os.Rename(path, kept))
+}
+
+func dropStale(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}

@@ -1,0 +1,122 @@
+// Package server is "fpm serve": an archive's folder with its listeners, from start to a clean stop.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"example.com/fpm/internal/access"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/folder"
+	"example.com/fpm/internal/web"
+	"example.com/fpm/internal/witness"
+)
+
+// Options say what to serve, and where. HTTP and Monitor may be empty.
+type Options struct {
+	Dir                   string
+	Listen, HTTP, Monitor string
+	TLS                   *tls.Config
+	Limits                access.Limits
+	Witnesses             []*witness.Witness
+	Log                   *slog.Logger
+}
+
+// Addresses are where a server listens.
+type Addresses struct {
+	URL     string `json:"url"`
+	HTTP    string `json:"http,omitzero"`
+	Monitor string `json:"monitor,omitzero"`
+}
+
+// drainTime is how long requests in progress have to end after a signal.
+const drainTime = 10 * time.Second
+
+func (o Options) resolve(flag, address string) (*net.TCPAddr, error) {
+	if _, hostPort, found := strings.Cut(address, "://"); found {
+		address = hostPort
+	}
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fault.Usage.Errorf("%s: %v", flag, err).Hintf("give HOST:PORT, such as 127.0.0.1:4222")
+	} else if !resolved.IP.IsLoopback() && o.TLS == nil {
+		return nil, fault.Refused.Errorf("%s %s is not a loopback address, so it needs TLS", flag, address).Hintf("add --tls-cert FILE --tls-key FILE, or listen on 127.0.0.1")
+	} else if resolved.IP == nil {
+		resolved.IP = net.IPv4zero
+	}
+	return resolved, nil
+}
+
+// site is an HTTP listener, if one was asked for.
+type site struct {
+	net.Listener
+	url string
+}
+
+func (o Options) listen(flag, address string) (s site, _ error) {
+	if address == "" {
+		return s, nil
+	}
+	resolved, err := o.resolve(flag, address)
+	if err != nil {
+		return s, err
+	}
+	if s.Listener, err = net.Listen("tcp", resolved.String()); err != nil {
+		return s, fault.Unavailable.Errorf("%s: %v", flag, err).Hintf("choose another address")
+	}
+	if s.url = "http://" + s.Addr().String(); o.TLS != nil {
+		s.Listener, s.url = tls.NewListener(netutil.LimitListener(s.Listener, 4096), o.TLS), "https://"+s.Addr().String()
+	}
+	return s, nil
+}
+
+// Run serves until ctx ends. It calls started once clients can connect.
+func Run(ctx context.Context, o Options, started func(Addresses) error) (err error) {
+	metrics := web.NewMetrics(o.Log)
+	options := folder.Options{TLS: o.TLS, Gate: &access.Gate{Limits: o.Limits}, Witnesses: o.Witnesses, Log: o.Log, Observe: metrics.Observe}
+	if options.Listen, err = o.resolve("--listen", o.Listen); err != nil {
+		return err
+	}
+	var sites [2]site
+	for i, flag := range [][2]string{{"--http", o.HTTP}, {"--monitor", o.Monitor}} {
+		if sites[i], err = o.listen(flag[0], flag[1]); err != nil {
+			return err
+		} else if sites[i].Listener != nil {
+			defer sites[i].Close()
+		}
+	}
+	// Over TLS a client must use a name that the certificate has, such as the one that it reached NATS by.
+	if options.Site = sites[0].url; options.Site != "" && o.TLS != nil {
+		options.Site = fmt.Sprint("https://:", sites[0].Addr().(*net.TCPAddr).Port)
+	}
+	archive, err := folder.Open(ctx, o.Dir, options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, archive.Close()) }()
+	archive.Service.DoChores()
+	handlers := web.Server{Archive: archive.Service, Gate: options.Gate, Metrics: metrics, Log: o.Log}
+	for i, handler := range []func() http.Handler{handlers.Handler, handlers.Monitor} {
+		if sites[i].Listener != nil {
+			stop := web.Serve(sites[i], handler(), o.Log)
+			defer func() { err = errors.Join(err, stop()) }()
+		}
+	}
+	if err := started(Addresses{archive.URL, sites[0].url, sites[1].url}); err != nil {
+		return err
+	}
+	o.Log.Info("serving", "folder", o.Dir, "url", archive.URL, "tls", o.TLS != nil)
+	<-ctx.Done()
+	o.Log.Info("stopping")
+	archive.Service.Drain(drainTime)
+	return nil
+}

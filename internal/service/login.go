@@ -1,0 +1,81 @@
+package service
+
+import (
+	"crypto/rand"
+	"time"
+
+	"example.com/fpm/internal/access"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
+	"example.com/fpm/signing"
+)
+
+// updateRoster follows each change to the log, before that is acknowledged. The caller holds the gate.
+func (s *Service) updateRoster() {
+	if gate := s.config.Gate; gate.IsGuarded() {
+		_ = s.peek(func(_ *kv.Tx, state *projections.State) error {
+			if index := state.LastGovernance(); index != gate.Roster().Index {
+				gate.SetRoster(access.RosterOf(state.Archive(), state.Members(), index))
+			}
+			return nil
+		})
+	}
+}
+
+func (s *Service) archive() (archive ledger.Archive, err error) {
+	err = s.view(func(_ *kv.Tx, state *projections.State) error { archive = state.Archive(); return nil })
+	return archive, err
+}
+
+func (s *Service) challenge(api.None) (*api.ChallengeReply, error) {
+	archive, err := s.archive()
+	return &api.ChallengeReply{Archive: archive.ID, TrustedRoot: archive.TrustedRoot}, err
+}
+
+func (s *Service) login(c *call, r api.LoginRequest) (*api.None, error) {
+	if r.Bundle == nil {
+		return &api.None{}, s.config.Gate.LoginOperator(c.session, r.Token)
+	}
+	event, err := signing.Roots(s.trustedRoot).Open(r.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := s.archive()
+	if err != nil {
+		return nil, err
+	}
+	member, err := s.config.Gate.Login(c.session, event, archive)
+	if err == nil {
+		s.config.Log.Info("login", "member", member, "key", event.Signer.Fingerprint().Short(), "from", c.who)
+	}
+	return &api.None{}, err
+}
+
+// Seal comes from the log key, which all of an archive's servers have. Ed25519 signs the same text the same way.
+func (s *Service) Seal() access.Seal { return s.seal() }
+
+func (k *keyring) seal() access.Seal {
+	if key := ReadLogKey(k.path); key != nil {
+		if secret, err := key.Sign([]byte("fpm ticket seal")); err == nil {
+			return secret
+		}
+	}
+	return access.Seal(rand.Text())
+}
+
+func (s *Service) ticket(c *call, _ api.None) (*api.Tickets, error) {
+	tickets := &api.Tickets{Site: s.config.Site}
+	switch key := c.session.Key(); {
+	case tickets.Site == "":
+		return nil, fault.Refused.Errorf("the archive's pages are not being served").Hintf(`start "fpm serve" with --http HOST:PORT`)
+	case !s.config.Gate.IsGuarded():
+	case key.IsZero():
+		return nil, api.ErrLogin
+	default:
+		tickets.Link, tickets.Token = s.Seal().Ticket(access.ForLink, key, time.Now()), s.Seal().Ticket(access.ForVisit, key, time.Now())
+	}
+	return tickets, nil
+}
