@@ -1,7 +1,7 @@
 # One static binary. Tests and benchmarks build the same way.
 export CGO_ENABLED = 0
 
-.PHONY: cluster soak fuzz build test demo lint tools conformance bench
+.PHONY: pages cluster soak fuzz build test demo lint tools conformance bench
 
 build:
 	go build -o bin/fpm ./cmd/fpm
@@ -11,6 +11,9 @@ test:
 
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" examples/demo.sh
+
+pages: build
+	PATH="$(CURDIR)/bin:$$PATH" examples/pages.sh
 
 # The stock server, at the version in go.mod.
 bin/nats-server: go.mod

@@ -130,28 +130,6 @@ func (v *View) IsRedacted(file digest.Digest) bool {
 	return slices.ContainsFunc(v.Files, func(f File) bool { return f.SHA256 == file && f.Redacted })
 }
 
-// Caveat is what a consumer should know of a submission that stands, if anything.
-func (v *View) Caveat() string {
-	var caveats []string
-	if v.Disputed {
-		caveats = append(caveats, "disputed")
-	}
-	if v.Borrowed {
-		caveats = append(caveats, "borrowed")
-	}
-	return strings.Join(caveats, " and ")
-}
-
-// Warnings lists the rules that the submission has warnings under.
-func (v *View) Warnings() (rules []string) {
-	for _, finding := range v.Findings {
-		if finding.Severity == events.Warning {
-			rules = append(rules, finding.Rule)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(rules)))
-}
-
 // Approval returns the review whose record stands for a reviewed submission.
 func (v *View) Approval() Review {
 	for _, review := range v.Reviews {

@@ -59,6 +59,7 @@ func (s *State) Record(event *events.Event, leaf store.Leaf, change ledger.Chang
 		s.putListing(change.Submissions[0], event, leaf.Time)
 	}
 	s.shelve(change.Submissions, event)
+	s.recordEnding(entry.Index, leaf.Time, change.Submissions)
 	summaries.Put(s.tx, onlyKey, s.summary)
 }
 

@@ -21,7 +21,8 @@ type summary struct {
 	Time           int64 // of the last event
 	LastBan        int64 // the index of the last event that banned measurements
 	LastGovernance int64 // and of the last that changed a member or a setting
-	Facets         int   // the number of distinct ones
+	Endings        int64
+	Facets         int // the number of distinct ones
 }
 
 var (
@@ -77,6 +78,7 @@ func summaryFields(c *kv.Codec, s *summary) {
 	kv.Int(c, &s.Archive.Submissions)
 	kv.Int(c, &s.Time)
 	kv.Int(c, &s.LastBan)
+	kv.Int(c, &s.Endings)
 	kv.Int(c, &s.LastGovernance)
 	kv.Int(c, &s.Facets)
 }

@@ -122,6 +122,7 @@ type Search struct {
 type Hit struct {
 	Number  ledger.Number
 	Facets  *Facets
+	Ordinal int // of the facets
 	Status  ledger.Status
 	Current bool
 }
@@ -149,15 +150,16 @@ func (s *State) Search(search Search, after ledger.Number, size int64) iter.Seq[
 		misfit, judged := &Facets{}, make([]*Facets, s.summary.Facets+1)
 		judged[0] = misfit
 		for n, own := range s.slots(after, s.MadeBy(size)) {
-			f := judged[own.facets()]
+			ordinal := own.facets()
+			f := judged[ordinal]
 			if f == nil {
-				f = new(facets.Need(s.tx, kv.Number(int64(own.facets()))))
+				f = new(facets.Need(s.tx, kv.Number(int64(ordinal))))
 				for i, wanted := range search.Facets {
 					if wanted != "" && f[i] != wanted {
 						f = misfit
 					}
 				}
-				judged[own.facets()] = f
+				judged[ordinal] = f
 			}
 			if f == misfit {
 				continue
@@ -166,7 +168,7 @@ func (s *State) Search(search Search, after ledger.Number, size int64) iter.Seq[
 				own = make(slot, slotSize).set(then.Standing)
 			}
 			if (len(search.Statuses) == 0 || slices.Contains(search.Statuses, own.status())) && (!search.Current || own.has(isCurrent)) &&
-				(!search.Waiting || own.has(isWaiting)) && !yield(Hit{n, f, own.status(), own.has(isCurrent)}) {
+				(!search.Waiting || own.has(isWaiting)) && !yield(Hit{n, f, ordinal, own.status(), own.has(isCurrent)}) {
 				return
 			}
 		}

@@ -82,7 +82,7 @@ func TestOnlyMembersReadOverTLS(t *testing.T) {
 	g.remotely(1, "lab-a", "rebuild")
 	g.expect(0, "rebuild") // whoever has the folder is the operator
 	object := "/objects/" + table[:2] + "/" + table
-	for _, path := range []string{"/", "/checkpoint", "/events/000", object, "/metrics", "/login?ticket=x"} {
+	for _, path := range []string{"/", "/queue", "/feed.atom", "/log?format=json", "/submissions/" + table + "/proof", "/checkpoint", "/events/000", object, "/metrics", "/login?ticket=x"} {
 		get(t, g.browser, http.StatusUnauthorized, g.http+path)
 	}
 	get(t, g.browser, http.StatusOK, g.http+"/readyz")

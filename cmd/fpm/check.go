@@ -151,6 +151,9 @@ func (a *app) checkOne(ctx context.Context, v *verdict, path string, options che
 		if err = a.client.Foresee(ctx, report.Event()); err == nil {
 			err = door.CheckCopies(ctx, a.client, report, report.Source.Relation != "")
 		}
+		if err == nil {
+			err = door.InspectDerived(ctx, a.client, report.Event(), report)
+		}
 		if fault.Is(err, fault.Refused) {
 			v.Findings, err = append(v.Findings, admission.LedgerFinding(table, err)), nil
 		}

@@ -131,9 +131,9 @@ func (a *app) printComparison(c measured.Comparison) {
 		}
 		cells(line, "SOURCE", headings...)
 		for _, row := range c.Rows {
-			values := []any{cmp.Or(row.Model, "-"), cmp.Or(row.GPU, "-"), figure(row.Speed)}
+			values := []any{cmp.Or(row.Model, "-"), cmp.Or(row.GPU, "-"), measured.Show(row.Speed)}
 			for _, m := range c.Known() {
-				values = append(values, figure(m.Value(row)))
+				values = append(values, measured.Show(m.Value(row)))
 			}
 			cells(line, row.Source, values...)
 		}
@@ -154,19 +154,11 @@ func (a *app) estimate() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			target, err := estimate.Target(registry, gpu, change)
-			if err != nil {
-				return err
-			}
 			side, err := a.side(ctx, args[0], registry)
-			var peers []*measured.Side
-			if err == nil && a.client != nil {
-				peers, err = estimate.Peers(ctx, a.client, side, registry)
-			}
 			if err != nil {
 				return err
 			}
-			e, err := estimate.On(target, side, peers, registry)
+			e, err := estimate.Of(ctx, a.client, side, registry, gpu, change)
 			if err == nil {
 				a.out.result(e, func() { a.printEstimate(e) })
 			}

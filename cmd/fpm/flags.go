@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -62,26 +61,9 @@ type moment struct{ api.Moment }
 
 const atHelp = "answer as of an earlier size of the log, or a time such as 2027-01-31T12:00:00Z (a date alone means its end, in UTC)"
 
-func (m *moment) Set(text string) error {
-	text = strings.ToUpper(strings.TrimSpace(text))
-	if size, err := strconv.ParseInt(text, 10, 64); err == nil && size >= 0 {
-		m.Moment = api.Moment{Size: &size}
-		return nil
-	}
-	// A time covers the whole of its last unit, so that "now" to the second includes what has just happened.
-	for _, form := range []struct {
-		layout string
-		unit   time.Duration
-	}{{time.RFC3339, time.Second}, {"2006-01-02T15:04Z07:00", time.Minute}, {time.DateOnly, 24 * time.Hour}} {
-		if at, err := time.Parse(form.layout, strings.Replace(text, " ", "T", 1)); err == nil {
-			if !strings.ContainsAny(text, ".,") {
-				at = at.Add(form.unit - time.Millisecond)
-			}
-			m.Moment = api.Moment{Time: new(at.UnixMilli())}
-			return nil
-		}
-	}
-	return errors.New("give a size of the log, a date such as 2027-01-31, or a time with its zone such as 2027-01-31T12:00:00Z")
+func (m *moment) Set(text string) (err error) {
+	m.Moment, err = api.ParseMoment(text)
+	return err
 }
 
 func (*moment) String() string { return "" }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -112,21 +111,11 @@ func (a *app) hardwareList() *cobra.Command {
 	return command
 }
 
-// figure shows a value that may be unknown.
-func figure[T any](known *T) string {
-	if known == nil {
-		return "-"
-	} else if number, isFloat := any(*known).(float64); isFloat {
-		return measured.Round(number)
-	}
-	return fmt.Sprint(*known)
-}
-
 const cardHeadings = "MEMORY MiB\tCORE MHz\tMEMORY MHz\tLIMIT W\tDEFAULT W\tVBIOS\tDRIVER\tTUNING"
 
 func cardCells(card events.Card) []any {
-	return []any{figure(card.MemoryMiB), figure(card.MaxSMClock), figure(card.MaxMemClock), figure(card.PowerLimit), figure(card.DefaultPowerLimit),
-		figure(card.VBIOS), figure(card.Driver), hardware.Tuning(card)}
+	return []any{measured.Show(card.MemoryMiB), measured.Show(card.MaxSMClock), measured.Show(card.MaxMemClock), measured.Show(card.PowerLimit), measured.Show(card.DefaultPowerLimit),
+		measured.Show(card.VBIOS), measured.Show(card.Driver), hardware.Tuning(card)}
 }
 
 func (a *app) printMachine(m projections.Attested) {
@@ -134,7 +123,7 @@ func (a *app) printMachine(m projections.Attested) {
 		a.out.line("%s of %s: attestation %s at %s, event %d", m.System, m.Member, m.ID.Short(), m.Time, m.Index)
 	}
 	if h := m.Host; h.OS != nil {
-		a.out.line("  host: %s, %s cores, %s MiB, %s", figure(h.CPU), figure(h.Cores), figure(h.MemoryMiB), figure(h.OS))
+		a.out.line("  host: %s, %s cores, %s MiB, %s", measured.Show(h.CPU), measured.Show(h.Cores), measured.Show(h.MemoryMiB), measured.Show(h.OS))
 	}
 	a.out.line("  %s (%s)", count(len(m.GPUs), "GPU"), m.Source)
 	a.out.columns(func(line func(string, ...any)) {
@@ -142,7 +131,7 @@ func (a *app) printMachine(m projections.Attested) {
 			if i == 0 {
 				line("  NAME\tPCI ID\t" + cardHeadings)
 			}
-			cells(line, "  "+figure(card.Name), append([]any{figure(card.PCIID)}, cardCells(card)...)...)
+			cells(line, "  "+measured.Show(card.Name), append([]any{measured.Show(card.PCIID)}, cardCells(card)...)...)
 		}
 	})
 	for _, change := range m.Changes {
@@ -186,7 +175,7 @@ func (a *app) specList() *cobra.Command {
 			a.out.columns(func(line func(string, ...any)) {
 				line("ID\tNAME\tGB\tGB/s\tBF16 TFLOPS\tFP8\tFP4\tTDP W\tPCI IDS")
 				for _, s := range registry.All() {
-					known := func(value float64) string { return figure(hardware.Known(value)) }
+					known := func(value float64) string { return measured.Show(hardware.Known(value)) }
 					cells(line, s.ID, s.Name, known(s.MemoryGB), known(s.Bandwidth), known(s.BF16), known(s.FP8), known(s.FP4), known(s.TDP), join(s.PCIIDs, ","))
 				}
 			})

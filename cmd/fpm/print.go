@@ -108,47 +108,10 @@ func (a *app) printOutcomes(ctx context.Context, c *client.Client, receipt clien
 
 func (a *app) printStanding(v *projections.View) {
 	if v.ID == "" {
-		a.out.line("table %s: %s", v.SHA256, standing(v))
+		a.out.line("table %s: %s", v.SHA256, v.Standing())
 	} else {
-		a.out.line("submission %s (%s %s): %s", v.ID, v.Kind, v.SHA256.Short(), standing(v))
+		a.out.line("submission %s (%s %s): %s", v.ID, v.Kind, v.SHA256.Short(), v.Standing())
 	}
-}
-
-func standing(v *projections.View) string {
-	text := string(v.Status)
-	if v.Status == ledger.Reviewed {
-		text += " for " + string(v.Admission)
-		if v.Approval().Imported {
-			text += " (imported)"
-		}
-		if v.Current {
-			text += ", current"
-		} else {
-			text += ", not current"
-		}
-	}
-	if v.Status == ledger.Withdrawn && v.Ban != "" {
-		text += ", ban: " + string(v.Ban)
-	}
-	if v.Caveat() != "" {
-		text += ", " + v.Caveat()
-	}
-	if v.Successor != "" {
-		text += fmt.Sprintf(", successor %.12s", v.Successor)
-	}
-	return text
-}
-
-func configuration(v *projections.View) string {
-	identity, _ := document.ParseObject(v.Identity)
-	if len(identity) == 0 {
-		return ""
-	}
-	if v.Kind == events.RoleRun {
-		return fmt.Sprintf("%v on %v, a run of %v", identity["model_path"], cmp.Or(document.As[string](identity, "system"), "an unnamed GPU"), identity["tool"])
-	}
-	return fmt.Sprintf("%v on %v, %v %v, %v, tp%v", identity["model_path"], identity["system"], identity["backend"],
-		identity["backend_version"], identity["weight_quantization"], identity["tp"])
 }
 
 const briefForm = "%-12.12s  %-12.12s  %-11s  %-12s  %s"
@@ -158,7 +121,7 @@ func describeBriefly(v *projections.View) string {
 	if v.Current {
 		status += " *"
 	}
-	return fmt.Sprintf(briefForm, cmp.Or(v.ID, "-"), v.SHA256, cmp.Or(status, "unknown"), v.Submitter, configuration(v)) + strings.TrimSuffix(" ("+v.Caveat()+")", " ()")
+	return fmt.Sprintf(briefForm, cmp.Or(v.ID, "-"), v.SHA256, cmp.Or(status, "unknown"), v.Submitter, v.Configuration()) + strings.TrimSuffix(" ("+v.Caveat()+")", " ()")
 }
 
 func (a *app) listViews(produce func(func(*projections.View) error) error) error {
@@ -186,7 +149,7 @@ func (a *app) printView(v *projections.View) {
 		}
 		field("submission", v.ID)
 		field(cmp.Or(v.Kind, events.RoleTable), v.SHA256.String())
-		field("status", standing(v))
+		field("status", v.Standing())
 		field("reason", v.Reason)
 		field("successor", v.Successor)
 		for _, id := range v.Replaces {
@@ -223,7 +186,7 @@ func (a *app) printView(v *projections.View) {
 		for _, policy := range v.Policies {
 			field("policy", policy.Name+", version "+policy.SHA256.Short())
 		}
-		field("measures", configuration(v))
+		field("measures", v.Configuration())
 		if v.Kind == events.RoleTable {
 			field("rows", fmt.Sprintf("%d prefill, %d decode", v.Rows.Prefill, v.Rows.Decode))
 		}

@@ -127,7 +127,7 @@ func (a *app) printProof(view *proofView) {
 	}
 	w := view.Word
 	a.out.line("\nThe log's word, signed but not proved, as of %d events at %s:", view.Size, view.Time)
-	a.out.line("it is %s", withReason(standing(&projections.View{Status: w.Status, Admission: w.Admission, Current: w.Current, Successor: w.Successor}), w.Reason))
+	a.out.line("it is %s", withReason((&projections.View{Status: w.Status, Admission: w.Admission, Current: w.Current, Successor: w.Successor}).Standing(), w.Reason))
 	if w.Disputes > 0 {
 		a.out.line(`it is disputed; "fpm show %s" says why`, w.Submission.Short())
 	}

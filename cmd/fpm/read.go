@@ -54,7 +54,7 @@ func (a *app) show() *cobra.Command {
 			a.out.result(shown, func() {
 				a.printView(found.View)
 				for _, r := range shown.Reproductions {
-					a.out.line("reproduced by %s in %.12s (%s): %d shared rows differ by %s%% at the median, and %s%% at most", r.Submitter, r.ID, r.Status, r.Shared, figure(r.Median), figure(r.Largest))
+					a.out.line("reproduced by %s in %.12s (%s): %d shared rows differ by %s%% at the median, and %s%% at most", r.Submitter, r.ID, r.Status, r.Shared, measured.Show(r.Median), measured.Show(r.Largest))
 				}
 				a.printIdentity(found.View)
 			})

@@ -53,7 +53,7 @@ func (a *app) judge(ctx context.Context, report *admission.Report, policies admi
 
 // declare sets where the measurements come from: by a flag, or by a sidecar that "fpm derive" wrote.
 func (a *app) declare(ctx context.Context, report *admission.Report, flags submitFlags) error {
-	relation, text := events.Derived, document.As[string](report.Sidecar, dataset.DerivedField)
+	relation, text := events.Derived, document.As[string](report.Sidecar, admission.DerivedField)
 	if flags.corrects != "" {
 		relation, text = events.Corrects, flags.corrects
 	} else if flags.borrowedFrom != "" {

@@ -97,7 +97,7 @@ func (a *app) preview(all api.ListReply, each bool) {
 	named := 0
 	for _, view := range all.Views {
 		if view.Current && view.Kind == events.RoleTable && named < previewed {
-			a.say("left with no current table: %s", configuration(view))
+			a.say("left with no current table: %s", view.Configuration())
 			named++
 		}
 	}

@@ -14,38 +14,40 @@ import (
 
 // The operations.
 const (
-	Hello       Operation[HelloRequest, HelloReply]           = "hello"
-	Challenge   Operation[None, ChallengeReply]               = "challenge"
-	Login       Operation[LoginRequest, None]                 = "login"
-	Ticket      Operation[None, Tickets]                      = "ticket"
-	Append      Operation[AppendRequest, Receipt]             = "append"
-	BeginUpload Operation[[]byte, Upload]                     = "begin-upload" // takes the signed event
-	UploadPiece Operation[Piece, None]                        = "upload-piece"
-	Consistency Operation[Range, tlog.TreeProof]              = "consistency"
-	Prove       Operation[ProveRequest, ProvenEntry]          = "prove"
-	Entries     Operation[Range, []store.Entry]               = "entries" // returns the first page of the range
-	Read        Operation[ReadRequest, []byte]                = "read"
-	FindEvents  Operation[projections.Ref, []int64]           = "find-events"
-	Find        Operation[FindRequest, Found]                 = "find"
-	List        Operation[ListRequest, ListReply]             = "list"
-	Sources     Operation[Cursor, SourcesReply]               = "sources"
-	Members     Operation[None, []ledger.Member]              = "members"
-	Policies    Operation[Moment, []projections.Policy]       = "policies"
-	Specs       Operation[int64, hardware.Registry]           = "specs" // takes a size of the log
-	Systems     Operation[SystemsRequest, SystemsReply]       = "systems"
-	Sharers     Operation[[]uint64, []ledger.Submission]      = "sharers" // takes a table's smallest row hashes
-	SizeAt      Operation[Moment, int64]                      = "size-at"
-	Claims      Operation[digest.Digest, []*projections.View] = "claims" // takes a table's digest
-	Foresee     Operation[ForeseeRequest, None]               = "foresee"
-	Governance  Operation[None, GovernanceReply]              = "governance"
-	TrustedRoot Operation[digest.Digest, []byte]              = "trusted-root"
-	NextLogKey  Operation[None, events.PublicKey]             = "next-log-key"
-	Revocation  Operation[RevocationRequest, Touched]         = "revocation"
-	Cosigned    Operation[None, []byte]                       = "cosigned" // gives the newest checkpoint, with what cosignatures can be had
-	Vouch       Operation[projections.Ref, Vouched]           = "vouch"
-	Repair      Operation[RepairRequest, RepairReply]         = "repair"
-	Erase       Operation[None, None]                         = "erase" // returns once no redacted bytes are left
-	Rebuild     Operation[None, None]                         = "rebuild"
+	Hello       Operation[HelloRequest, HelloReply]              = "hello"
+	Challenge   Operation[None, ChallengeReply]                  = "challenge"
+	Login       Operation[LoginRequest, None]                    = "login"
+	Ticket      Operation[None, Tickets]                         = "ticket"
+	Append      Operation[AppendRequest, Receipt]                = "append"
+	BeginUpload Operation[[]byte, Upload]                        = "begin-upload" // takes the signed event
+	UploadPiece Operation[Piece, None]                           = "upload-piece"
+	Consistency Operation[Range, tlog.TreeProof]                 = "consistency"
+	Prove       Operation[ProveRequest, ProvenEntry]             = "prove"
+	Entries     Operation[Range, []store.Entry]                  = "entries" // returns the first page of the range
+	Read        Operation[ReadRequest, []byte]                   = "read"
+	FindEvents  Operation[projections.Ref, []int64]              = "find-events"
+	Find        Operation[FindRequest, Found]                    = "find"
+	List        Operation[ListRequest, ListReply]                = "list"
+	Overview    Operation[OverviewRequest, projections.Overview] = "overview"
+	Endings     Operation[None, []projections.Ending]            = "endings"
+	Sources     Operation[Cursor, SourcesReply]                  = "sources"
+	Members     Operation[None, []ledger.Member]                 = "members"
+	Policies    Operation[Moment, []projections.Policy]          = "policies"
+	Specs       Operation[int64, hardware.Registry]              = "specs" // takes a size of the log
+	Systems     Operation[SystemsRequest, SystemsReply]          = "systems"
+	Sharers     Operation[[]uint64, []ledger.Submission]         = "sharers" // takes a table's smallest row hashes
+	SizeAt      Operation[Moment, int64]                         = "size-at"
+	Claims      Operation[digest.Digest, []*projections.View]    = "claims" // takes a table's digest
+	Foresee     Operation[ForeseeRequest, None]                  = "foresee"
+	Governance  Operation[None, GovernanceReply]                 = "governance"
+	TrustedRoot Operation[digest.Digest, []byte]                 = "trusted-root"
+	NextLogKey  Operation[None, events.PublicKey]                = "next-log-key"
+	Revocation  Operation[RevocationRequest, Touched]            = "revocation"
+	Cosigned    Operation[None, []byte]                          = "cosigned" // gives the newest checkpoint, with what cosignatures can be had
+	Vouch       Operation[projections.Ref, Vouched]              = "vouch"
+	Repair      Operation[RepairRequest, RepairReply]            = "repair"
+	Erase       Operation[None, None]                            = "erase" // returns once no redacted bytes are left
+	Rebuild     Operation[None, None]                            = "rebuild"
 )
 
 // None is an empty message.
@@ -143,12 +145,6 @@ type ReadRequest struct {
 	Mend   bool // the client was given wrong bytes, so the archive should look at its copies first
 }
 
-// Moment is a point in the log's history. With neither field set it is now.
-type Moment struct {
-	Size *int64
-	Time *int64 // Unix milliseconds
-}
-
 // FindRequest names a submission.
 type FindRequest struct {
 	Reproductions bool
@@ -188,6 +184,14 @@ type ListReply struct {
 	Next    *Cursor
 	Decided bool   // the filter gave an answer for some submission
 	Missing string // a field that the filter needs and that some submission lacks
+}
+
+// OverviewRequest selects from the catalog. Since and Until bound the time of submission.
+type OverviewRequest struct {
+	projections.Search
+	At, Until Moment
+	Since     *Moment
+	Before    ledger.Number
 }
 
 // SourcesReply is a page of REVIEWED and WITHDRAWN.

@@ -22,6 +22,8 @@ type Link struct {
 	Subjects []digest.Digest `json:"subjects"`
 	Summary  string          `json:"summary"`
 	Reason   string          `json:"reason"`
+	// Submission is the one that the event is mainly about, if any.
+	Submission string `json:"submission,omitzero"`
 }
 
 // Describe says what an event did.
@@ -29,6 +31,11 @@ func Describe(logged replay.Logged) Link {
 	link := Link{
 		Index: logged.Entry.Index, ID: logged.ID, Kind: logged.Kind(), Time: projections.FormatTime(logged.Entry.Leaf.Time),
 		Signer: logged.Signer.Member, Key: logged.Signer.Fingerprint(), Summary: summarise(logged.Event), Reason: logged.Reason(),
+	}
+	if first := logged.Subjects[0]; logged.Submit != nil {
+		link.Submission = logged.ID.String()
+	} else if first.Name == events.AboutSubmission || first.Name == events.AboutTable {
+		link.Submission = first.Digest.SHA256.String()
 	}
 	for _, subject := range logged.Subjects {
 		link.Subjects = append(link.Subjects, subject.Digest.SHA256)

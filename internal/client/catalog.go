@@ -110,6 +110,16 @@ func (c *Client) Sources(ctx context.Context, at api.Moment, use func(api.Source
 	return nil
 }
 
+// Overview sums up a search of the catalog.
+func (c *Client) Overview(ctx context.Context, request api.OverviewRequest) (projections.Overview, error) {
+	return value(api.Overview.Call(ctx, c.conn, request))
+}
+
+// Endings lists the newest withdrawals and supersessions.
+func (c *Client) Endings(ctx context.Context) ([]projections.Ending, error) {
+	return value(api.Endings.Call(ctx, c.conn, api.None{}))
+}
+
 // Members lists the members by name.
 func (c *Client) Members(ctx context.Context) ([]ledger.Member, error) {
 	return value(api.Members.Call(ctx, c.conn, api.None{}))

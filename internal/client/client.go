@@ -148,6 +148,11 @@ func connect(ctx context.Context, conn *api.Conn, location string, options Optio
 	return c, nil
 }
 
+// Attach makes a client on a connection inside a server. Its home is the server's scratch folder.
+func Attach(ctx context.Context, conn *api.Conn, home string) (*Client, error) {
+	return connect(ctx, conn, "server", Options{Home: home}, func() error { conn.Close(); return nil })
+}
+
 // OpenTree reads the public tree in a folder or at an address, with no NATS and no key.
 func OpenTree(ctx context.Context, location string, options Options) (*Client, error) {
 	trust, err := api.Trust(options.CA)

@@ -155,7 +155,12 @@ func (c *Client) pages(from, to, size int64) func(context.Context) (*replay.Batc
 
 // Log calls use for each event in order. It checks no signatures; an audit does.
 func (c *Client) Log(ctx context.Context, use func(replay.Logged) error) error {
-	return replay.Run(ctx, c.batches(0, c.Checkpoint().Size), signing.Reopen, func(batch *replay.Batch) error {
+	return c.LogRange(ctx, 0, c.Checkpoint().Size, use)
+}
+
+// LogRange is Log for the events from one size of the log to another.
+func (c *Client) LogRange(ctx context.Context, from, to int64, use func(replay.Logged) error) error {
+	return replay.Run(ctx, c.pages(from, to, c.Checkpoint().Size), signing.Reopen, func(batch *replay.Batch) error {
 		return batch.Each(func(entry store.Entry, event *events.Event) error {
 			return use(replay.Logged{Event: event, Entry: entry})
 		})

@@ -88,9 +88,6 @@ func listedRows(count int, text string) (func(row int) (bool, error), error) {
 	return func(row int) (bool, error) { return listed[row], nil }, nil
 }
 
-// DerivedField is where a derived table's sidecar names its parent's submission.
-const DerivedField = "derived_from_submission"
-
 // Derive makes the files of a table without some rows. The evidence stays the parent's.
 func Derive(parent *admission.Report, id string, dropped events.RowList) (*admission.Report, error) {
 	if len(dropped) == parent.Table.Rows {
@@ -108,6 +105,6 @@ func Derive(parent *admission.Report, id string, dropped events.RowList) (*admis
 	files := slices.Clone(parent.Files)
 	files[0].Blob = blob.FromBytes(contents[0])
 	sidecar, err := partSidecar(parent, files[0].Blob)
-	files[1].Blob = blob.FromBytes(document.Format(document.Merge(sidecar, document.Object{DerivedField: id})))
+	files[1].Blob = blob.FromBytes(document.Format(document.Merge(sidecar, document.Object{admission.DerivedField: id})))
 	return admission.Check(files), err
 }

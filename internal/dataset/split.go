@@ -75,7 +75,7 @@ func Split(parentPath, dir string) ([]Part, error) {
 
 func describePart(parent *admission.Report, content *blob.Blob) (*admission.Report, error) {
 	sidecar, err := partSidecar(parent, content)
-	for _, field := range []string{"configuration_selector", "supporting_files", "source_metadata_sha256", "import_policy", DerivedField} {
+	for _, field := range []string{"configuration_selector", "supporting_files", "source_metadata_sha256", "import_policy", admission.DerivedField} {
 		delete(sidecar, field) // these bind the parent; "fpm prepare" writes them for a part
 	}
 	return admission.Check([]blob.File{

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -79,16 +80,35 @@ func inspectSubmit(ctx context.Context, archive Archive, event *events.Event, fi
 	if err == nil {
 		err = report.Under(policies).Confirm(event.Submit.Facts)
 	}
-	if source := event.Submit.Source; err == nil && source.Relation == events.Derived {
-		var parent *admission.Report
-		if parent, err = Numbers(ctx, archive, source.Submission); err == nil {
-			err = report.CheckDerived(parent)
-		}
+	if err == nil && imported == nil {
+		err = InspectDerived(ctx, archive, event, report)
 	}
 	if err == nil && imported.IsReviewed() {
 		err = CheckRecord(report, files[event.OwnFiles()], imported.Admission)
 	}
 	return report, err
+}
+
+// InspectDerived holds a table to the parent that its sidecar names. Policies rely on that.
+func InspectDerived(ctx context.Context, archive Archive, event *events.Event, report *admission.Report) error {
+	named, source := report.Sidecar[admission.DerivedField], event.Submit.Source
+	if named == nil && source.Relation != events.Derived {
+		return nil
+	} else if source.Relation != events.Derived || named != source.Submission.String() {
+		return fault.Refused.Errorf("the sidecar's %s is not the parent that the event declares", admission.DerivedField).Hintf("declare no other source, or take that field out")
+	}
+	parent, err := submitEvent(ctx, archive, source.Submission)
+	if err != nil {
+		return err
+	}
+	numbers, err := Numbers(ctx, archive, source.Submission)
+	if err == nil {
+		err = report.CheckDerived(numbers)
+	}
+	if err == nil && !slices.Equal(event.Subjects[2:], parent.Subjects[2:parent.OwnFiles()]) {
+		err = fault.Refused.Errorf("a derived table has its parent's evidence, and this one has other files").Hintf(`make it with "fpm derive"`)
+	}
+	return err
 }
 
 func inspectPolicy(stated *events.Policy) error {

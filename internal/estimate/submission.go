@@ -10,8 +10,8 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/audit"
+	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/hardware"
 	"example.com/fpm/internal/measured"
@@ -27,8 +27,8 @@ type Change struct {
 	CoreClock, MemoryClock      float64 // MHz
 }
 
-// Target finds a GPU and applies the changes. A rate is taken to follow its clock.
-func Target(registry hardware.Registry, name string, c Change) (events.Spec, error) {
+// findTarget finds a GPU and applies the changes. A rate is taken to follow its clock.
+func findTarget(registry hardware.Registry, name string, c Change) (events.Spec, error) {
 	found := registry.Named(name)
 	if found == nil {
 		return events.Spec{}, fault.Refused.Errorf("the registry has no GPU %.80q", name).Hintf(`"fpm hardware spec list" shows the ids, and an admin can add one`)
@@ -88,14 +88,8 @@ type Run struct {
 	High     float64 `json:"high"`
 }
 
-// Lister finds submissions.
-type Lister interface {
-	door.Archive
-	Select(context.Context, api.ListRequest) ([]*projections.View, error)
-}
-
-// Peers opens every other reviewed measurement that may be of the same work. Borrowed numbers are no measurement.
-func Peers(ctx context.Context, archive Lister, of *measured.Side, registry hardware.Registry) ([]*measured.Side, error) {
+// peersOf opens every other reviewed measurement that may be of the same work. Borrowed numbers are no measurement.
+func peersOf(ctx context.Context, archive *client.Client, of *measured.Side, registry hardware.Registry) ([]*measured.Side, error) {
 	where := `kind == "run"`
 	if of.Runs == nil {
 		where = `kind == "table" && identity.model_path == ` + strconv.Quote(of.Text("model_path"))
@@ -129,8 +123,16 @@ func isSameWork(of *measured.Side, identity document.Object) bool {
 	})
 }
 
-// On predicts a side on the target, from itself and its peers.
-func On(target events.Spec, of *measured.Side, peers []*measured.Side, registry hardware.Registry) (*Estimate, error) {
+// Of predicts a side on a GPU, from itself and its peers in the archive, which may be nil.
+func Of(ctx context.Context, archive *client.Client, of *measured.Side, registry hardware.Registry, gpu string, change Change) (*Estimate, error) {
+	target, err := findTarget(registry, gpu, change)
+	var peers []*measured.Side
+	if err == nil && archive != nil {
+		peers, err = peersOf(ctx, archive, of, registry)
+	}
+	if err != nil {
+		return nil, err
+	}
 	if of.View != nil && !of.View.Status.IsLive() {
 		return nil, audit.Unusable(of.View)
 	}

@@ -61,6 +61,8 @@ type Archive struct {
 	Service *service.Service
 	// URL is where others can connect, if anywhere.
 	URL string
+	// Scratch is a folder that is emptied at each start.
+	Scratch string
 
 	server  *embedded
 	closers []func() error // run last to first
@@ -185,6 +187,7 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 	if err != nil {
 		return err
 	}
+	a.Scratch = config.Scratch
 	a.Service, a.closers = running, append(a.closers, running.Close)
 	if running.HasNewStreams() && !config.Shared {
 		if err := errors.Join(syncStreamFolders(dir), durable.SyncDir(dir)); err != nil {

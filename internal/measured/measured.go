@@ -3,8 +3,10 @@ package measured
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -115,4 +117,16 @@ func Round(value float64) string {
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64)
 	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+// Show writes a value, or a dash for a nil pointer.
+func Show(value any) string {
+	switch known := reflect.Indirect(reflect.ValueOf(value)); {
+	case !known.IsValid():
+		return "-"
+	case known.CanFloat():
+		return Round(known.Float())
+	default:
+		return fmt.Sprint(known.Interface())
+	}
 }

@@ -9,14 +9,17 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"golang.org/x/net/netutil"
 
 	"example.com/fpm/internal/access"
+	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/folder"
+	"example.com/fpm/internal/pages"
 	"example.com/fpm/internal/web"
 	"example.com/fpm/internal/witness"
 )
@@ -105,6 +108,11 @@ func Run(ctx context.Context, o Options, started func(Addresses) error) (err err
 	defer func() { err = errors.Join(err, archive.Close()) }()
 	archive.Service.DoChores()
 	handlers := web.Server{Archive: archive.Service, Gate: options.Gate, Metrics: metrics, Log: o.Log}
+	if o.HTTP != "" {
+		if handlers.Pages, err = pagesOf(ctx, archive); err != nil {
+			return err
+		}
+	}
 	for i, handler := range []func() http.Handler{handlers.Handler, handlers.Monitor} {
 		if sites[i].Listener != nil {
 			stop := web.Serve(sites[i], handler(), o.Log)
@@ -119,4 +127,14 @@ func Run(ctx context.Context, o Options, started func(Addresses) error) (err err
 	o.Log.Info("stopping")
 	archive.Service.Drain(drainTime)
 	return nil
+}
+
+// pagesOf gives the pages a client like any other, so that they show what the command line would.
+func pagesOf(ctx context.Context, archive *folder.Archive) (http.Handler, error) {
+	conn, err := archive.Connect()
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.Attach(ctx, conn, filepath.Join(archive.Scratch, "pages"))
+	return pages.Handler(c), err
 }

@@ -108,3 +108,27 @@ func (s *Service) sources(cursor api.Cursor) (*api.SourcesReply, error) {
 	}
 	return reply, err
 }
+
+func (s *Service) overview(r api.OverviewRequest) (*projections.Overview, error) {
+	return query(s, func(tx *kv.Tx, state *projections.State, o *projections.Overview) error {
+		size, err := sizeAt(tx, state, r.At)
+		until, untilErr := sizeAt(tx, state, r.Until)
+		window := projections.Window{Last: state.MadeBy(until), Before: r.Before}
+		if err = cmp.Or(err, untilErr); err == nil && r.Since != nil {
+			var since int64
+			since, err = sizeAt(tx, state, *r.Since)
+			window.After = state.MadeBy(since)
+		}
+		if err == nil {
+			*o = state.Overview(r.Search, window, size)
+		}
+		return err
+	})
+}
+
+func (s *Service) endings(api.None) (*[]projections.Ending, error) {
+	return query(s, func(_ *kv.Tx, state *projections.State, list *[]projections.Ending) error {
+		*list = state.Endings()
+		return nil
+	})
+}

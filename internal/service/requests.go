@@ -114,6 +114,8 @@ func (s *Service) routes() map[string]route {
 	handle(r, readers, api.FindEvents, s.findEvents)
 	handle(r, readers, api.Find, s.find)
 	handle(r, readers, api.List, s.list)
+	handle(r, readers, api.Overview, s.overview)
+	handle(r, readers, api.Endings, s.endings)
 	handle(r, readers, api.Sources, s.sources)
 	handle(r, readers, api.Members, s.members)
 	handle(r, readers, api.Policies, s.policies)

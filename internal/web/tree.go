@@ -69,6 +69,6 @@ func (t tree) object(w http.ResponseWriter, r *http.Request) {
 	}
 	defer content.Close()
 	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Cache-Control", "no-store") // it may be redacted
+	w.Header().Set("Content-Disposition", "attachment")
 	http.ServeContent(w, r, "", time.Time{}, io.NewSectionReader(content, 0, checked.Size))
 }

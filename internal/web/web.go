@@ -19,6 +19,7 @@ import (
 type Server struct {
 	Archive *service.Service
 	Gate    *access.Gate
+	Pages   http.Handler
 	Metrics *Metrics
 	Log     *slog.Logger
 }
@@ -31,6 +32,7 @@ func (s Server) Handler() http.Handler {
 	}
 	guarded.HandleFunc("GET /objects/{prefix}/{digest}", t.object)
 	guarded.Handle("GET /metrics", s.Metrics.Handler(s.Archive))
+	guarded.Handle("GET /", s.Pages)
 	open.HandleFunc("GET /login", s.login)
 	open.Handle("/", s.guard(guarded))
 	return s.isolate(open)

@@ -19,6 +19,9 @@ const maxOriginValues = 256
 // ParentField is where a sidecar names the table that its own was cut from.
 const ParentField = "parent_parquet_sha256"
 
+// DerivedField is where a derived table's sidecar names its parent's submission.
+const DerivedField = "derived_from_submission"
+
 func (r *Report) configuration() digest.Digest {
 	key := document.Object{}
 	for _, spec := range schema {

@@ -91,6 +91,8 @@ documents:
   source_sidecar: source_metadata
 
 let:
+  # The archive checks that such a table is some rows of its parent, with the same evidence.
+  derived: has(sidecar.derived_from_submission)
   model: models[identity.model_path]
   backend: backends[identity.backend]
   system: systems[identity.system]
@@ -218,7 +220,10 @@ rules:
     - name: source-sidecar
       expect:
         sidecar.source_metadata_sha256: evidence.source_metadata[0].sha256
-        source_sidecar.parquet_sha256: table.sha256
+      message: the collector's own sidecar is kept unchanged
+    - name: source-table
+      when: "!derived"
+      expect: {source_sidecar.parquet_sha256: table.sha256}
       message: the collector's own sidecar for this table is kept unchanged
 
     - name: campaign
@@ -266,7 +271,8 @@ rules:
       when: joined
       require: >-
         provenance.calibration_sources.all(s, type(s.rows) == int && s.rows > 0) &&
-        sum(provenance.calibration_sources.map(s, s.rows)) == table.rows
+        sum(provenance.calibration_sources.map(s, s.rows)) >= table.rows &&
+        (derived || sum(provenance.calibration_sources.map(s, s.rows)) == table.rows)
       at: provenance.calibration_sources
       message: the sources' rows must be positive, and add up to the table's
     - name: joined-hashes
