@@ -1,7 +1,8 @@
 # One static binary. Tests and benchmarks build the same way.
 export CGO_ENABLED = 0
+export GOFLAGS += -trimpath
 
-.PHONY: pages cluster soak fuzz build test demo lint tools conformance bench
+.PHONY: build test demo pages cluster dist lint tools conformance fuzz soak bench
 
 build:
 	go build -o bin/fpm ./cmd/fpm
@@ -14,6 +15,9 @@ demo: build
 
 pages: build
 	PATH="$(CURDIR)/bin:$$PATH" examples/pages.sh
+
+dist:
+	scripts/dist.sh
 
 # The stock server, at the version in go.mod.
 bin/nats-server: go.mod
@@ -54,5 +58,9 @@ ROUNDS ?= 200
 soak: build bin/nats-server
 	cd conformance && FPM_ROUNDS=$(ROUNDS) go test -count=1 -timeout 0 -v -run TestFaults .
 
-bench: build tools bin/nats-server
+# Rekor's POSIX server.
+$(TOOLS)/posix:
+	GOBIN="$(abspath $(TOOLS))" go install github.com/sigstore/rekor-tiles/v2/cmd/rekor-server/posix@v2.3.0
+
+bench: build tools bin/nats-server $(TOOLS)/posix
 	cd bench && $(OUTSIDE) go run . $(BENCH)

@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,8 +30,9 @@ func (b *bench) checks(dir string) {
 	check := func(checkouts ...string) *exec.Cmd {
 		return exec.Command(*binary, slices.Concat([]string{"check", "--policy", "glm53flash", "--sources", sources}, checkouts)...)
 	}
+	referenceTime := repeat(5, func(int) time.Duration { return timed(reference(dataset, sources)) })
 	b.timeRow("`fpm check`, checkout of 29 tables", repeat(21, func(int) time.Duration { return timed(check(dataset)) }),
-		"Python reference", repeat(5, func(int) time.Duration { return timed(reference(dataset, sources)) }))
+		"Python reference", referenceTime)
 
 	// The policy admits fewer than a hundred leaves, so a thousand tables are many checkouts.
 	copies := make([]string, 35)
@@ -54,31 +53,20 @@ func (b *bench) checks(dir string) {
 			return dir
 		}
 	}
-	b.race("`fpm submit`, folder, under `glm53flash`, 7 files", a, g, 15, leaf(0))
-	stop := serve(a)
+	// With one table's share of the work, and the whole of Python's start.
+	python = exec.Command(os.Getenv("FPM_PYTHON"), "-c", "import pyarrow.parquet")
+	oneTable := repeat(5, func(int) time.Duration { return timed(exec.Command(python.Args[0], python.Args[1:]...)) })
+	oneTable += (referenceTime - oneTable) / 29
+	ours, commit := b.race("`fpm submit`, folder, under `glm53flash`, 7 files", a, g, 15, leaf(0))
+	b.timeRow("The same", ours, "the Python reference on one table, then git", oneTable+commit)
+	stop := serve(a).stop
 	b.race("`fpm submit`, server, under `glm53flash`, 7 files", a, g, 14, leaf(15))
 	stop()
 	b.transfers(dir, dataset)
 }
 
-// transfers times the dataset on its way in and out, with one large file added to a snapshot.
 func (b *bench) transfers(dir, dataset string) {
 	a, sources := archivetest.New(filepath.Join(dir, "small"), 1), filepath.Join(dataset, "sources.json")
 	b.row("`fpm import`, 29 tables", short(timed(fpm(a, "admin", "import", dataset, "--sources", sources))), "", 0)
 	b.row("`fpm export`, 29 tables", short(timed(fpm(a, "auditor", "export", filepath.Join(dir, "out")))), "", 0)
-
-	for i, bundle := range must(filepath.Glob(filepath.Join(dataset, "data/*/*/*/*/*/measurements")))[:3] {
-		file := must(os.Create(filepath.Join(bundle, "synthetic.bin")))
-		must(io.CopyN(file, rand.NewChaCha8([32]byte{byte(i)}), 517_000_000))
-		check(file.Close())
-	}
-	a = archivetest.New(filepath.Join(dir, "large"), 1)
-	elapsed, memory := timedWithMemory(fpm(a, "admin", "import", dataset, "--sources", sources))
-	b.row("`fpm import`, with three files of 517 MB", short(elapsed)+", "+memory, "", 0)
-	elapsed, memory = timedWithMemory(fpm(a, "auditor", "export", filepath.Join(dir, "large-out")))
-	b.row("`fpm export` of that", short(elapsed)+", "+memory, "", 0)
-	for _, audit := range [][]string{{"folder"}, {"tree", "--tree", a.Dir, "--archive-id", a.ID.String()}} {
-		elapsed, memory = timedWithMemory(fpm(a, "auditor", append([]string{"audit", "--deep"}, audit[1:]...)...))
-		b.row("`fpm audit --deep` of that, "+audit[0], fmt.Sprintf("%.0f MB/s, %s", 3*517/elapsed.Seconds(), memory), "", 0)
-	}
 }

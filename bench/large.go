@@ -3,115 +3,205 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"math"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"time"
 
-	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/synthetic"
-	"example.com/fpm/policy/admission"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
 )
 
-// fill writes signed events straight into the log, without the files that they name, and returns the last of them.
-// Each synthetic submission is approved, and every second one is then withdrawn.
-func fill(a *archivetest.Archive, size int64) (sample []signed) {
-	a.Serve()
-	defer a.Stop()
-	c := a.Connect("lab-a")
-	head := c.Checkpoint()
-	check(c.Close(context.Background()))
-	backdoor := a.Backdoor()
-	defer backdoor.Close()
-	pack := func(member string, n int, draft func(i int) *events.Event) []signed {
-		all := make([]signed, min(int64(n), size-head.Size))
-		entries, now := make([]store.Entry, len(all)), time.Now()
-		inParallel(len(all), runtime.NumCPU(), func(i int) {
-			event := draft(i)
-			event.Archive, event.Seen, event.Expires = c.ID, events.Seen{Size: head.Size, Root: head.Root}, now.Add(time.Hour).UnixMilli()
-			all[i] = signed{event, must(signing.Seal(event, member, a.Keys[member]))}
-			entries[i] = archivetest.Entry(event.ID, all[i].bundle)
-			entries[i].Leaf.Time = now.UnixMilli()
-		})
-		if len(all) > 0 {
-			head = backdoor.Append(entries...)
-		}
-		if size-head.Size < 10_000 {
-			sample = append(sample, all...)
-		}
-		return all
-	}
-	unique := func(what string, i int) digest.Digest { return digest.Of(fmt.Append(nil, what, head.Size, i)) }
-	file := func(like events.Subject, i int) events.Subject {
-		like.Digest = events.Digests{SHA256: unique(like.Name, i), BLAKE3: unique("blake3", i)}
-		return like
-	}
-	template := admission.Check(synthetic.Table{}.Files()).Event()
-	record := blob.File{Blob: blob.FromBytes([]byte("{}")), Name: "record.json", Role: events.RoleRecord}.Subject()
-	for head.Size < size {
-		submitted := pack("lab-a", 200, func(i int) *events.Event {
-			submit := *template.Submit
-			submit.Facts.Fingerprint, submit.Facts.Configuration = unique("measurements", i), digest.Of(fmt.Append(nil, (head.Size+int64(i))%5000))
-			return &events.Event{Predicate: events.Predicate{Submit: &submit}, Subjects: []events.Subject{file(template.Subjects[0], i), file(template.Subjects[1], i)}}
-		})
-		about := func(i int) events.Subject { return events.About(events.AboutSubmission, submitted[i].event.ID) }
-		pack("reviewer-1", len(submitted), func(i int) *events.Event {
-			review := &events.Review{Approve: true, Admission: events.Serving}
-			return &events.Event{Predicate: events.Predicate{Review: review}, Subjects: []events.Subject{about(i), file(record, i)}}
-		})
-		pack("reviewer-2", len(submitted)/2, func(i int) *events.Event {
-			withdraw := &events.Withdraw{Ban: events.BanMeasurements, Reason: "synthetic benchmark event"}
-			return &events.Event{Predicate: events.Predicate{Withdraw: withdraw}, Subjects: []events.Subject{about(2 * i)}}
-		})
-	}
-	return sample
+// grid is a table of times, a row for each piece of work.
+type grid struct {
+	rows  []string
+	cells map[string][]time.Duration
 }
 
-func (b *bench) largeArchive(dir string) {
-	large, small := archivetest.New(filepath.Join(dir, "large"), 1), archivetest.New(filepath.Join(dir, "small"), 1)
-	sample := fill(large, *logEvents)
-	runtime.GC()
-	timed(fpm(large, "auditor", "member", "list")) // writes the public tree
-	check(os.Remove(filepath.Join(large.Dir, "projections.db")))
-	elapsed, memory := timedWithMemory(fpm(large, "auditor", "member", "list"))
-	b.row(fmt.Sprintf("Rebuild of %d events", *logEvents), short(elapsed)+", "+memory, "", 0)
-
-	elapsed, memory = timedWithMemory(fpm(large, "auditor", "audit"))
-	limit := sigstoreRate(sample)
-	b.rateRow(fmt.Sprintf("Full audit of %d events, folder (%s)", *logEvents, memory), float64(*logEvents)/elapsed.Seconds(), "sigstore-go alone", limit)
-	elapsed, memory = timedWithMemory(fpm(large, "stranger", "audit", "--tree", large.Dir, "--archive-id", large.ID.String()))
-	b.rateRow(fmt.Sprintf("Full audit of %d events, tree (%s)", *logEvents, memory), float64(*logEvents)/elapsed.Seconds(), "sigstore-go alone", limit)
-
-	seed := uint64(0)
-	table := func() string {
-		seed++
-		return synthetic.Write(filepath.Join(dir, fmt.Sprint(seed)), synthetic.Table{Seed: seed}.Files()...)
+func (g *grid) add(row string, took time.Duration) {
+	if g.cells == nil {
+		g.cells = map[string][]time.Duration{}
 	}
-	known := table()
-	ref := synthetic.Table{Seed: seed}.Files()[0].SHA256.Short()
-	for _, a := range []*archivetest.Archive{large, small} {
-		timed(fpm(a, "lab-a", "submit", known))
-		timed(fpm(a, "reviewer-1", "review", ref, "--approve"))
+	if g.cells[row] == nil {
+		g.rows = append(g.rows, row)
 	}
-	for _, c := range []struct {
-		member string
-		rounds int
-		args   func() []string
-	}{
-		{"auditor", 11, func() []string { return []string{"show", ref} }},
-		{"auditor", 11, func() []string { return []string{"verify", ref} }},
-		{"auditor", 11, func() []string { return []string{"prove", ref, "-o", filepath.Join(dir, "proof")} }},
-		{"lab-a", 11, func() []string { return []string{"submit", table()} }},
-		{"auditor", 3, func() []string { return []string{"list", "--where", `submitter == "lab-b"`} }},
-	} {
-		measure := func(a *archivetest.Archive) time.Duration {
-			return repeat(c.rounds, func(int) time.Duration { return timed(fpm(a, c.member, c.args()...)) })
+	g.cells[row] = append(g.cells[row], took)
+}
+
+func (b *bench) print(g *grid, headings ...string) {
+	fmt.Fprintf(&b.grids, "\n| %s |\n|%s\n", strings.Join(headings, " | "), strings.Repeat("---|", len(headings)))
+	for _, row := range g.rows {
+		fmt.Fprint(&b.grids, "| ", row)
+		for _, took := range g.cells[row] {
+			if fmt.Fprint(&b.grids, " |"); took > 0 {
+				fmt.Fprintf(&b.grids, " %.0f", math.Ceil(took.Seconds()*1000))
+			}
 		}
-		b.timeRow(fmt.Sprintf("`fpm %s`, folder, %d events", c.args()[0], *logEvents), measure(large), "at 10 events", measure(small))
+		fmt.Fprintln(&b.grids, " |")
 	}
+}
+
+// round is the words that stand for things in one round of commands.
+type round struct {
+	*archivetest.Archive
+	words map[string]string
+}
+
+// newRound has two tables that the archive has not seen.
+func newRound(a *archivetest.Archive, rows int) round {
+	dir := must(os.MkdirTemp(a.Root, "round"))
+	r := round{a, map[string]string{"DIR": dir, "EXAMPLES": *examples, "NAME": strings.ToLower(filepath.Base(dir))}}
+	for _, name := range []string{"A", "B"} {
+		lastSeed++
+		files := synthetic.Table{Seed: lastSeed, Rows: rows, Columns: document.Object{"model_path": r.words["NAME"]}}.Files()
+		r.words[name], r.words[name+"_DIR"] = files[0].SHA256.String(), synthetic.Write(filepath.Join(dir, name), files...)
+	}
+	check(os.WriteFile(filepath.Join(dir, "key.pub"), signing.PublicPEM(must(signing.Generate(signing.Ed25519)).Public()), 0o644))
+	return r
+}
+
+// run takes a member, then a command whose words are apart by two spaces where one has a space in it.
+func (r round) run(line string) time.Duration {
+	member, command, _ := strings.Cut(os.Expand(line, func(word string) string { return r.words[word] }), " ")
+	separator := map[bool]string{true: "  ", false: " "}[strings.Contains(command, "  ")]
+	return timed(fpm(r.Archive, member, strings.Split(command, separator)...))
+}
+
+// The life of two tables, with the name of each step that is reported.
+var (
+	arrival = [][2]string{
+		{"check", "lab-a check $A_DIR"}, {"submit", "lab-a submit $A_DIR"}, {"", "lab-b submit $B_DIR"}, {"review", "reviewer-1 review $A --approve"}, {"", "reviewer-1 review $B --approve"},
+		{"show", "reader show $A"}, {"get", "reader get $A -o $DIR/out"}, {"verify", "auditor verify $A"}, {"diff", "reader diff $A $B"}, {"compare", "reader compare $A $B"},
+		{"estimate", "reader estimate $A --on h200_sxm"}, {"dispute", "reviewer-2 dispute $A --rows 1 --reason synthetic"},
+	}
+	lookups = [][2]string{
+		{"list --where", `reader list  --where  identity.model_path == "$NAME"`}, {"log REF", "reader log $A"}, {"bundle", "reader bundle $A"}, {"prove", "auditor prove $A -o $DIR/proof"},
+		{"pin add", "auditor pin add $A -o $DIR/lock"}, {"pin fetch", "auditor pin fetch $DIR/lock -o $DIR/systems"}, {"pin update", "auditor pin update $DIR/lock"},
+		{"watch --once", "auditor watch --once"}, {"export --where", `reader export  $DIR/dataset  --where  identity.model_path == "$NAME"`},
+		{"hardware attest", "lab-b hardware attest --from $EXAMPLES/h100/nvidia-smi-idle.xml --system $NAME"}, {"hardware list", "reader hardware list"}, {"hardware compare", "reader hardware compare"},
+		{"hardware spec add", "admin hardware spec add $NAME --name $NAME --sources synthetic"}, {"member add", "admin member add $NAME --role lab --pubkey $DIR/key.pub"},
+		{"member list", "reader member list"}, {"key retire", "admin key retire $NAME"}, {"admin show", "reader admin show"}, {"policy show", "reader policy show"},
+	}
+	departure = [][2]string{
+		{"supersede", "reviewer-1 supersede $A $B --reason synthetic"}, {"reinstate", "admin reinstate $A --reason synthetic"},
+		{"derive", "lab-b derive $B --drop 1"}, {"withdraw", "reviewer-1 withdraw $A --reason synthetic"},
+	}
+	scans = [][2]string{
+		{"list --where, unindexed", `reader list  --where  "none" in origin.jobs`}, {"queue", "reviewer-3 queue"}, {"list", "reader list"}, {"sources", "reader sources"}, {"log", "reader log"},
+		{"key revoke --dry-run", "admin key revoke lab-b --from 0 --reason synthetic --dry-run"},
+	}
+	pagePaths = [][2]string{
+		{"catalog", "/"}, {"catalog, filtered", "/?system=gpu-1&status=submitted"}, {"catalog, earlier", "/?at=9"}, {"submission", "/submissions/$A"}, {"compare", "/compare?ref=$A+$B&on=h200_sxm"},
+		{"queue", "/queue"}, {"members", "/members"}, {"hardware", "/hardware"}, {"log", "/log"}, {"feed", "/feed.atom"},
+	}
+)
+
+// play adds the median of some rounds to the grid, and returns the last.
+func play(g *grid, a *archivetest.Archive, rounds, rows int, steps [][2]string) (last round) {
+	times := make([][]time.Duration, len(steps))
+	for range rounds {
+		last = newRound(a, rows)
+		for i, step := range steps {
+			times[i] = append(times[i], last.run(step[1]))
+		}
+	}
+	for i, step := range steps {
+		if step[0] != "" {
+			g.add("`"+step[0]+"`", median(times[i]))
+		}
+	}
+	return last
+}
+
+func (r round) browse(g *grid, site string, paths [][2]string) {
+	for _, page := range paths {
+		g.add(page[0], repeat(5, func(int) time.Duration {
+			start := time.Now()
+			response := must(http.Get(site + os.Expand(page[1], func(word string) string { return r.words[word] })))
+			defer response.Body.Close()
+			if body := must(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
+				panic(string(body))
+			}
+			return time.Since(start)
+		}))
+	}
+}
+
+func (b *bench) largeArchives(dir string) {
+	var commands, pages grid
+	for _, size := range []int64{10, 100_000, *logEvents} {
+		a := archivetest.New(filepath.Join(dir, fmt.Sprint(size)), 1)
+		sample := fill(a, size, size != 100_000)
+		runtime.GC()
+		timed(fpm(a, "reader", "member", "list")) // writes the public tree
+		if size > 100_000 {
+			b.replays(a, size, sample)
+		}
+		timed(fpm(a, "auditor", "watch", "--once"))
+		steps := slices.Concat(arrival, lookups, departure)
+		play(&grid{}, a, 1, 360, arrival[:2]) // the first submission reads the bans
+		play(&commands, a, 5, 360, steps)
+		play(&commands, a, 1, 2, scans)
+		s := serve(a)
+		a.URL = s.url
+		last := play(&commands, a, 5, 360, steps)
+		play(&commands, a, 1, 2, scans)
+		if last.browse(&pages, s.site, pagePaths); size == 100_000 {
+			b.consumer(a)
+		}
+		s.stop()
+	}
+	for _, work := range []string{"`show`", "`verify`", "`prove`", "`list --where`", "`submit`"} {
+		times := commands.cells[work]
+		b.timeRow(fmt.Sprintf("%s, folder, %d events", work, *logEvents), times[4], "at 10 events", times[0])
+	}
+	b.print(&commands, "Command, in ms", "10 events, folder", "server", "100,000, folder", "server", fmt.Sprint(*logEvents, ", folder"), "server")
+	b.print(&pages, "Page, in ms", "10 events", "100,000", fmt.Sprint(*logEvents))
+}
+
+func (b *bench) replays(a *archivetest.Archive, size int64, sample []signed) {
+	check(os.Remove(filepath.Join(a.Dir, "projections.db")))
+	elapsed, memory := timedWithMemory(fpm(a, "reader", "member", "list"))
+	b.row(fmt.Sprintf("Rebuild of %d events", size), short(elapsed)+", "+memory, "", 0)
+	elapsed, memory = timedWithMemory(fpm(a, "auditor", "audit"))
+	b.rateRow(fmt.Sprintf("Full audit of them (%s)", memory), float64(size)/elapsed.Seconds(), "sigstore-go alone", sigstoreRate(sample))
+}
+
+func (b *bench) consumer(a *archivetest.Archive) {
+	ctx, lock := context.Background(), filepath.Join(a.Root, "lock")
+	lab, reviewer, add := a.Connect("lab-a"), a.Connect("reviewer-1"), []string{"pin", "add", "-o", lock}
+	for range 100 {
+		lastSeed++
+		view := must(lab.Show(ctx, must(archivetest.Submit(ctx, lab, synthetic.Table{Seed: lastSeed}.Files())).Event))
+		must(reviewer.Refresh(ctx))
+		must(reviewer.Review(ctx, view, events.Review{Approve: true}, nil))
+		add = append(add, view.ID)
+	}
+	timed(fpm(a, "auditor", add...))
+	b.row("`fpm pin check` of 100 tables among 100,000, server", short(repeat(11, func(int) time.Duration { return timed(fpm(a, "auditor", "pin", "check", lock)) })), "", 0)
+	for _, recall := range [][2]string{{"one job", `"prefill-77" in origin.jobs`}, {"all of them", `identity.timing_boundary == "formula"`}} {
+		b.row("`fpm withdraw --where` among 100,000 tables, server: "+recall[0], short(timed(fpm(a, "reviewer-1", "withdraw", "--where", recall[1], "--reason", "synthetic", "--yes"))), "", 0)
+	}
+}
+
+func (b *bench) tableSizes(dir string) {
+	var g grid
+	for _, rows := range []int{60, 10_000, 1_000_000} {
+		a, steps, rounds := archivetest.New(filepath.Join(dir, fmt.Sprint(rows)), 1), slices.Concat(arrival, departure), map[bool]int{true: 1, false: 3}[rows > 10_000]
+		play(&g, a, rounds, rows, steps)
+		s := serve(a)
+		last := play(&g, a, rounds, rows, steps)
+		g.add("its page", 0)
+		last.browse(&g, s.site, [][2]string{{"its page", "/submissions/$A"}})
+		s.stop()
+	}
+	b.print(&g, "Command, in ms", "60 rows, folder", "server", "10,000, folder", "server", "1,000,000, folder", "server")
 }

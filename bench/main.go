@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,7 +16,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"text/tabwriter"
 	"time"
 
 	"example.com/fpm/internal/archivetest"
@@ -23,39 +23,51 @@ import (
 )
 
 var (
-	binary    = flag.String("fpm", "../bin/fpm", "the fpm binary")
-	examples  = flag.String("examples", "../examples", "the examples folder")
-	only      = flag.String("only", "", "run only the parts whose names match this pattern")
-	logEvents = flag.Int64("events", 1_000_000, "the size of the large archive")
-	keep      = flag.String("keep", "", "work in this new folder, and leave it there")
+	binary     = flag.String("fpm", "../bin/fpm", "the fpm binary")
+	examples   = flag.String("examples", "../examples", "the examples folder")
+	only       = flag.String("only", "", "run only the parts whose names match this pattern")
+	logEvents  = flag.Int64("events", 1_000_000, "the size of the large archive")
+	natsServer = flag.String("nats", "../bin/nats-server", "the stock NATS server")
+	keep       = flag.String("keep", "", "work in this new folder, and leave it there")
 )
 
 // bench is one run.
 type bench struct {
 	root  string
-	table *tabwriter.Writer
+	table io.Writer
+	// grids are tables of times, printed after that of the ratios.
+	grids bytes.Buffer
+	rekor float64 // its rate in this run, once known
 }
 
 func main() {
 	flag.Parse()
+	*natsServer = must(filepath.Abs(*natsServer))
 	*binary, *examples = must(filepath.Abs(*binary)), must(filepath.Abs(*examples))
-	b := &bench{root: *keep, table: tabwriter.NewWriter(os.Stdout, 0, 0, 1, ' ', 0)}
+	b := &bench{root: *keep, table: os.Stdout}
 	if b.root == "" {
 		b.root = must(os.MkdirTemp("", "fpm-bench-"))
 		defer os.RemoveAll(b.root)
 	}
-	fmt.Fprintf(b.table, "| Work\t| fpm\t| Beside it\t| Ratio\t|\n|---\t|---\t|---\t|---\t|\n")
+	fmt.Fprintf(b.table, "| Work | fpm | Beside it | Ratio |\n|---|---|---|---|\n")
 	for _, part := range []struct {
 		name string
 		run  func(dir string)
-	}{{"append", b.appends}, {"submit", b.submits}, {"check", b.checks}, {"proof", b.proofs}, {"large", b.largeArchive}} {
+	}{
+		{"append", b.appends}, {"slow", b.slowDisk}, {"cluster", b.cluster}, {"whole", b.wholeSubmissions}, {"submit", b.submits},
+		{"check", b.checks}, {"proof", b.proofs}, {"file", b.largeFile}, {"meter", b.meter}, {"large", b.largeArchives}, {"rows", b.tableSizes},
+	} {
 		if regexp.MustCompile(*only).MatchString(part.name) {
 			dir := filepath.Join(b.root, part.name)
 			check(os.MkdirAll(dir, 0o755))
 			part.run(dir)
+			if *keep == "" {
+				check(os.RemoveAll(dir))
+			}
 		}
 	}
-	check(b.table.Flush())
+
+	fmt.Print(&b.grids)
 	fmt.Printf("\n%d cores, %s/%s, %s\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 }
 
@@ -65,8 +77,8 @@ func (b *bench) row(work, ours, peer string, ratio float64) {
 	if ratio > 0 {
 		text = fmt.Sprintf("%.2f", ratio)
 	}
-	fmt.Fprintln(os.Stderr, "bench:", work, ours, peer, text)
-	fmt.Fprintf(b.table, "| %s\t| %s\t| %s\t| %s\t|\n", work, ours, peer, text)
+
+	fmt.Fprintf(b.table, "| %s | %s | %s | %s |\n", work, ours, peer, text)
 }
 
 func (b *bench) timeRow(work string, ours time.Duration, peer string, theirs time.Duration) {
@@ -128,14 +140,42 @@ func fpm(a *archivetest.Archive, member string, args ...string) *exec.Cmd {
 	return a.Command(*binary, member, args...)
 }
 
-// serve starts the real server on the archive, and returns the way to stop it.
-func serve(a *archivetest.Archive) (stop func()) {
-	server := fpm(a, "operator", "serve", "--listen", "127.0.0.1:0")
-	address := must(server.StdoutPipe())
-	check(server.Start())
-	must(bufio.NewReader(address).ReadString('\n'))
-	return func() {
-		check(server.Process.Signal(syscall.SIGTERM))
-		check(server.Wait())
-	}
+// server is the real one, on an archive's folder.
+type server struct {
+	*exec.Cmd
+	url, site string
+}
+
+func serve(a *archivetest.Archive) *server {
+	return start(fpm(a, "operator", "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"))
+}
+
+func start(command *exec.Cmd) *server {
+	s := &server{Cmd: command}
+	s.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that a signal reaches it under strace too
+	output := must(s.StdoutPipe())
+	check(s.Start())
+	must(fmt.Fscan(bufio.NewReader(output), &s.url, &s.site))
+	return s
+}
+
+func (s *server) stop() {
+	check(syscall.Kill(-s.Process.Pid, syscall.SIGTERM))
+	check(s.Wait())
+}
+
+// peakMemory is Linux's figure for a process that runs.
+func peakMemory(pid int) string {
+	var kilobytes int
+	_, status, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)))), "VmHWM:")
+	must(fmt.Sscan(status, &kilobytes))
+	return fmt.Sprintf("%d MB", kilobytes*1024/1_000_000)
+}
+
+// slowSyncs has every sync of a command take 2 ms more.
+func slowSyncs(command *exec.Cmd) *exec.Cmd {
+	slow := exec.Command("strace", append([]string{"-f", "-qq", "--seccomp-bpf", "-I3", "-o", os.DevNull, "-e", "signal=none", "-e", "trace=fsync,fdatasync",
+		"-e", "inject=fsync,fdatasync:delay_enter=2000"}, command.Args...)...)
+	slow.Env, slow.Dir = command.Env, command.Dir
+	return slow
 }

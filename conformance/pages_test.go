@@ -182,7 +182,7 @@ func TestAReaderFindsTheirWay(t *testing.T) {
 	b.eval(`document.querySelectorAll("input[name=ref]").forEach(box => box.click())`)
 	b.follow(chromedp.Click(`form[action="/compare"] button`))
 	b.follow(chromedp.SendKeys("input[name=kwh]", "0.36"+kb.Enter))
-	b.expect(text, "h200_sxm is cheapest in energy, by 1.25 times")
+	b.expect(text, "cheapest in energy (by 1.25 times)")
 	b.open("/compare?on=h200_sxm&ref=" + ids["sound"])
 	b.expect(text, "are estimates, not measurements")
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Serves the pages of a throw-away archive with the example data. Needs fpm on PATH; "make pages" sees to that.
-# The H100 tables are real. The runs, the second card and the members are synthetic.
+# The H100 tables are real. The runs, the GLM table, the second card and the members are synthetic.
 # Usage: pages.sh [HOST:PORT]
 set -eu
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -56,6 +57,16 @@ func run(ctx context.Context, args []string) int {
 	return cmp.Or(a.exitCode, int(failure.Kind))
 }
 
+// release is set by "make dist".
+var release string
+
+func version() string {
+	if info, known := debug.ReadBuildInfo(); known && release == "" {
+		return info.Main.Version
+	}
+	return release
+}
+
 func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
@@ -66,6 +77,7 @@ Labs submit, reviewers judge, and auditors verify without trusting the server.
 
 A REF is an event id or a table digest, or its first 8 or more digits.
 Exit codes: 0 done, 1 refused or a check failed, 2 usage, 3 unavailable (safe to retry), 4 integrity failure.`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

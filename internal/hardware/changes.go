@@ -11,11 +11,11 @@ import (
 	"example.com/fpm/internal/document"
 )
 
-// Changes says how a machine differs from what it was. Idle clocks differ at every look, and are left out.
+// Changes says how a machine differs from what it was.
 func Changes(before, after events.Machine) (changes []string) {
 	compare := func(what string, was, is any) {
 		for _, d := range document.Differences(document.ObjectOf(was), document.ObjectOf(is)) {
-			if !strings.HasPrefix(d.Field, "idle_") {
+			if isOwnFact(d.Field) {
 				changes = append(changes, fmt.Sprintf("%s: %s was %s, and is %s", what, d.Field, d.Got, d.Want))
 			}
 		}
@@ -39,12 +39,17 @@ func Changes(before, after events.Machine) (changes []string) {
 	return changes
 }
 
+// isOwnFact leaves out idle clocks, which differ at every look, and signs, which follow from other fields.
+func isOwnFact(field string) bool {
+	return !strings.HasPrefix(field, "idle_") && field != "overclock_signs"
+}
+
 // Differences names the fields in which cards of one model differ.
 func Differences(cards []events.Card) (fields []string) {
 	first := document.ObjectOf(cards[0])
 	for _, card := range cards[1:] {
 		for _, d := range document.Differences(first, document.ObjectOf(card)) {
-			if d.Field != "device" && !strings.HasPrefix(d.Field, "idle_") {
+			if d.Field != "device" && isOwnFact(d.Field) {
 				fields = append(fields, d.Field)
 			}
 		}

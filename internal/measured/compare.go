@@ -175,8 +175,10 @@ func (c *Comparison) Name(row Row) string {
 // tie is the difference within which an honest rerun falls.
 const tie = 1.02
 
+// sentence gives each lead over the runner-up.
 func (c *Comparison) sentence() string {
 	var clauses []string
+	var winner string
 	for _, m := range Measures {
 		value := func(row Row) float64 { return *m.Value(row) }
 		ranked := slices.DeleteFunc(slices.Clone(c.Rows), func(row Row) bool { return m.Value(row) == nil })
@@ -188,13 +190,19 @@ func (c *Comparison) sentence() string {
 			slices.Reverse(ranked)
 		}
 		best, next := ranked[0], ranked[1]
-		switch lead := max(value(best), value(next)) / min(value(best), value(next)); {
+		lead, feat := max(value(best), value(next))/min(value(best), value(next)), ""
+		switch {
 		case m.isShare && value(best) > value(next):
-			clauses = append(clauses, fmt.Sprintf("%s is %s (%.3g against %.3g)", c.Name(best), m.best, value(best), value(next)))
+			feat = fmt.Sprintf("%s (%.3g against %.3g)", m.best, value(best), value(next))
 		case !m.isShare && lead > tie:
-			clauses = append(clauses, fmt.Sprintf("%s is %s, by %.3g times over %s", c.Name(best), m.best, lead, c.Name(next)))
+			feat = fmt.Sprintf("%s (by %.3g times)", m.best, lead)
 		case m.Name == Measures[0].Name:
 			clauses = append(clauses, fmt.Sprintf("%s and %s are equally fast, within 2%%", c.Name(best), c.Name(next)))
+		}
+		if feat != "" && winner == c.Name(best) {
+			clauses[len(clauses)-1] += ", " + feat
+		} else if feat != "" {
+			winner, clauses = c.Name(best), append(clauses, c.Name(best)+" is "+feat)
 		}
 	}
 	return "On " + c.Work + ", " + cmp.Or(strings.Join(clauses, "; "), "no figure tells them apart") + "."

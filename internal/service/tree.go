@@ -158,8 +158,10 @@ func (s *Service) completeTree() error {
 func (s *Service) settleStorage() {
 	var archive ledger.Archive
 	var lost []digest.Digest
+	if _ = s.uploads.expire(); s.config.Shared {
+		return // NATS mends a cluster's replicas, and a server's chores do the rest
+	}
 	s.warnOf(treeBehind, s.completeTree())
-	_ = s.uploads.expire()
 	s.warnOf("the stored files could not be looked at", s.healing(func() (err error) {
 		if lost, err = s.store.LostObjects(s.ctx, s.db); err != nil {
 			return err

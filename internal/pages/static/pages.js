@@ -22,12 +22,12 @@ const place = (x) => Math.max(x, 1);
  * @param {number} low @param {number} high @returns {number[]}
  */
 function ticks(low, high) {
-  if (high / low < 4) {
+  if (high / low < 6) {
     const step = 10 ** Math.floor(Math.log10((high - low) / 2));
     const wide = (high - low) / step > 8 ? step * ((high - low) / step > 14 ? 5 : 2) : step;
     return Array.from({ length: 12 }, (_, i) => (Math.ceil(low / wide) + i) * wide).filter((v) => v <= high);
   }
-  const steps = high / low > 300 ? [1] : [1, 2, 5];
+  const steps = high / low > 1000 ? [1] : high / low > 60 ? [1, 3] : [1, 2, 5];
   const decades = Array.from({ length: 40 }, (_, i) => 10 ** (Math.floor(Math.log10(low)) + i));
   return decades.flatMap((decade) => steps.map((step) => step * decade)).filter((v) => v >= low && v <= high);
 }
@@ -99,7 +99,7 @@ function draw(element) {
   });
   const size = () => ({ width: element.clientWidth, height: 300 });
   const plot = new Plot({
-    ...size(), series, bands, scales: { x: logScale(1.15), y: logScale(1.08) }, axes: [axis(chart.x), axis(chart.unit)],
+    ...size(), series, bands, scales: { x: logScale(1.15), y: logScale(1.08) }, axes: [{ ...axis(chart.x), size: 30 }, axis(chart.unit)],
     cursor: { y: false, drag: { x: false } }, hooks: { draw: [(/** @type {any} */ drawn) => ringMarks(drawn, chart)] },
   }, data, element);
   new ResizeObserver(() => plot.width !== element.clientWidth && plot.setSize(size())).observe(element);
