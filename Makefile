@@ -27,6 +27,8 @@ cluster: build bin/nats-server
 	PATH="$(CURDIR)/bin:$$PATH" examples/cluster/start.sh bin/cluster
 
 # The benchmark and the conformance suite are modules of their own, so that their peers stay out of go.mod.
+# The linter's cache holds absolute paths, so each checkout needs its own.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	for module in . bench conformance; do (cd $$module && golangci-lint run ./... && go vet ./...) || exit 1; done
 

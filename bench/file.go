@@ -22,7 +22,6 @@ func (b *bench) largeFile(dir string) {
 	evidence, start := must(os.Create(filepath.Join(table, files[2].Name))), time.Now()
 	block := synthetic.Bytes(1_000_000)
 	for range size / len(block) {
-
 		must(evidence.Write(block))
 	}
 	check(errors.Join(evidence.Sync(), evidence.Close()))

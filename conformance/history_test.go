@@ -80,11 +80,12 @@ func (h *history) race(ctx context.Context, seed uint64, lab, approver, withdraw
 			if err == nil {
 				view, err = c.Show(ctx, receipt.Event)
 			}
-			if fault.Is(err, fault.Refused) && head.Size > receipt.Index {
+			switch {
+			case fault.Is(err, fault.Refused) && head.Size > receipt.Index:
 				h.violate("a server does not have the acknowledged event %d: %v", receipt.Index, err)
-			} else if err == nil && c == approver {
+			case err == nil && c == approver:
 				verdict, err = c.Review(ctx, view, events.Review{Approve: true}, nil)
-			} else if err == nil {
+			case err == nil:
 				verdict, err = c.Withdraw(ctx, []*projections.View{view}, events.Withdraw{Ban: events.BanBytes, Reason: "synthetic race"})
 			}
 			if h.note(c, verdict, err) && c == withdrawer {

@@ -98,11 +98,12 @@ func CheckCluster(ctx context.Context, conn *nats.Conn) error {
 func (s *Store) message(ctx context.Context, stream jetstream.Stream, sequence uint64) ([]byte, error) {
 	for tries := 1; ; tries++ {
 		message, err := stream.GetMsg(ctx, sequence)
-		if err == nil {
+		switch {
+		case err == nil:
 			return message.Data, nil
-		} else if s.cluster == nil || !errors.Is(err, jetstream.ErrMsgNotFound) {
+		case s.cluster == nil || !errors.Is(err, jetstream.ErrMsgNotFound):
 			return nil, err
-		} else if tries == 30 {
+		case tries == 30:
 			return nil, s.missing(ctx, stream, sequence)
 		}
 		time.Sleep(time.Duration(tries) * time.Millisecond)

@@ -115,7 +115,10 @@ func writeTable(ts *testscript.TestScript, _ bool, args []string) {
 		name, value, _ := strings.Cut(arg, "=")
 		if field, inSidecar := strings.CutPrefix(name, "sidecar."); inSidecar {
 			table.Sidecar[field] = value
-		} else if name == "redo" { // FROM-TO, rows counted from 1 that are measured again
+			continue
+		}
+		switch name {
+		case "redo": // FROM-TO, rows counted from 1 that are measured again
 			var from, to int
 			synthetic.Must(fmt.Sscanf(value, "%d-%d", &from, &to))
 			table.Columns["latency_ms"] = synthetic.PerRow(func(row int, usual any) any {
@@ -124,11 +127,11 @@ func writeTable(ts *testscript.TestScript, _ bool, args []string) {
 				}
 				return usual
 			})
-		} else if name == "spike" {
+		case "spike":
 			table.Columns["latency_ms"] = synthetic.At(synthetic.Must(strconv.Atoi(value))-1, 1000.0)
-		} else if name == "rows" {
+		case "rows":
 			table.Rows = synthetic.Must(strconv.Atoi(value))
-		} else {
+		default:
 			table.Columns[name] = value
 		}
 	}

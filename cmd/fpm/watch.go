@@ -33,10 +33,12 @@ func (a *app) watch() *cobra.Command {
 				err := a.look(ctx, &next, filter)
 				// Printed with the archive closed, so that a slow reader holds up nobody.
 				if err = errors.Join(err, a.out.flush()); ctx.Err() != nil {
-					return nil
-				} else if once || (err != nil && (!started || !fault.Is(err, fault.Unavailable))) {
+					return nil //nolint:nilerr // an interrupt is how a watch ends
+				}
+				if once || (err != nil && (!started || !fault.Is(err, fault.Unavailable))) {
 					return err
-				} else if err != nil && !failing {
+				}
+				if err != nil && !failing {
 					a.say("warning: %v; waiting to go on from event %d", err, next)
 				}
 				failing = err != nil

@@ -169,11 +169,12 @@ func (s *Session) Key() digest.Digest { return cmp.Or(s.login.Load(), &login{}).
 // Allow returns whom a request counts against: a member, or else an address, or on loopback a connection.
 func (g *Gate) Allow(s *Session, level Level) (who string, _ error) {
 	l := s.login.Load()
-	if !g.IsGuarded() || (l != nil && l.operator) {
+	switch {
+	case !g.IsGuarded() || (l != nil && l.operator):
 		return s.ID, nil
-	} else if l == nil && (level == Anyone || (level == Readers && g.Roster().Public)) {
+	case l == nil && (level == Anyone || (level == Readers && g.Roster().Public)):
 		return s.address, nil
-	} else if l == nil {
+	case l == nil:
 		return s.address, api.ErrLogin
 	}
 	return g.allowKey(l.key, level)

@@ -126,7 +126,7 @@ func (w *walk) links(indexes []int64) (links []Link) {
 // ancestors follows what a submission replaced and what it took its measurements from, and theirs.
 func ancestors(state *projections.State, submission ledger.Submission) (indexes []int64) {
 	seen := map[ledger.Number]bool{0: true, submission.Number: true}
-	for queue := append(submission.Standing.Replaces, submission.Source); len(queue) > 0; queue = queue[1:] {
+	for queue := append(slices.Clone(submission.Standing.Replaces), submission.Source); len(queue) > 0; queue = queue[1:] {
 		if !seen[queue[0]] {
 			ancestor := state.Submission(queue[0])
 			seen[queue[0]], indexes = true, append(indexes, state.History(ancestor)...)

@@ -41,7 +41,8 @@ func SelectRows(t *table.Table, text string) (rows events.RowList, _ error) {
 
 func rowTest(t *table.Table, text string) (func(row int) (bool, error), error) {
 	if strings.Trim(text, "0123456789,- ") == "" {
-		return listedRows(t.Rows, text)
+		listed, err := listedRows(t.Rows, text)
+		return func(row int) (bool, error) { return listed[row], nil }, err
 	}
 	scope := expression.Scope{"row": cel.DynType}
 	for _, c := range t.Columns {
@@ -69,7 +70,7 @@ func rowTest(t *table.Table, text string) (func(row int) (bool, error), error) {
 	}, err
 }
 
-func listedRows(count int, text string) (func(row int) (bool, error), error) {
+func listedRows(count int, text string) ([]bool, error) {
 	listed := make([]bool, count)
 	for part := range strings.SplitSeq(strings.ReplaceAll(text, ",", " "), " ") {
 		from, to, isRange := strings.Cut(part, "-")
@@ -85,7 +86,7 @@ func listedRows(count int, text string) (func(row int) (bool, error), error) {
 			listed[row-1] = true
 		}
 	}
-	return func(row int) (bool, error) { return listed[row], nil }, nil
+	return listed, nil
 }
 
 // Derive makes the files of a table without some rows. The evidence stays the parent's.

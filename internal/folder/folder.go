@@ -151,7 +151,6 @@ func connectToHolder(dir string) (*api.Conn, string) {
 }
 
 func (a *Archive) useHolder(dir string, options Options) (*Archive, error) {
-
 	a.closeLater(a.Conn)
 	if options.Genesis != nil || options.Listen != nil {
 		a.Conn.Close()

@@ -50,7 +50,7 @@ func (r *Report) addNVIDIA(c nvidiaCard, driver string) {
 
 func (r *Report) readNVIDIAXML(content []byte) error {
 	// The text is UTF-8 by now, whatever its declaration says.
-	decoder := xml.NewDecoder(bytes.NewReader(content[bytes.Index(content, []byte("<nvidia_smi_log")):]))
+	decoder := xml.NewDecoder(bytes.NewReader(content[max(0, bytes.Index(content, []byte("<nvidia_smi_log"))):]))
 	var path []string
 	var card nvidiaCard
 	var driver string

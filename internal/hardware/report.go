@@ -75,7 +75,7 @@ func SystemID(machine events.Machine) string {
 		}
 	}
 	if slices.Sort(devices); devices == nil {
-		devices = append(models, Value(machine.Host.ID).String())
+		devices = append(slices.Clone(models), Value(machine.Host.ID).String())
 	}
 	return "system-" + digest.Of([]byte(strings.Join(devices, "\n"))).Short()
 }

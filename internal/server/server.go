@@ -49,11 +49,12 @@ func (o Options) resolve(flag, address string) (*net.TCPAddr, error) {
 		address = hostPort
 	}
 	resolved, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, fault.Usage.Errorf("%s: %v", flag, err).Hintf("give HOST:PORT, such as 127.0.0.1:4222")
-	} else if !resolved.IP.IsLoopback() && o.TLS == nil {
+	case !resolved.IP.IsLoopback() && o.TLS == nil:
 		return nil, fault.Refused.Errorf("%s %s is not a loopback address, so it needs TLS", flag, address).Hintf("add --tls-cert FILE --tls-key FILE, or listen on 127.0.0.1")
-	} else if resolved.IP == nil {
+	case resolved.IP == nil:
 		resolved.IP = net.IPv4zero
 	}
 	return resolved, nil

@@ -196,11 +196,12 @@ func (s *Service) committed(pack decided) {
 	s.updateRoster()
 	s.publish(pack)
 	for _, p := range pack.accepted {
-		if p.event.Settings != nil {
+		switch {
+		case p.event.Settings != nil:
 			s.settleLogKey(pack.archive)
-		} else if p.event.Redact != nil {
+		case p.event.Redact != nil:
 			s.workers.Go(func() { s.warnOf("redacted files are not erased yet", s.erase()) })
-		} else if p.event.Withdraw != nil {
+		case p.event.Withdraw != nil:
 			s.bans.wake()
 		}
 	}

@@ -2,131 +2,79 @@ package table
 
 import (
 	"errors"
-	"io"
 	"slices"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/format"
+
+	"example.com/fpm/internal/table/decode"
 )
 
 // loader fills one column.
 type loader struct {
 	*Column
-	total    int
-	unsigned bool
-	textCode map[string]int32
-	intCode  map[int64]int32
-	scratch  []int32
+	file       *decode.File
+	unsigned   bool
+	textCode   map[string]int32
+	intCode    map[int64]int32
+	dictionary []int32
+	scratch    []int32
+	paid       int
 }
 
-func (c *Column) load(file *parquet.File, source *parquet.Column, rows int) error {
-	if c.Kind == Other {
-		c.rows = rows
-		return skim(file, source)
+func (c *Column) load(file *decode.File, source decode.Column) error {
+	if c.Kind == Other || c.Kind == Null {
+		return file.Pages(source, nil)
 	}
-	l := &loader{Column: c, total: rows}
-	if c.Kind != Null {
-		kind := source.Type().Kind()
-		c.Narrow = kind == parquet.Int32 || kind == parquet.Float
-	}
-	if logical := source.Type().LogicalType(); logical != nil {
-		integer, ok := logical.Value.(*format.IntType)
-		l.unsigned = ok && !integer.IsSigned
-	}
-	for _, group := range file.RowGroups() {
-		var dictionary []int32
-		end := c.rows + int(group.NumRows())
-		err := eachPage(group.ColumnChunks()[source.Index()], func(page parquet.Page) error {
-			if page.NumValues() > int64(min(end, rows)-c.rows) {
-				return errors.New("it has more values than the table has rows")
-			}
-			if dictionary == nil && page.Dictionary() != nil && c.Kind != Null {
-				dictionary = l.intern(page.Dictionary().Page(), nil)
-			}
-			l.addPage(page, dictionary)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		if c.rows != end {
-			return errors.New("it has fewer values than the table has rows")
-		}
-	}
+	l := &loader{Column: c, file: file, unsigned: isUnsigned(source)}
+	c.Narrow = source.Type.V == format.Int32 || source.Type.V == format.Float
+	err := file.Pages(source, func(page *decode.Page) error { return errors.Join(l.addPage(page), l.pay()) })
 	if c.IsUniform() && c.first == nullCode {
 		c.Kind = Null
-	}
-	return nil
-}
-
-// skim decodes a column whose values fpm has no use for.
-func skim(file *parquet.File, source *parquet.Column) (err error) {
-	for _, child := range source.Columns() {
-		err = errors.Join(err, skim(file, child))
-	}
-	if source.Leaf() {
-		for _, group := range file.RowGroups() {
-			err = errors.Join(err, eachPage(group.ColumnChunks()[source.Index()], func(parquet.Page) error { return nil }))
-		}
 	}
 	return err
 }
 
-func eachPage(chunk parquet.ColumnChunk, use func(parquet.Page) error) error {
-	pages := chunk.Pages()
-	defer pages.Close()
-	for {
-		page, err := pages.ReadPage()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = use(page)
-			parquet.Release(page)
-		}
-		if err != nil {
-			return err
-		}
-	}
+// pay counts what the column holds against the file's limit, since a few bytes can describe many rows.
+func (l *loader) pay() error {
+	const perMapEntry = 48
+	before := l.paid
+	l.paid = 4*cap(l.codes) + 8*len(l.numbers) + perMapEntry*(len(l.texts)+len(l.ints))
+	return l.file.Spend(l.paid - before)
 }
 
-func (l *loader) addPage(page parquet.Page, dictionary []int32) {
+func (l *loader) addPage(page *decode.Page) error {
 	codes := l.scratch[:0]
 	switch {
-	case l.Kind == Null:
-		l.rows += int(page.NumValues())
-		return
-	case page.Dictionary() == nil:
+	case page.IsDictionary:
+		l.dictionary = l.intern(page, l.dictionary[:0])
+		return nil
+	case page.Indexes != nil:
+		codes = slices.Grow(codes, len(page.Indexes))
+		for _, index := range page.Indexes {
+			if uint(index) >= uint(len(l.dictionary)) {
+				return errors.New("a value is not in its dictionary")
+			}
+			codes = append(codes, l.dictionary[index])
+		}
+	case page.Count > 0:
 		codes = l.intern(page, codes)
-	default:
-		data := page.Data()
-		indexes := data.Int32()
-		if len(dictionary) == 1 && page.NumNulls() == 0 && l.IsUniform() && (l.rows == 0 || l.first == dictionary[0]) &&
-			!slices.ContainsFunc(indexes, func(index int32) bool { return index != 0 }) {
-			l.first, l.rows = dictionary[0], l.rows+len(indexes)
-			return
-		}
-		codes = slices.Grow(codes, len(indexes))
-		for _, index := range indexes {
-			codes = append(codes, dictionary[index])
-		}
 	}
 	l.scratch = codes
-	if page.NumNulls() == 0 {
-		for _, code := range codes {
-			l.addRow(code)
-		}
-		return
+	if len(codes) == 1 && page.Count == page.Rows && l.IsUniform() && (l.rows == 0 || l.first == codes[0]) {
+		l.first, l.rows = codes[0], l.rows+page.Rows
+		return nil
 	}
-	for _, defined := range page.DefinitionLevels() {
-		if defined == 0 {
+	next := 0
+	for row := range page.Rows {
+		if page.Defined != nil && page.Defined[row] == 0 {
 			l.addRow(nullCode)
 		} else {
-			l.addRow(codes[0])
-			codes = codes[1:]
+			l.addRow(codes[min(next, len(codes)-1)])
+			next++
 		}
 	}
+	return nil
 }
 
 func (l *loader) addRow(code int32) {
@@ -134,7 +82,7 @@ func (l *loader) addRow(code int32) {
 		l.first = code
 	}
 	if l.codes == nil && code != l.first {
-		l.codes = make([]int32, l.rows, l.total)
+		l.codes = make([]int32, l.rows, l.file.Rows)
 		for row := range l.codes {
 			l.codes[row] = l.first
 		}
@@ -146,9 +94,8 @@ func (l *loader) addRow(code int32) {
 }
 
 // intern appends a code for each value on a page that is not null.
-func (l *loader) intern(page parquet.Page, codes []int32) []int32 {
-	data := page.Data()
-	count := int(page.NumValues() - page.NumNulls())
+func (l *loader) intern(page *decode.Page, codes []int32) []int32 {
+	data, count := &page.Values, page.Count
 	codes = slices.Grow(codes, count)
 	switch data.Kind() {
 	case encoding.ByteArray:
@@ -162,7 +109,7 @@ func (l *loader) intern(page parquet.Page, codes []int32) []int32 {
 			codes = append(codes, int32(bits[i/8]>>(i%8)&1))
 		}
 	case encoding.Int32:
-		for _, v := range data.Int32() {
+		for _, v := range data.Int32()[:count] {
 			if l.unsigned {
 				codes = append(codes, l.internInt(int64(uint32(v))))
 			} else {
@@ -170,18 +117,18 @@ func (l *loader) intern(page parquet.Page, codes []int32) []int32 {
 			}
 		}
 	case encoding.Int64:
-		for _, v := range data.Int64() {
+		for _, v := range data.Int64()[:count] {
 			codes = append(codes, l.internInt(v))
 		}
 	case encoding.Float:
-		for _, v := range data.Float() {
+		for _, v := range data.Float()[:count] {
 			codes, l.numbers = append(codes, int32(len(l.numbers))), append(l.numbers, float64(v))
 		}
 	default:
-		for i := range data.Double() {
+		for i := range count {
 			codes = append(codes, int32(len(l.numbers)+i))
 		}
-		l.numbers = append(l.numbers, data.Double()...)
+		l.numbers = append(l.numbers, data.Double()[:count]...)
 	}
 	return codes
 }

@@ -2,16 +2,20 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"slices"
+	"strings"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/table/decode"
 )
 
 // parallelFrom is the number of rows from which reading columns side by side pays.
@@ -38,13 +42,14 @@ func Read(file *blob.Blob) (t *Table, err error) {
 }
 
 // surviving turns a decoder's panic on malformed input into an error.
-func surviving(decode func() error) (err error) {
+func surviving(work func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	return decode()
+	return work()
 }
 
 // IsLFSPointer reports whether content is the stub that Git leaves in place of a large file.
@@ -71,25 +76,22 @@ func checkFrame(content io.ReaderAt, size int64) error {
 }
 
 func read(content io.ReaderAt, size int64) (*Table, error) {
-	file, err := parquet.OpenFile(content, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	file, err := decode.Open(content, size)
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Rows: int(file.NumRows()), byName: map[string]*Column{}}
-	if err := t.checkMetadata(file); err != nil {
-		return nil, err
-	}
+	t := &Table{Rows: file.Rows, Codecs: file.Codecs, byName: make(map[string]*Column, len(file.Columns))}
 	var readers errgroup.Group
 	readers.SetLimit(4)
-	for _, source := range file.Root().Columns() {
-		c := &Column{Name: source.Name(), Kind: columnKind(source), first: nullCode}
+	for _, source := range file.Columns {
+		c := &Column{Name: strings.Clone(source.Name), Kind: columnKind(source), first: nullCode}
 		if t.byName[c.Name] != nil {
 			_ = readers.Wait()
 			return nil, fault.Refused.Errorf("two columns are named %q", c.Name).Hintf("write the table again with each column once")
 		}
 		t.Columns, t.byName[c.Name] = append(t.Columns, c), c
 		load := func() error {
-			if err := surviving(func() error { return c.load(file, source, t.Rows) }); err != nil {
+			if err := surviving(func() error { return c.load(file, source) }); err != nil {
 				return fmt.Errorf("column %q: %w", c.Name, err)
 			}
 			return nil
@@ -103,53 +105,37 @@ func read(content io.ReaderAt, size int64) (*Table, error) {
 	return t, readers.Wait()
 }
 
-func (t *Table) checkMetadata(file *parquet.File) error {
-	var rows, uncompressed int64
-	for _, group := range file.Metadata().RowGroups {
-		rows += group.NumRows
-		for i := range group.Columns {
-			chunk := &group.Columns[i].MetaData
-			uncompressed += min(max(chunk.TotalUncompressedSize, 0), MaxUncompressed+1)
-			if codec := chunk.Codec.String(); !slices.Contains(t.Codecs, codec) {
-				t.Codecs = append(t.Codecs, codec)
-			}
-		}
-	}
-	switch columns := len(file.Root().Columns()); {
-	case rows != file.NumRows() || rows < 0:
-		return fmt.Errorf("the footer says %d rows, and its row groups have %d", file.NumRows(), rows)
-	case rows > MaxRows || columns > MaxColumns || uncompressed > MaxUncompressed:
-		return fault.Refused.Errorf("it has %d rows, %d columns and %d bytes uncompressed; the limits are %d, %d and %d",
-			rows, columns, uncompressed, MaxRows, MaxColumns, int64(MaxUncompressed)).Hintf("submit one configuration's measurements at a time")
-	}
-	return nil
-}
+var (
+	plainKinds     = map[format.Type]Kind{format.Int32: Integer, format.Int64: Integer, format.Float: Number, format.Double: Number, format.Boolean: Boolean}
+	unsignedLegacy = []deprecated.ConvertedType{deprecated.Uint8, deprecated.Uint16, deprecated.Uint32, deprecated.Uint64}
+)
 
-func columnKind(source *parquet.Column) Kind {
-	if !source.Leaf() || source.Repeated() {
-		return Other
-	}
-	var annotation any
-	if logical := source.Type().LogicalType(); logical != nil {
-		annotation = logical.Value
-	}
-	switch annotation.(type) {
+// columnKind reads the annotation of the type, in its present form or its older one.
+func columnKind(source decode.Column) Kind {
+	var isText, isInteger bool
+	switch legacy := source.ConvertedType; source.LogicalType.Value.(type) {
 	case *format.NullType:
 		return Null
 	case *format.StringType, *format.EnumType:
-		return Text
+		isText = true
 	case *format.IntType:
-		return Integer
+		isInteger = true
 	case nil:
-		switch source.Type().Kind() {
-		case parquet.Int32, parquet.Int64:
-			return Integer
-		case parquet.Float, parquet.Double:
-			return Number
-		case parquet.Boolean:
-			return Boolean
-		default:
+		if !legacy.Valid && source.IsFlat() {
+			return cmp.Or(plainKinds[source.Type.V], Other)
 		}
+		isText, isInteger = legacy.Valid && (legacy.V == deprecated.UTF8 || legacy.V == deprecated.Enum), legacy.V >= deprecated.Uint8 && legacy.V <= deprecated.Int64
+	}
+	switch {
+	case source.IsFlat() && isText && source.Type.V == format.ByteArray:
+		return Text
+	case source.IsFlat() && isInteger && plainKinds[source.Type.V] == Integer:
+		return Integer
 	}
 	return Other
+}
+
+func isUnsigned(source decode.Column) bool {
+	integer, annotated := source.LogicalType.Value.(*format.IntType)
+	return (annotated && !integer.IsSigned) || slices.Contains(unsignedLegacy, source.ConvertedType.V)
 }

@@ -9,13 +9,6 @@ import (
 	"example.com/fpm/internal/document"
 )
 
-// Limits of one table.
-const (
-	MaxRows         = 20_000_000
-	MaxColumns      = 1000
-	MaxUncompressed = 8 << 30
-)
-
 // Kind is the type of a column's values.
 type Kind string
 

@@ -85,11 +85,12 @@ func (s Server) guard(next http.Handler) http.Handler {
 		}
 		defer s.Gate.Leave(counted, weight)
 		err := s.Archive.Sync(0)
-		if err != nil {
+		switch {
+		case err != nil:
 			http.Error(w, "the archive cannot reach its cluster", http.StatusServiceUnavailable)
-		} else if !allowed() {
+		case !allowed():
 			unauthorised(w)
-		} else {
+		default:
 			next.ServeHTTP(w, r)
 		}
 		s.Metrics.Observe("http", who, time.Since(start), err)

@@ -1,0 +1,66 @@
+package decode
+
+import (
+	"errors"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+)
+
+// Real footers stay far below these.
+const (
+	maxListItems   = 1_000_000
+	maxOpenStructs = 20_000
+)
+
+var errStructure = errors.New("a list or a nesting is too large")
+
+// thriftDecoder stands between the library's decoder and its reader, and stops what would take the heap or the stack.
+type thriftDecoder struct {
+	thrift.BytesReader
+	decoder           *thrift.Decoder
+	size, items, open int
+}
+
+func newThriftDecoder() *thriftDecoder {
+	d := &thriftDecoder{BytesReader: new(thrift.CompactProtocol).NewReaderFromBytes(nil)}
+	d.decoder = thrift.NewDecoder(d)
+	return d
+}
+
+func (d *thriftDecoder) decode(data []byte, into any) (rest []byte, _ error) {
+	d.ResetBytes(data)
+	d.size, d.items, d.open = len(data), 0, 0
+	err := d.decoder.Decode(into)
+	if errors.Is(err, errStructure) {
+		return nil, errStructure // without the path to it, which is as long
+	}
+	return data[d.BytesRead():], err
+}
+
+func (d *thriftDecoder) ReadField() (thrift.Field, error) {
+	field, err := d.BytesReader.ReadField()
+	if field.Type == thrift.STOP {
+		d.open--
+	} else if err == nil && field.Type > thrift.LIST {
+		err = d.expect(field.Type, 1)
+	}
+	return field, err
+}
+
+func (d *thriftDecoder) ReadList() (thrift.List, error) {
+	list, err := d.BytesReader.ReadList()
+	if d.items += int(list.Size); d.items > min(d.size, maxListItems) {
+		return list, errStructure
+	} else if err == nil && list.Type >= thrift.LIST {
+		err = d.expect(list.Type, int(list.Size))
+	}
+	return list, err
+}
+
+// expect admits structs. Parquet has no sets, maps or lists of lists.
+func (d *thriftDecoder) expect(kind thrift.Type, count int) error {
+	if d.open += count; kind != thrift.STRUCT || d.open > maxOpenStructs {
+		return errStructure
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package table
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"runtime/metrics"
+	"slices"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/fault"
+)
+
+type sample struct {
+	Same   string  `parquet:"same,dict"`
+	Name   string  `parquet:"name,delta"`
+	Count  int64   `parquet:"count,delta"`
+	Some   *int32  `parquet:"some,dict"`
+	Time   float64 `parquet:"time,split"`
+	Flag   bool    `parquet:"flag"`
+	Nested []int64 `parquet:"nested,list"`
+}
+
+func samples(t *testing.T, rows int, options ...parquet.WriterOption) ([]sample, []byte) {
+	t.Helper()
+	all := make([]sample, rows)
+	for i := range all {
+		all[i] = sample{Same: "same", Name: fmt.Sprint("name-", i*i), Count: int64(i * i * i), Time: float64(i) / 3, Flag: i%5 == 0, Nested: []int64{1, 2}}
+		if i%3 > 0 {
+			all[i].Some = new(int32(i % 7))
+		}
+	}
+	var file bytes.Buffer
+	if err := parquet.Write(&file, all, options...); err != nil {
+		t.Fatal(err)
+	}
+	return all, file.Bytes()
+}
+
+var codecs = []compress.Codec{&parquet.Uncompressed, &parquet.Snappy, &parquet.Zstd, &parquet.Lz4Raw, &parquet.Gzip, &parquet.Brotli}
+
+func TestEveryCodecAndPageVersionGivesTheValues(t *testing.T) {
+	for _, codec := range codecs {
+		for version := 1; version <= 2; version++ {
+			want, file := samples(t, 1000, parquet.Compression(codec), parquet.DataPageVersion(version), parquet.PageBufferSize(700), parquet.MaxRowsPerRowGroup(600))
+			got, err := Read(blob.FromBytes(file))
+			if err != nil {
+				t.Fatalf("%s, version %d: %v", codec, version, err)
+			}
+			for i, row := range want {
+				values := []any{row.Same, row.Name, row.Count, nil, row.Time, row.Flag}
+				if row.Some != nil {
+					values[3] = int64(*row.Some)
+				}
+				for column, value := range values {
+					if got.Columns[column].Value(i) != value {
+						t.Fatalf("%s, version %d, row %d: got %v, want %v", codec, version, i, got.Row(i), values)
+					}
+				}
+			}
+		}
+	}
+}
+
+// readCheaply fails the test if the file takes far more memory than it could hold.
+func readCheaply(t *testing.T, file []byte) error {
+	t.Helper()
+	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(allocated)
+	before := allocated[0].Value.Uint64()
+	_, err := Read(blob.FromBytes(file))
+	if metrics.Read(allocated); allocated[0].Value.Uint64()-before > 600<<20 {
+		t.Fatalf("%d bytes took %d", len(file), allocated[0].Value.Uint64()-before)
+	}
+	if err != nil && !fault.Is(err, fault.Refused) {
+		t.Fatal(err)
+	}
+	return err
+}
+
+func TestDamageAnywhereTakesLittleMemory(t *testing.T) {
+	huge := []byte{0xfc, 0xfe, 0xff, 0xff, 0xff, 0x07} // as a list's head, or a run's or a page's length
+	for _, codec := range codecs[:4] {
+		_, file := samples(t, 20, parquet.Compression(codec), parquet.DataPageVersion(1))
+		file = withoutChecksums(file)
+		refused := 0
+		for at := range len(file) - len(huge) {
+			for _, patch := range [][]byte{huge, huge[1:], {file[at] ^ 0x40}} {
+				damaged := slices.Clone(file)
+				if copy(damaged[at:], patch); readCheaply(t, damaged) != nil {
+					refused++
+				}
+			}
+		}
+		if refused < len(file) {
+			t.Errorf("%s: only %d damaged files were refused", codec, refused)
+		}
+	}
+}
+
+// withoutChecksums lets damage reach the decoders, as it does in the files that Arrow writes.
+func withoutChecksums(file []byte) []byte {
+	opened, _ := parquet.OpenFile(bytes.NewReader(file), int64(len(file)))
+	for _, chunk := range opened.Metadata().RowGroups[0].Columns {
+		for _, start := range []int64{chunk.MetaData.DictionaryPageOffset, chunk.MetaData.DataPageOffset} {
+			for field := 1; field <= 4 && start > 0; field++ { // the checksum is the fourth number of a page's header
+				_, length := binary.Uvarint(file[start+1:])
+				if field == 4 {
+					copy(file[start+1:], append(bytes.Repeat([]byte{0x80}, length-1), 0))
+				}
+				start += 1 + int64(length)
+			}
+		}
+	}
+	return file
+}
+
+func TestADeepFooterIsRefused(t *testing.T) {
+	for _, nesting := range []byte{0xfc, 0x19} { // structs, lists
+		footer := append([]byte{0xf0 | nesting&0xf}, bytes.Repeat([]byte{nesting}, 15<<20)...)
+		if readCheaply(t, slices.Concat([]byte("PAR1"), binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), []byte("PAR1"))) == nil {
+			t.Error("it was read")
+		}
+	}
+}
