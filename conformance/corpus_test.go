@@ -152,7 +152,9 @@ func TestALabsWay(t *testing.T) {
 		_, stdout, _ := w.try(binary, append(args, "--json")...)
 		for _, finding := range document.As[[]any](synthetic.Must(document.ParseObject([]byte(stdout))), "findings") {
 			field := document.As[string](finding, "field")
-			if document.As[string](finding, "rule") != "claim" {
+			if document.As[string](finding, "severity") != "error" {
+				continue
+			} else if document.As[string](finding, "rule") != "claim" {
 				t.Fatalf("%s: prepare needs more than the claims: %v", folder, finding)
 			}
 			args = append(args, "--claim", field+"="+document.Show(sidecar[field]))

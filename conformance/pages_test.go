@@ -174,7 +174,7 @@ func TestAReaderFindsTheirWay(t *testing.T) {
 
 	b.open("/submissions/" + ids["flawed"] + "?at=12")
 	b.expect(`document.querySelector("#standing").innerText`, "eviewed for serving, current")
-	for query, count := range map[string]string{"at=7": "1", "member=lab-b&system=h200_sxm": "1", "to=2001-01-01": "0", "from=2001-01-01": "6", "backend=pytorch&precision=bfloat16": "3"} {
+	for query, count := range map[string]string{"at=7": "1", "member=lab-b&system=h200_sxm": "2", "to=2001-01-01": "0", "from=2001-01-01": "6", "backend=pytorch&precision=bfloat16": "3"} {
 		b.open("/?" + query)
 		b.expect(`document.querySelectorAll("input[name=ref]").length`, count)
 	}

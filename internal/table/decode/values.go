@@ -22,7 +22,7 @@ var physical = map[format.Type]struct {
 func (r *reader) decodeValues(scheme format.Encoding, data []byte) (err error) {
 	kind, count := physical[r.column.Type.V], r.page.Count
 	switch scheme {
-	case format.PlainDictionary, format.RLEDictionary:
+	case format.PlainDictionary, format.RLEDictionary: //nolint:staticcheck // older writers use the first
 		return r.decodeIndexes(data)
 	case format.Plain, format.ByteStreamSplit:
 	case format.RLE:
@@ -64,7 +64,8 @@ func (r *reader) decodeIndexes(data []byte) error {
 	case err != nil:
 		return err
 	case only >= 0:
-		r.page.Indexes = append(r.indexes[:0], int32(only))
+		r.indexes = append(r.indexes[:0], int32(only))
+		r.page.Indexes = r.indexes
 		return nil
 	}
 	if r.indexes, err = parquet.RLEDictionary.DecodeInt32(r.indexes, data[:1+len(runs)]); err != nil {
