@@ -195,10 +195,29 @@ func TestFaults(t *testing.T) {
 		}
 		t.Logf("round %d: %s; %.1f s; %d acknowledged", round, harm.name, time.Since(start).Seconds(), s.size())
 	}
+	s.end()
+}
+
+func (s *storm) end() {
 	s.stop()
-	if s.check(t.Context(), s.Cluster); s.violations != nil {
-		t.Errorf("%d violations:\n%s", len(s.violations), strings.Join(s.violations[:min(len(s.violations), 20)], "\n"))
+	if s.check(s.t.Context(), s.Cluster); s.violations != nil {
+		s.t.Errorf("%d violations:\n%s", len(s.violations), strings.Join(s.violations[:min(len(s.violations), 20)], "\n"))
 	}
+}
+
+// This is the operator's cure for a damaged replica. After two of them, the audit reads from refilled nodes alone.
+func TestAnEmptiedNodeIsFilledAgain(t *testing.T) {
+	s := newStorm(t, binary)
+	for node := range 2 {
+		synthetic.Must(0, s.progress(10))
+		s.Nodes[node].Kill()
+		synthetic.Must(0, os.RemoveAll(s.NodeDirs[node]))
+		s.Nodes[node].Begin()
+		synthetic.Must(0, s.AwaitReplicas())
+	}
+	s.Nodes[2].Kill()
+	synthetic.Must(0, s.progress(10))
+	s.end()
 }
 
 func TestTheFaultTestCatchesAMissingGuard(t *testing.T) {

@@ -86,6 +86,8 @@ type AppendRequest struct {
 	Bundle []byte
 	Files  [][]byte
 	Upload string
+	// Since, if set, is a size from which the receipt should prove consistency. That saves a second request.
+	Since int64
 }
 
 // ForeseeRequest asks whether the ledger would take a submit event. It is not signed, so the archive cannot log it.
@@ -107,6 +109,7 @@ type Receipt struct {
 	Time       int64
 	Proof      tlog.RecordProof
 	Checkpoint []byte
+	Link       tlog.TreeProof
 }
 
 // Upload is the permission to send an event's files. The token is empty if they are not needed.

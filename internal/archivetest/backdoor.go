@@ -1,7 +1,9 @@
 package archivetest
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -59,6 +61,17 @@ func (b *Backdoor) Append(entries ...store.Entry) (checkpoint store.Checkpoint) 
 		return err
 	}))
 	return checkpoint
+}
+
+// Strand stores content that no event will claim, as a crash before the append does.
+func (b *Backdoor) Strand(content []byte) {
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
+	synthetic.Must(b.store.PutObjects(context.Background(), []store.Object{{Digest: digest.Of(content), Size: int64(len(content)), Open: open}}))
+}
+
+// Reclaim does the server's daily chore for what was stored before a time.
+func (b *Backdoor) Reclaim(before time.Time) {
+	synthetic.Must(0, b.store.Reclaim(context.Background(), b.db, before))
 }
 
 // Close frees the backdoor's index.

@@ -2,6 +2,7 @@ package archivetest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,9 +13,9 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/synthetic"
 )
 
@@ -115,17 +116,34 @@ func (c *Cluster) Await(server int) (err error) {
 
 // Leader is the node that leads the log's stream, or -1.
 func (c *Cluster) Leader() int {
+	return slices.Index([]string{"node-0", "node-1", "node-2"}, c.replication("FPM_LOG").Leader)
+}
+
+func (c *Cluster) replication(stream string) (unknown jetstream.ClusterInfo) {
 	conn, err := nats.Connect(c.NodeURLs)
 	if err != nil {
-		return -1
+		return unknown
 	}
 	defer conn.Close()
-	reply, err := conn.Request("$JS.API.STREAM.INFO.FPM_LOG", nil, time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	found, err := synthetic.Must(jetstream.New(conn)).Stream(ctx, stream)
 	if err != nil {
-		return -1
+		return unknown
 	}
-	info, _ := document.ParseObject(reply.Data)
-	return slices.Index([]string{"node-0", "node-1", "node-2"}, document.As[string](info, "cluster", "leader"))
+	return *found.CachedInfo().Cluster
+}
+
+// AwaitReplicas waits until every node holds both streams.
+func (c *Cluster) AwaitReplicas() error {
+	for start := time.Now(); time.Since(start) < time.Minute; {
+		time.Sleep(time.Second)
+		peers := append(c.replication("FPM_LOG").Replicas, c.replication("FPM_OBJECTS").Replicas...)
+		if len(peers) == 4 && !slices.ContainsFunc(peers, func(peer *jetstream.PeerInfo) bool { return !peer.Current || peer.Lag > 0 }) {
+			return nil
+		}
+	}
+	return errors.New("a replica stays behind")
 }
 
 // Close kills every process.

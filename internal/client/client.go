@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -63,6 +64,7 @@ type Client struct {
 	trustedRoot digest.Digest
 	replaying   *Verified
 	release     func() error
+	sending     atomic.Int64
 
 	mu       sync.Mutex
 	logKeys  []events.LogKey

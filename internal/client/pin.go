@@ -139,7 +139,7 @@ func (c *Client) Refresh(ctx context.Context) (store.Checkpoint, error) {
 }
 
 // trust opens a checkpoint and proves that it lies on the same history as all the others that this client has seen.
-func (c *Client) trust(ctx context.Context, note []byte) (store.Checkpoint, error) {
+func (c *Client) trust(ctx context.Context, note []byte, proof ...tlog.Hash) (store.Checkpoint, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.trusted.Size > 0 && bytes.Equal(note, c.trusted.Note) {
@@ -156,7 +156,7 @@ func (c *Client) trust(ctx context.Context, note []byte) (store.Checkpoint, erro
 	if err != nil {
 		return checkpoint, err
 	}
-	later, err := c.link(ctx, c.trusted, checkpoint)
+	later, err := c.link(ctx, c.trusted, checkpoint, proof)
 	if err == nil && len(keys) > len(c.logKeys) {
 		err = c.saveLogKeys(keys)
 	}
@@ -172,14 +172,16 @@ func (c *Client) trust(ctx context.Context, note []byte) (store.Checkpoint, erro
 	return checkpoint, nil
 }
 
-// link proves that two checkpoints lie on one history, and returns the later.
-func (c *Client) link(ctx context.Context, known, offered store.Checkpoint) (store.Checkpoint, error) {
+// link proves that two checkpoints lie on one history, and returns the later. It asks for a proof unless the given one does.
+func (c *Client) link(ctx context.Context, known, offered store.Checkpoint, proof tlog.TreeProof) (store.Checkpoint, error) {
 	earlier, later := known, offered
 	if earlier.Size > later.Size {
 		earlier, later = later, earlier
 	}
-	var proof tlog.TreeProof
-	if earlier.Size > 0 && earlier.Size < later.Size {
+	if proof != nil && later.Extends(earlier, proof) {
+		return later, nil
+	}
+	if proof = nil; earlier.Size > 0 && earlier.Size < later.Size {
 		var err error
 		if proof, err = c.source.consistency(ctx, earlier, later); err != nil {
 			return later, err
@@ -197,7 +199,7 @@ func (c *Client) compareWithArchive(ctx context.Context) error {
 	if head := c.Checkpoint(); err == nil && pin.Size > head.Size {
 		c.Behind = pin.Size
 	} else if err == nil {
-		_, err = c.link(ctx, pin, head)
+		_, err = c.link(ctx, pin, head, nil)
 	}
 	return err
 }

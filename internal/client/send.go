@@ -82,7 +82,7 @@ func (c *Client) Send(ctx context.Context, event *events.Event, bundle []byte, f
 		earlier.Lacks = receipt.Lacks
 		return earlier, err
 	}
-	checkpoint, err := c.trust(ctx, receipt.Checkpoint)
+	checkpoint, err := c.trust(ctx, receipt.Checkpoint, receipt.Link...)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -94,8 +94,13 @@ func (c *Client) Send(ctx context.Context, event *events.Event, bundle []byte, f
 
 // deliver begins an upload again if its server has gone or restarted. What that server still has is not sent twice.
 func (c *Client) deliver(ctx context.Context, bundle []byte, files []blob.File) (receipt *api.Receipt, err error) {
+	alone := c.sending.Add(1) == 1 // events that are in flight together share one proof
+	defer c.sending.Add(-1)
 	for range 5 {
 		request := api.AppendRequest{Bundle: bundle}
+		if alone {
+			request.Since = c.Checkpoint().Size
+		}
 		if err = c.attach(ctx, &request, files); err == nil {
 			receipt, err = api.Append.Call(ctx, c.conn, request)
 		}

@@ -58,3 +58,27 @@ func Ahead[T any](first, end int, job func(i int) (T, error)) (next func() (T, e
 		return head()
 	}
 }
+
+// Rounds lets many callers share one run of a job. Unlike singleflight, it never gives one a result from before its call.
+type Rounds[T any] struct {
+	mu, running sync.Mutex
+	next        func() (T, error)
+}
+
+// Join returns the result of the next run to start.
+func (r *Rounds[T]) Join(job func() (T, error)) (T, error) {
+	r.mu.Lock()
+	if r.next == nil {
+		r.next = sync.OnceValues(func() (T, error) {
+			r.running.Lock()
+			defer r.running.Unlock()
+			r.mu.Lock()
+			r.next = nil
+			r.mu.Unlock()
+			return job()
+		})
+	}
+	round := r.next
+	r.mu.Unlock()
+	return round()
+}

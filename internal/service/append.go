@@ -42,7 +42,7 @@ func (s *Service) open(c *call, inspections *access.Pool) *proposal {
 	p := &proposal{answer: func(receipt *api.Receipt, err error) { answer(c, api.Append, receipt, err) }}
 	request, err := api.Append.Decode(c.Msg)
 	c.Data = nil
-	if p.bundle = request.Bundle; err == nil {
+	if p.bundle, p.since = request.Bundle, request.Since; err == nil {
 		p.event, err = signing.Roots(s.trustedRoot).Open(p.bundle)
 	}
 	switch {

@@ -16,7 +16,7 @@ func (s *Service) Sync(seen int64) error {
 	if !s.config.Shared {
 		return nil
 	}
-	last, err := s.store.LastSequence(s.ctx)
+	last, err := s.lastSequence.Join(func() (uint64, error) { return s.store.LastSequence(s.ctx) })
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,7 @@ const (
 type proposal struct {
 	event  *events.Event
 	bundle []byte
+	since  int64
 	placed []store.Placement
 	staged map[digest.Digest]string // copies on their way into the public tree
 	answer func(*api.Receipt, error)
@@ -157,6 +158,11 @@ func (s *Service) commit(batch []*proposal) error {
 			p.receipt.Checkpoint = pack.checkpoint.Note
 			if p.receipt.Proof, err = state.Tree.ProveInclusion(p.receipt.Index, pack.checkpoint.Size); err != nil {
 				return err
+			}
+			if p.since > 0 && p.since < pack.checkpoint.Size {
+				if p.receipt.Link, err = state.Tree.ProveConsistency(p.since, pack.checkpoint.Size); err != nil {
+					return err
+				}
 			}
 		}
 		return nil

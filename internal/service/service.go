@@ -17,6 +17,7 @@ import (
 	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
+	"example.com/fpm/internal/parallel"
 	"example.com/fpm/internal/public"
 	"example.com/fpm/internal/witness"
 	"example.com/fpm/projections"
@@ -78,10 +79,11 @@ type Service struct {
 	workers      sync.WaitGroup
 	bans         alarm // measurements have been banned
 	turns        chan turn
-	followed     alarm                 // the public tree is behind a shared log
-	writing      sync.Mutex            // held while the projections move on; whoever takes it holds the gate
-	behind       bool                  // the stream may hold packs that the projections lack
-	unsafe       atomic.Pointer[error] // why a cluster may not be written to
+	lastSequence parallel.Rounds[uint64] // of a shared log
+	followed     alarm                   // the public tree is behind a shared log
+	writing      sync.Mutex              // held while the projections move on; whoever takes it holds the gate
+	behind       bool                    // the stream may hold packs that the projections lack
+	unsafe       atomic.Pointer[error]   // why a cluster may not be written to
 	seal         func() access.Seal
 	stopping     atomic.Bool
 	inProgress   atomic.Int64

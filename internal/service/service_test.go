@@ -134,6 +134,21 @@ func TestLargeFilesComeBackAndEqualBytesAreStoredOnce(t *testing.T) {
 	synthetic.Must(audit.Run(ctx, f.reviewer, audit.Options{Deep: true}))
 }
 
+func TestOnlyOldFilesOfNoEventAreReclaimed(t *testing.T) {
+	f := serve(t)
+	synthetic.Must(archivetest.Submit(ctx, f.lab, synthetic.Table{}.WithEvidence(synthetic.Bytes(3<<20))))
+	other, claimed := f.Backdoor(), f.stored()
+	defer other.Close()
+	other.Strand([]byte("of no event"))
+	if other.Reclaim(time.Now().Add(-time.Hour)); f.stored() == claimed {
+		t.Error("a file was deleted whose event could still land")
+	}
+	if other.Reclaim(time.Now()); f.stored() != claimed {
+		t.Errorf("%s messages are left, of which %s are claimed", f.stored(), claimed)
+	}
+	synthetic.Must(audit.Run(ctx, f.reviewer, audit.Options{Deep: true}))
+}
+
 func TestConcurrentEventsEachGetOneIndex(t *testing.T) {
 	f := serve(t)
 	const n = 1500
