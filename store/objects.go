@@ -6,11 +6,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/internal/kv"
+	"example.com/fpm/internal/parallel"
 )
 
 // packSize is the most object bytes in one message. Larger messages overrun a stream's intake queue.
@@ -29,6 +31,55 @@ type Object struct {
 // PutObjects writes the objects, small ones together and large ones in pieces. They become part of the archive
 // when their placements are appended to the log. A crash before that leaves messages that nothing refers to.
 func (s *Store) PutObjects(ctx context.Context, objects []Object) ([]Placement, error) {
+	var size int64
+	for _, object := range objects {
+		size += object.Size
+	}
+	if size == 0 || size > packSize/4 {
+		return s.put(ctx, objects)
+	}
+	own := &put{objects: objects}
+	s.small.mu.Lock()
+	s.small.waiting = append(s.small.waiting, own)
+	s.small.mu.Unlock()
+	_, _ = s.small.rounds.Join(func() (struct{}, error) { s.putWaiting(ctx); return struct{}{}, nil })
+	return own.placed, own.err
+}
+
+// smallPuts that come while a message is being synced share the next one.
+type smallPuts struct {
+	mu      sync.Mutex
+	waiting []*put
+	rounds  parallel.Rounds[struct{}]
+}
+
+type put struct {
+	objects []Object
+	placed  []Placement
+	err     error
+}
+
+func (s *Store) putWaiting(ctx context.Context) {
+	s.small.mu.Lock()
+	puts := s.small.waiting
+	s.small.waiting = nil
+	s.small.mu.Unlock()
+	var objects []Object
+	for _, p := range puts {
+		objects = append(objects, p.objects...)
+	}
+	placed, err := s.put(ctx, objects)
+	for i := range placed {
+		placed[i].shared = len(puts) > 1
+	}
+	for _, p := range puts {
+		if p.err = err; err == nil {
+			p.placed, placed = placed[:len(p.objects):len(p.objects)], placed[len(p.objects):]
+		}
+	}
+}
+
+func (s *Store) put(ctx context.Context, objects []Object) ([]Placement, error) {
 	w := &packWriter{store: s, placed: make([]Placement, len(objects))}
 	var err error
 	for i := 0; i < len(objects) && err == nil; i++ {
@@ -101,12 +152,12 @@ func (w *packWriter) flush(ctx context.Context) error {
 	return nil
 }
 
-// Discard deletes what PutObjects wrote. The placements must never have been offered to the log.
+// Discard deletes what PutObjects wrote, except in shared messages. The placements must never have been offered to the log.
 func (s *Store) Discard(ctx context.Context, placed []Placement) {
 	var deleted uint64
 	for _, placement := range placed {
 		for _, extent := range placement.Extents {
-			if extent.Sequence > deleted {
+			if extent.Sequence > deleted && !placement.shared {
 				deleted = extent.Sequence
 				_ = s.objects.DeleteMsg(ctx, deleted) // on failure it only takes up room
 			}

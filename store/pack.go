@@ -39,6 +39,7 @@ type Pack struct {
 type Placement struct {
 	Object  digest.Digest
 	Extents []Extent
+	shared  bool // its messages also hold what another caller stored
 }
 
 // Extent is a range of bytes in one message of the object stream.

@@ -32,6 +32,7 @@ type Store struct {
 	log, objects jetstream.Stream
 	// cluster is set if the streams are replicated.
 	cluster *cluster
+	small   smallPuts
 }
 
 // Create makes the streams if they are not there.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/zeebo/blake3"
@@ -48,9 +49,15 @@ func FromBytes(data []byte) *Blob {
 // FromFile hashes a regular file.
 func FromFile(path string) (*Blob, error) {
 	info, err := os.Stat(path)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	return FromInfo(path, info)
+}
+
+// FromInfo is FromFile for a caller that has just looked at the file.
+func FromInfo(path string, info fs.FileInfo) (*Blob, error) {
+	switch {
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	case info.Size() > MaxSize:

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/blob"
@@ -19,6 +20,8 @@ type Folder struct {
 	dir   string // with links resolved
 	leaf  string // the parent of a folder named fpm; otherwise dir
 	blobs string // the blobs folder, if this is inside a Hugging Face cache snapshot
+	// plain has the folders that are known to be no links.
+	plain *sync.Map
 }
 
 // OpenFolder takes the folder of a table, or the root of a checkout.
@@ -27,7 +30,7 @@ func OpenFolder(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Folder{}
+	f := &Folder{plain: &sync.Map{}}
 	if f.dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
@@ -61,31 +64,39 @@ func (f *Folder) path(name string) string {
 
 // Read takes the name of a file as a submission has it.
 func (f *Folder) Read(name, role string) (blob.File, error) {
-	content, err := readWithin(f.path(name), f.leaf, f.blobs)
+	content, err := f.readWithin(f.path(name))
 	return blob.File{Blob: content, Name: name, Role: role}, err
 }
 
-// readWithin reads a file under root, unless links lead from there to somewhere else than root or blobs.
-func readWithin(path, root, blobs string) (*blob.Blob, error) {
-	if linked, err := hasLink(path, root); err != nil {
+// readWithin reads a file of the leaf, unless links lead from there to somewhere else than the leaf or blobs.
+func (f *Folder) readWithin(path string) (*blob.Blob, error) {
+	linked, err := f.hasLink(filepath.Dir(path), f.leaf)
+	if err != nil {
 		return nil, err
-	} else if linked {
-		target, err := filepath.EvalSymlinks(path)
-		if err != nil {
-			return nil, err
-		}
-		if !strings.HasPrefix(target, root+string(filepath.Separator)) && filepath.Dir(target) != blobs {
-			return nil, fmt.Errorf("%w, to %s", errEscapes, target)
-		}
+	}
+	info, err := os.Lstat(path)
+	if err != nil {
+		return nil, err
+	} else if !linked && info.Mode()&fs.ModeSymlink == 0 {
+		return blob.FromInfo(path, info)
+	}
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, err
+	} else if !strings.HasPrefix(target, f.leaf+string(filepath.Separator)) && filepath.Dir(target) != f.blobs {
+		return nil, fmt.Errorf("%w, to %s", errEscapes, target)
 	}
 	return blob.FromFile(path)
 }
 
-// hasLink reports whether there is a link on the way from root down to path.
-func hasLink(path, root string) (bool, error) {
-	for ; len(path) > len(root); path = filepath.Dir(path) {
-		if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink != 0 {
-			return err == nil, err
+// hasLink reports whether there is a link on the way from root down to dir.
+func (f *Folder) hasLink(dir, root string) (bool, error) {
+	for ; len(dir) > len(root); dir = filepath.Dir(dir) {
+		if _, known := f.plain.Load(dir); !known {
+			if info, err := os.Lstat(dir); err != nil || info.Mode()&fs.ModeSymlink != 0 {
+				return err == nil, err
+			}
+			f.plain.Store(dir, nil)
 		}
 	}
 	return false, nil
@@ -108,10 +119,10 @@ func Unreadable(name string, err error) events.Finding {
 // Leaf returns the table folder of a leaf in this checkout. The leaf may not be reached through a link.
 func (f *Folder) Leaf(path string) (*Folder, error) {
 	leaf := filepath.Join(f.dir, filepath.FromSlash(path))
-	if linked, err := hasLink(leaf, f.dir); err != nil || linked {
+	if linked, err := f.hasLink(leaf, f.dir); err != nil || linked {
 		return nil, cmp.Or(err, errEscapes)
 	}
-	return &Folder{dir: filepath.Join(leaf, tableFolder), leaf: leaf, blobs: f.blobs}, nil
+	return &Folder{dir: filepath.Join(leaf, tableFolder), leaf: leaf, blobs: f.blobs, plain: f.plain}, nil
 }
 
 // Check reads a table with its sidecar and the evidence that this declares, and applies admission to them.

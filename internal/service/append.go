@@ -21,8 +21,14 @@ import (
 // maxTurns is more events than the gate lets in.
 const maxTurns = 1 << 13
 
+// stages are what an event goes through before the sequencer. Storing waits on the disk, so it holds up no inspector.
+type stages struct {
+	checks              chan<- func()
+	inspectors, storers *access.Pool
+}
+
 // receive gives a request its turn, and has its signature checked meanwhile.
-func (s *Service) receive(c *call, checks chan<- func(), inspections *access.Pool) {
+func (s *Service) receive(c *call, stages stages) {
 	t := make(turn, 1)
 	select {
 	case s.turns <- t:
@@ -31,14 +37,14 @@ func (s *Service) receive(c *call, checks chan<- func(), inspections *access.Poo
 		return
 	}
 	select {
-	case checks <- func() { defer close(t); defer c.survive(); t <- s.open(c, inspections) }:
+	case stages.checks <- func() { defer close(t); defer c.survive(); t <- s.open(c, stages) }:
 	case <-s.ctx.Done():
 	}
 }
 
 // open returns the proposal in a request if that is ready for the ledger. An event with files to read goes to the
 // inspectors and takes a later turn, so that a large table never holds up a withdrawal.
-func (s *Service) open(c *call, inspections *access.Pool) *proposal {
+func (s *Service) open(c *call, stages stages) *proposal {
 	p := &proposal{answer: func(receipt *api.Receipt, err error) { answer(c, api.Append, receipt, err) }}
 	request, err := api.Append.Decode(c.Msg)
 	c.Data = nil
@@ -51,7 +57,7 @@ func (s *Service) open(c *call, inspections *access.Pool) *proposal {
 	case !door.Concerns(p.event):
 		return p
 	default:
-		inspections.Go(c.who, func() { defer c.survive(); s.inspect(p, request) })
+		stages.inspectors.Go(c.who, func() { defer c.survive(); s.inspect(c, p, request, stages.storers) })
 	}
 	return nil
 }
@@ -71,35 +77,40 @@ func (s *Service) preview(event *events.Event) (repeat *api.Receipt, err error) 
 	return repeat, err
 }
 
-func (s *Service) inspect(p *proposal, request api.AppendRequest) {
+func (s *Service) inspect(c *call, p *proposal, request api.AppendRequest, storers *access.Pool) {
 	repeat, err := s.preview(p.event)
 	if fault.Is(err, fault.Unavailable) { // the upload stays for the next try
 		p.answer(nil, err)
 		return
 	}
 	staged := s.uploads.take(request.Upload, s.config.Scratch)
+	var files []blob.File
 	if err == nil && (repeat == nil || staged != nil || len(request.Files) > 0) {
-		var files []blob.File
 		if files, err = received(p.event, request, staged); err == nil && repeat == nil {
-			err = s.admit(p, files)
+			err = s.inspectFiles(p.event, files)
 		} else if err == nil {
 			err = s.mendWith(files)
 		}
 	}
-	staged.remove()
 	if err != nil || repeat != nil {
-		p.dropStaged()
+		staged.remove()
 		p.answer(repeat, err)
 		return
 	}
-	s.propose(p)
+	storers.Go(c.who, func() {
+		defer c.survive()
+		err := s.keep(p, files)
+		if staged.remove(); err == nil {
+			s.propose(p)
+			return
+		}
+		p.dropStaged()
+		p.answer(nil, err)
+	})
 }
 
-// admit checks an event against its files, and stores those that either copy of the archive lacks.
-func (s *Service) admit(p *proposal, files []blob.File) (err error) {
-	if err := s.inspectFiles(p.event, files); err != nil {
-		return err
-	}
+// keep stores the files that either copy of the archive lacks.
+func (s *Service) keep(p *proposal, files []blob.File) (err error) {
 	var missing []*blob.Blob
 	var staging errgroup.Group
 	p.staged = map[digest.Digest]string{}

@@ -97,9 +97,9 @@ func (s *Service) ready(c *call, level access.Level) error {
 
 func (s *Service) routes() map[string]route {
 	cores := runtime.GOMAXPROCS(0)
-	checks, inspections := s.checkers(cores), access.NewPool(4*cores, &s.workers)
+	stages := stages{s.checkers(cores), access.NewPool(4*cores, &s.workers), access.NewPool(64, &s.workers)}
 	r := router{pool: access.NewPool(8*cores, &s.workers), routes: map[string]route{
-		string(api.Append): {access.Readers, func(c *call) { s.receive(c, checks, inspections) }},
+		string(api.Append): {access.Readers, func(c *call) { s.receive(c, stages) }},
 	}}
 	handle(r, access.Anyone, api.Challenge, s.challenge)
 	handleCall(r, access.Anyone, api.Login, s.login)

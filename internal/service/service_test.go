@@ -149,6 +149,23 @@ func TestOnlyOldFilesOfNoEventAreReclaimed(t *testing.T) {
 	synthetic.Must(audit.Run(ctx, f.reviewer, audit.Options{Deep: true}))
 }
 
+// Tables that arrive together share messages, and some of them lose to their twins after they were stored.
+func TestALoserTakesNoFileOfItsNeighboursAway(t *testing.T) {
+	f := serve(t)
+	labs := []*client.Client{f.lab, f.Connect("lab-b")}
+	var senders sync.WaitGroup
+	for i := range uint64(60) {
+		senders.Go(func() { _, _ = archivetest.Submit(ctx, labs[i%2], synthetic.Table{Seed: i / 2}.Files()) })
+	}
+	senders.Wait()
+	if views := synthetic.Must(f.reviewer.Select(ctx, api.ListRequest{})); len(views) < 30 {
+		t.Errorf("%d of 30 tables landed", len(views))
+	}
+	synthetic.Must(0, os.RemoveAll(filepath.Join(f.Dir, "public", "objects")))
+	synthetic.Must(f.reviewer.Refresh(ctx))
+	synthetic.Must(audit.Run(ctx, f.reviewer, audit.Options{Deep: true}))
+}
+
 func TestConcurrentEventsEachGetOneIndex(t *testing.T) {
 	f := serve(t)
 	const n = 1500

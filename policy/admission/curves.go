@@ -133,8 +133,10 @@ func findHoles(batches []table.Points) (holes []table.Coordinate) {
 				continue
 			}
 			below, above := own[at-1], own[at]
-			between := below.PrefillTokens == above.PrefillTokens || (below.KVTokens == wanted.KVTokens && above.KVTokens == wanted.KVTokens)
-			if _, found := second.Find(moved(p.Coordinate, second[0].Batch, perRequest)); found && between {
+			if below.PrefillTokens != above.PrefillTokens && (below.KVTokens != wanted.KVTokens || above.KVTokens != wanted.KVTokens) {
+				continue
+			}
+			if _, found := second.Find(moved(p.Coordinate, second[0].Batch, perRequest)); found {
 				holes = append(holes, wanted)
 			}
 		}
