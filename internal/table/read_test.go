@@ -25,7 +25,7 @@ type sample struct {
 	Nested []int64 `parquet:"nested,list"`
 }
 
-func samples(t *testing.T, rows int, options ...parquet.WriterOption) ([]sample, []byte) {
+func samples(t testing.TB, rows int, options ...parquet.WriterOption) ([]sample, []byte) {
 	t.Helper()
 	all := make([]sample, rows)
 	for i := range all {
@@ -126,4 +126,12 @@ func TestADeepFooterIsRefused(t *testing.T) {
 			t.Error("it was read")
 		}
 	}
+}
+
+func FuzzPages(f *testing.F) {
+	for i, codec := range codecs {
+		_, file := samples(f, 20, parquet.Compression(codec), parquet.DataPageVersion(1+i%2))
+		f.Add(withoutChecksums(file))
+	}
+	f.Fuzz(func(t *testing.T, file []byte) { _ = readCheaply(t, file) })
 }
