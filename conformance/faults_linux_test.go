@@ -249,3 +249,22 @@ func TestAClusterThatCouldLoseDataIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTheExampleClusterStartsAndStartsAgain(t *testing.T) {
+	w := workplace{T: t, dir: t.TempDir()}
+	const port = 19222 // below those that the system or other tests hand out
+	for round := range 2 {
+		script := exec.Command("../examples/cluster/start.sh", w.dir, fmt.Sprint(port))
+		script.Env, script.Stderr = append(os.Environ(), "PATH="+filepath.Dir(natsServer)+":"+os.Getenv("PATH")), t.Output()
+		synthetic.Must(0, script.Start())
+		code, problem := 3, ""
+		for start := time.Now(); code != 0 && time.Since(start) < time.Minute; time.Sleep(200 * time.Millisecond) {
+			code, _, problem = w.try(binary, "hardware", "spec", "add", fmt.Sprint("card-", round), "--name", "A card", "--sources", "synthetic",
+				"--key", "admin.key", "--archive", fmt.Sprint("nats://127.0.0.1:", port+1-round))
+		}
+		synthetic.Must(0, script.Process.Signal(syscall.SIGTERM))
+		if _ = script.Wait(); code != 0 {
+			t.Fatal(problem)
+		}
+	}
+}
