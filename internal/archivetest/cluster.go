@@ -138,7 +138,7 @@ func (c *Cluster) replication(stream string) (unknown jetstream.ClusterInfo) {
 func (c *Cluster) AwaitReplicas() error {
 	for start := time.Now(); time.Since(start) < time.Minute; {
 		time.Sleep(time.Second)
-		peers := append(c.replication("FPM_LOG").Replicas, c.replication("FPM_OBJECTS").Replicas...)
+		peers := slices.Concat(c.replication("FPM_LOG").Replicas, c.replication("FPM_OBJECTS").Replicas)
 		if len(peers) == 4 && !slices.ContainsFunc(peers, func(peer *jetstream.PeerInfo) bool { return !peer.Current || peer.Lag > 0 }) {
 			return nil
 		}
