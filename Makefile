@@ -44,7 +44,7 @@ $(TOOLS)/witnessctl:
 	for tool in github.com/sigstore/cosign/v3/cmd/cosign@v3.1.1 github.com/sigstore/fulcio@v1.8.8 \
 		github.com/sigstore/timestamp-authority/v2/cmd/timestamp-server@v2.1.3 \
 		filippo.io/torchwood/cmd/litewitness@v0.6.1 filippo.io/torchwood/cmd/witnessctl@v0.6.1; \
-	do GOBIN="$(abspath $(TOOLS))" go install -ldflags='-s -w' $$tool || exit 1; done
+	do GOBIN="$(abspath $(TOOLS))" go install $(TOOL_FLAGS) -ldflags='-s -w' $$tool || exit 1; done
 
 conformance: build tools bin/nats-server
 	cd conformance && $(OUTSIDE) go test -count=1 $(CONFORMANCE) .
