@@ -161,16 +161,16 @@ func (b *bench) largeArchives(dir string) {
 	}
 	for _, work := range []string{"`show`", "`verify`", "`prove`", "`list --where`", "`submit`"} {
 		times := commands.cells[work]
-		b.timeRow(fmt.Sprintf("%s, folder, %d events", work, *logEvents), times[4], "at 10 events", times[0])
+		b.timeRow(fmt.Sprintf("%s, folder, %s events", work, thousands(*logEvents)), times[4], "at 10 events", times[0])
 	}
-	b.print(&commands, "Command, in ms", "10 events, folder", "server", "100,000, folder", "server", fmt.Sprint(*logEvents, ", folder"), "server")
-	b.print(&pages, "Page, in ms", "10 events", "100,000", fmt.Sprint(*logEvents))
+	b.print(&commands, "Command, in ms", "10 events, folder", "server", "100,000, folder", "server", thousands(*logEvents)+", folder", "server")
+	b.print(&pages, "Page, in ms", "10 events", "100,000", thousands(*logEvents))
 }
 
 func (b *bench) replays(a *archivetest.Archive, size int64, sample []signed) {
 	check(os.Remove(filepath.Join(a.Dir, "projections.db")))
 	elapsed, memory := timedWithMemory(fpm(a, "reader", "member", "list"))
-	b.row(fmt.Sprintf("Rebuild of %d events", size), short(elapsed)+", "+memory, "", 0)
+	b.row(fmt.Sprintf("Rebuild of %s events", thousands(size)), short(elapsed)+", "+memory, "", 0)
 	elapsed, memory = timedWithMemory(fpm(a, "auditor", "audit"))
 	b.rateRow(fmt.Sprintf("Full audit of them (%s)", memory), float64(size)/elapsed.Seconds(), "sigstore-go alone", sigstoreRate(sample))
 }

@@ -18,6 +18,9 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
 	"example.com/fpm/internal/archivetest"
 	"example.com/fpm/internal/synthetic"
 )
@@ -179,3 +182,5 @@ func slowSyncs(command *exec.Cmd) *exec.Cmd {
 	slow.Env, slow.Dir = command.Env, command.Dir
 	return slow
 }
+
+func thousands(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
