@@ -16,10 +16,18 @@ func (w workplace) story(binDir, examples string) {
 	}
 }
 
+// repository commits a copy of the working tree, so that a release is tested with what is not committed yet.
+func (w workplace) repository() string {
+	w.run("sh", "-ec", `mkdir source && tar -C "$0" --exclude=./.git --exclude=./bin --exclude=./dist -cf - . | tar -C source --no-same-owner -xf -
+cd source && git init -q && git add -A && git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm test`, synthetic.Must(filepath.Abs("..")))
+	return w.path("source")
+}
+
 func TestTheReleaseArchiveIsReproducibleAndRuns(t *testing.T) {
 	w, name := workplace{T: t, dir: t.TempDir()}, "fpm-v0.0.0-test-"+runtime.GOOS+"-"+runtime.GOARCH
+	script := filepath.Join(w.repository(), "scripts/dist.sh")
 	build := func(dir string) string {
-		return w.with("VERSION=v0.0.0-test", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "DIST="+w.path(dir)).run(synthetic.Must(filepath.Abs("../scripts/dist.sh")))
+		return w.with("VERSION=v0.0.0-test", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "DIST="+w.path(dir)).run(script)
 	}
 	if first, second := build("first"), build("second"); first != second {
 		t.Errorf("two builds differ:\n%s%s", first, second)
@@ -33,7 +41,7 @@ func TestTheReleaseArchiveIsReproducibleAndRuns(t *testing.T) {
 
 func TestGoInstallFromAGitURL(t *testing.T) {
 	w := workplace{T: t, dir: t.TempDir()}
-	w.run("git", "clone", "--quiet", "file://"+synthetic.Must(filepath.Abs("..")), "clone")
+	w.run("git", "clone", "--quiet", "file://"+w.repository(), "clone")
 	w.with("GOBIN="+w.path("bin"), "GOWORK=off").run("go", "install", "-C", "clone", "./cmd/fpm")
 	w.story(w.path("bin"), w.path("clone/examples"))
 }
