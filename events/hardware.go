@@ -3,6 +3,7 @@ package events
 import (
 	"regexp"
 	"slices"
+	"sync"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/internal/fault"
@@ -90,13 +91,15 @@ func (*Spec) kind() Kind { return KindSpec }
 // Subjects mentions the model.
 func (s *Spec) Subjects() []Subject { return []Subject{About(AboutGPU, digest.Of([]byte(s.ID)))} }
 
+var pciID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9a-f]{4}:[0-9a-f]{4}$`) })
+
 func (s *Spec) validate(subjects []Subject) error {
 	sound := slices.Equal(subjects, s.Subjects()) && IsPolicyName(s.ID) && s.Sources != "" && len(s.Sources) <= MaxReason
 	for _, value := range []float64{s.Bandwidth, s.BF16, s.BoostClock, s.FP4, s.FP8, s.MemoryClock, s.MemoryGB, s.TDP} {
 		sound = sound && value >= 0 && value < 1e9
 	}
 	for _, id := range s.PCIIDs {
-		sound = sound && regexp.MustCompile(`^[0-9a-f]{4}:[0-9a-f]{4}$`).MatchString(id)
+		sound = sound && pciID().MatchString(id)
 	}
 	if !sound {
 		return fault.Refused.Errorf("the spec of %.80q is not usable", s.ID).

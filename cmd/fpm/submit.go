@@ -148,7 +148,7 @@ func (a *app) derive() *cobra.Command {
 				}
 				if a.say("it drops %s: %s", count(len(dropped), "row"), dropped); dir == "" {
 					flags := submitFlags{attestation: client.NoAttestation}
-					if ledger.FoldName(found.View.Org) == ledger.FoldName(c.Member.Org) {
+					if ledger.SameName(found.View.Org, c.Member.Org) {
 						flags.attestation = cmp.Or(found.View.Hardware.Attestation, client.NoAttestation)
 					}
 					return a.send(ctx, c, report, "", flags)

@@ -76,7 +76,7 @@ func (c *Client) FindKey(ctx context.Context, text string) (owner string, key le
 	var found []string
 	for _, m := range members {
 		for _, k := range m.Keys {
-			if (ref != "" && ref.Matches(k.Fingerprint())) || ledger.FoldName(m.Name) == ledger.FoldName(text) {
+			if (ref != "" && ref.Matches(k.Fingerprint())) || ledger.SameName(m.Name, text) {
 				owner, key, found = m.Name, k, append(found, k.Fingerprint().Short())
 			}
 		}

@@ -146,7 +146,7 @@ func value[T any](reply *T, err error) (none T, _ error) {
 func (c *Client) FindMember(ctx context.Context, name string) (events.Member, bool, error) {
 	members, err := c.Members(ctx)
 	for _, m := range members {
-		if ledger.FoldName(m.Name) == ledger.FoldName(name) {
+		if ledger.SameName(m.Name, name) {
 			return m.Restated(), true, nil
 		}
 	}

@@ -173,15 +173,16 @@ func (c *Client) trust(ctx context.Context, note []byte, proof ...tlog.Hash) (st
 }
 
 // link proves that two checkpoints lie on one history, and returns the later. It asks for a proof unless the given one does.
-func (c *Client) link(ctx context.Context, known, offered store.Checkpoint, proof tlog.TreeProof) (store.Checkpoint, error) {
+func (c *Client) link(ctx context.Context, known, offered store.Checkpoint, given tlog.TreeProof) (store.Checkpoint, error) {
 	earlier, later := known, offered
 	if earlier.Size > later.Size {
 		earlier, later = later, earlier
 	}
-	if proof != nil && later.Extends(earlier, proof) {
+	if given != nil && later.Extends(earlier, given) {
 		return later, nil
 	}
-	if proof = nil; earlier.Size > 0 && earlier.Size < later.Size {
+	var proof tlog.TreeProof
+	if earlier.Size > 0 && earlier.Size < later.Size {
 		var err error
 		if proof, err = c.source.consistency(ctx, earlier, later); err != nil {
 			return later, err

@@ -44,7 +44,7 @@ func shareNumber(numbers, others []string) bool {
 // Contradiction says how a card's name disagrees with its PCI id. Both must be known: unknown is not false.
 func (r Registry) Contradiction(card events.Card) string {
 	name, id := Value(card.Name), Value(card.PCIID)
-	named, identified := r.Named(name), r.find(func(spec events.Spec) bool { return slices.Contains(spec.PCIIDs, id) })
+	named, identified := r.Named(name), r.identified(id)
 	actual, numbers := pciName(id), modelNumbers(name)
 	switch {
 	case named != nil && slices.Contains(named.PCIIDs, id):

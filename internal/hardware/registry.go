@@ -81,9 +81,13 @@ func (r Registry) Named(name string) *events.Spec {
 	})
 }
 
+func (r Registry) identified(pciID string) *events.Spec {
+	return r.find(func(spec events.Spec) bool { return slices.Contains(spec.PCIIDs, pciID) })
+}
+
 // Of returns a card's model, or nil. Its PCI id counts for more than its name.
 func (r Registry) Of(card events.Card) *events.Spec {
-	byID := r.find(func(spec events.Spec) bool { return slices.Contains(spec.PCIIDs, Value(card.PCIID)) })
+	byID := r.identified(Value(card.PCIID))
 	if byID != nil || r.Contradiction(card) != "" {
 		return byID
 	}

@@ -22,20 +22,16 @@ type Prices struct {
 }
 
 // SetGPUHour reads PRICE, or GPU=PRICE.
-func (p *Prices) SetGPUHour(text string) error {
+func (p *Prices) SetGPUHour(text string) (err error) {
 	gpu, number, named := strings.Cut(text, "=")
 	if !named {
-		number = gpu
+		p.GPUHour, err = ParseAmount(text)
+		return err
 	}
-	price, err := ParseAmount(number)
-	if !named {
-		p.GPUHour = price
-	} else if p.GPUHours == nil {
+	if p.GPUHours == nil {
 		p.GPUHours = map[string]float64{}
 	}
-	if named {
-		p.GPUHours[strings.ToLower(strings.TrimSpace(gpu))] = price
-	}
+	p.GPUHours[strings.ToLower(strings.TrimSpace(gpu))], err = ParseAmount(number)
 	return err
 }
 

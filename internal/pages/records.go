@@ -41,7 +41,7 @@ func members(r *request) (any, error) {
 	}
 	var list []member
 	for _, m := range all {
-		if only == "" || ledger.FoldName(only) == ledger.FoldName(m.Name) {
+		if only == "" || ledger.SameName(only, m.Name) {
 			list = append(list, member{m.Name, m.Org, m.Roles, m.Doubts, byMember[m.Name]})
 		}
 	}

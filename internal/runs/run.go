@@ -224,9 +224,11 @@ var sizeInName = sync.OnceValues(func() (active, dense *regexp.Regexp) {
 	return regexp.MustCompile(`(?i)[-_. ]A(\d+(?:\.\d+)?)B\b`), regexp.MustCompile(`(?i)(?:llama|qwen|gemma|phi|mistral|opt)(?:.*?[-_ ])(\d+(?:\.\d+)?)([BM])(?:\b|_)`)
 })
 
+var billionsInName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(?:^|[-_/ x])(\d+(?:\.\d+)?)B(?:\b|_)`) })
+
 // LeastParameters is a size that a model has at least, by its name, or 0.
 func LeastParameters(name string) (parameters float64) {
-	for _, match := range regexp.MustCompile(`(?i)(?:^|[-_/ x])(\d+(?:\.\d+)?)B(?:\b|_)`).FindAllStringSubmatch(name, -1) {
+	for _, match := range billionsInName().FindAllStringSubmatch(name, -1) {
 		billions, _ := strconv.ParseFloat(match[1], 64)
 		parameters = max(parameters, billions*1e9)
 	}

@@ -24,7 +24,7 @@ func (s *Service) specs(size int64) (*hardware.Registry, error) {
 
 func (s *Service) systems(r api.SystemsRequest) (*api.SystemsReply, error) {
 	is := func(wanted, name string) bool {
-		return wanted == "" || ledger.FoldName(wanted) == ledger.FoldName(name)
+		return wanted == "" || ledger.SameName(wanted, name)
 	}
 	return query(s, func(_ *kv.Tx, state *projections.State, reply *api.SystemsReply) error {
 		if _, known := state.Member(r.Member); r.Member != "" && !known {

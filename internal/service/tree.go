@@ -159,7 +159,7 @@ func (s *Service) settleStorage() {
 	var archive ledger.Archive
 	var lost []digest.Digest
 	if _ = s.uploads.expire(); s.config.Shared {
-		return // NATS mends a cluster's replicas, and a server's chores do the rest
+		return // a cluster has other replicas, and a server's chores do the rest
 	}
 	s.warnOf(treeBehind, s.completeTree())
 	s.warnOf("the stored files could not be looked at", s.healing(func() (err error) {

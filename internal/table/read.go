@@ -21,7 +21,7 @@ import (
 // parallelFrom is the number of rows from which reading columns side by side pays.
 const parallelFrom = 20_000
 
-// Read decodes every page of a Parquet file, so damage anywhere in it is found.
+// Read decodes a Parquet file. Of a column of kind Other it checks only the pages' sizes, checksums and compression.
 func Read(file *blob.Blob) (t *Table, err error) {
 	content, err := file.Open()
 	if err != nil {

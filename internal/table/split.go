@@ -19,7 +19,7 @@ func Split(source *blob.Blob, parts int, partOf func(row int) int) ([][]byte, er
 	defer content.Close()
 	buffers, files := make([]bytes.Buffer, parts), make([][]byte, parts)
 	return files, surviving(func() error {
-		file, err := parquet.OpenFile(content, source.Size)
+		file, err := parquet.OpenFile(content, source.Size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 		if err != nil {
 			return err
 		}

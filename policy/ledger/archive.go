@@ -83,4 +83,5 @@ func (m Member) isUsableAdmin() bool {
 // FoldName gives the form in which the names of members and organisations are compared.
 func FoldName(name string) string { return strings.ToLower(name) }
 
-func sameName(a, b string) bool { return a == b || FoldName(a) == FoldName(b) }
+// SameName compares the names of members or organisations.
+func SameName(a, b string) bool { return a == b || FoldName(a) == FoldName(b) }

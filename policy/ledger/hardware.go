@@ -31,7 +31,7 @@ func (d *decision) citesOwnHardware() error {
 	if id.IsZero() {
 		return nil
 	}
-	if cited, found := d.state.Attestation(id); !found || !sameName(cited.Org, d.signer.Org) {
+	if cited, found := d.state.Attestation(id); !found || !SameName(cited.Org, d.signer.Org) {
 		return refuse("event %s is not an attestation from %s", id.Short(), d.signer.Org).Hintf(`cite one of your own; "fpm hardware list" shows them`)
 	}
 	return nil

@@ -58,7 +58,7 @@ func (d *decision) member() error {
 	credentials := m.Credentials()
 	dropsKey := slices.ContainsFunc(before.Keys, func(key Key) bool { return !slices.ContainsFunc(credentials, key.Is) })
 	switch {
-	case sameName(m.Name, events.RecoverySigner):
+	case SameName(m.Name, events.RecoverySigner):
 		return refuse("no member may be named %q", m.Name).Hintf("choose another name")
 	case !known:
 		before.Name = m.Name

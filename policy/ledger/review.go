@@ -58,7 +58,7 @@ func (d *decision) review() error {
 // isFrom reports whether the signer belongs to the submission's organisation, as it was or as the submitter's is now.
 func (d *decision) isFrom(s *Submission) bool {
 	submitter, _ := d.state.Member(s.Submitter)
-	return sameName(d.signer.Org, s.Org) || sameName(d.signer.Org, submitter.Org)
+	return SameName(d.signer.Org, s.Org) || SameName(d.signer.Org, submitter.Org)
 }
 
 func (d *decision) independentOf(s *Submission, action string) error {

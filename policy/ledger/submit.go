@@ -154,6 +154,6 @@ func (d *decision) notBanned(s *Submission) error {
 // reviewedForOthers returns a reviewed submission of the same table from another organisation, or nil.
 func (d *decision) reviewedForOthers(s *Submission) *Submission {
 	return d.find(d.state.WithTable(s.Table), func(other *Submission) bool {
-		return other.Standing.Status == Reviewed && !sameName(other.Org, s.Org)
+		return other.Standing.Status == Reviewed && !SameName(other.Org, s.Org)
 	})
 }
