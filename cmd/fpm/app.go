@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -250,13 +249,4 @@ func readKeyFile[Key any](path string, parse func([]byte) (Key, error), hint str
 		}
 		return key, nil
 	})
-}
-
-func isTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
-
-// ask is for a terminal.
-func ask(question string) bool {
-	fmt.Fprint(os.Stderr, question, " [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }

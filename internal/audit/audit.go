@@ -5,24 +5,15 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"runtime"
-	"sync/atomic"
 
 	"golang.org/x/mod/sumdb/tlog"
-	"golang.org/x/sync/errgroup"
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/public"
 	"example.com/fpm/internal/replay"
-	"example.com/fpm/projections"
-	"example.com/fpm/signing"
-	"example.com/fpm/store"
 )
 
 // Options say how far an audit goes.
@@ -111,56 +102,4 @@ func checkTree(ctx context.Context, tree *public.Reader, v *client.Verified, dee
 		}
 	}
 	return nil
-}
-
-// eachEvent visits, side by side, the replayed events from an index on that the door has something to check for.
-func eachEvent(ctx context.Context, v *client.Verified, from int64, progress func(done, total int64), visit func(context.Context, replay.Logged) error) error {
-	visitors, ctx := errgroup.WithContext(ctx)
-	visitors.SetLimit(2 * runtime.GOMAXPROCS(0))
-	err := replay.Run(ctx, replay.Groups(v.Entries, from, v.Head.Size), signing.Reopen, func(batch *replay.Batch) error {
-		return batch.Each(func(entry store.Entry, event *events.Event) error {
-			if door.Concerns(event) {
-				visitors.Go(func() error {
-					if err := visit(ctx, replay.Logged{Event: event, Entry: entry}); err != nil {
-						return fmt.Errorf("event %d (%s): %w", entry.Index, event.ID.Short(), err)
-					}
-					return nil
-				})
-			}
-			if progress != nil {
-				progress(entry.Index+1, v.Head.Size)
-			}
-			return ctx.Err()
-		})
-	})
-	return cmp.Or(visitors.Wait(), err)
-}
-
-// inspect hashes the files of an event that are left, and checks its claims if none that they need is redacted.
-func (r *Result) inspect(ctx context.Context, v *client.Verified, logged replay.Logged) error {
-	var files []blob.File
-	defer func() { door.Release(files) }()
-	for _, subject := range logged.Files() {
-		fetched, err := door.Fetch(ctx, v, []events.Subject{subject})
-		if errors.Is(err, door.ErrRedacted) {
-			atomic.AddInt64(&r.Redacted, 1)
-			continue
-		} else if err != nil {
-			return err
-		}
-		files = append(files, fetched...)
-		atomic.AddInt64(&r.Files, 1)
-		atomic.AddInt64(&r.Bytes, subject.Annotations.Size)
-	}
-	if len(files) < len(logged.Files()) {
-		return nil
-	}
-	switch _, err := door.Inspect(ctx, v, logged.Event, files); {
-	case errors.Is(err, door.ErrRedacted):
-		return nil
-	case fault.Is(err, fault.Refused):
-		return projections.Violation(logged.Entry, err)
-	default:
-		return err
-	}
 }

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -97,40 +96,4 @@ func (c *Client) ChangeKey(ctx context.Context, key digest.Digest, change events
 // Touches asks what a revocation would change.
 func (c *Client) Touches(ctx context.Context, key digest.Digest, change events.KeyChange) (*api.Touched, error) {
 	return api.Revocation.Call(ctx, c.conn, api.RevocationRequest{KeyChange: change, Fingerprint: key})
-}
-
-// Holders lists the submissions that have a file, among their own or as a review record.
-func (c *Client) Holders(ctx context.Context, file digest.Digest) ([]*projections.View, error) {
-	return c.Select(ctx, api.ListRequest{
-		Where: fmt.Sprintf(`files.exists(f, f.sha256 == "%s") || reviews.exists(r, r.?record.orValue("") == "%[1]s")`, file),
-	})
-}
-
-// Redact has the bytes of files erased, and returns once they are.
-func (c *Client) Redact(ctx context.Context, files []digest.Digest, reason string) (Receipt, error) {
-	event := &events.Event{Predicate: events.Predicate{Redact: &events.Redact{Reason: reason}}}
-	for _, file := range files {
-		event.Subjects = append(event.Subjects, events.About(events.AboutFile, file))
-	}
-	receipt, err := c.Publish(ctx, event, nil)
-	if err == nil {
-		err = c.erase(ctx)
-	}
-	return receipt, err
-}
-
-func (c *Client) erase(ctx context.Context) error {
-	_, err := api.Erase.Call(ctx, c.conn, api.None{})
-	return err
-}
-
-// Stores reports whether the archive has, or had, a file with this digest.
-func (c *Client) Stores(ctx context.Context, file digest.Digest) bool {
-	_, err := api.Read.Call(ctx, c.conn, api.ReadRequest{Object: file})
-	return !fault.Is(err, fault.Integrity)
-}
-
-// Repair has the archive compare its two copies, and mend each from the other.
-func (c *Client) Repair(ctx context.Context, deep bool) (*api.RepairReply, error) {
-	return api.Repair.Call(ctx, c.conn, api.RepairRequest{Deep: deep})
 }

@@ -2,11 +2,7 @@ package service
 
 import (
 	"cmp"
-	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
@@ -107,52 +103,6 @@ func (s *Service) inspect(c *call, p *proposal, request api.AppendRequest, store
 		p.dropStaged()
 		p.answer(nil, err)
 	})
-}
-
-// keep stores the files that either copy of the archive lacks.
-func (s *Service) keep(p *proposal, files []blob.File) (err error) {
-	var missing []*blob.Blob
-	var staging errgroup.Group
-	p.staged = map[digest.Digest]string{}
-	staging.Go(func() (err error) {
-		for _, file := range files {
-			if _, done := p.staged[file.SHA256]; !done && err == nil && !s.tree.HasObject(file.Subject(), true) {
-				p.staged[file.SHA256], err = s.tree.StageBlob(file.Blob)
-			}
-		}
-		return err
-	})
-	seen := map[digest.Digest]bool{}
-	for _, file := range files {
-		if !seen[file.SHA256] && !s.streamHas(file.SHA256) {
-			missing = append(missing, file.Blob)
-		}
-		seen[file.SHA256] = true
-	}
-	p.placed, err = s.store.PutObjects(s.ctx, objects(missing...))
-	if err = cmp.Or(err, staging.Wait()); err != nil {
-		s.store.Discard(s.ctx, p.placed)
-	}
-	return err
-}
-
-// inspectFiles adds two checks to the door's that an audit cannot repeat: the warnings, which a later fpm may word
-// otherwise, and the rows in common with what the archive holds at this moment.
-func (s *Service) inspectFiles(event *events.Event, files []blob.File) error {
-	report, err := door.Inspect(s.ctx, s, event, files)
-	switch submit := event.Submit; {
-	case err != nil || report == nil:
-		return err
-	case submit == nil: // an approval, since a ban may have come after the submission
-		return door.CheckCopies(s.ctx, s, report, true)
-	case !slices.Equal(submit.Findings, report.Findings):
-		return fault.Refused.Errorf("the event does not state the warnings that its files give: %v", report.Findings).
-			Hintf("submit with the same version of fpm as the archive runs")
-	case submit.Import != nil:
-		return nil
-	default:
-		return door.CheckCopies(s.ctx, s, report, submit.Source.Relation != "")
-	}
 }
 
 // received returns the files that came with an event, if they are the ones that it describes.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"example.com/fpm/events"
+	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/door"
@@ -84,4 +85,8 @@ func (s *Service) readBans() error {
 func (s *Service) sharing(smallest []uint64) (*[]ledger.Submission, error) {
 	others, err := s.Sharers(s.ctx, smallest)
 	return &others, err
+}
+
+func (s *Service) copyRoutes(r router) {
+	handle(r, access.Readers, api.Sharers, s.sharing)
 }

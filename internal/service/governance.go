@@ -4,7 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
@@ -87,4 +89,13 @@ func (s *Service) vouch(ref projections.Ref) (*api.Vouched, error) {
 		a.Word, err = signer.SignNote(word.Text(s.id))
 		return err
 	})
+}
+
+func (s *Service) governanceRoutes(r router) {
+	handle(r, access.Readers, api.Governance, s.governance)
+	handle(r, access.Readers, api.TrustedRoot, func(root digest.Digest) (*[]byte, error) { return new(s.trustedRoot(root)), nil })
+	handle(r, access.Readers, api.Cosigned, s.cosigned)
+	handle(r, access.Readers, api.Vouch, s.vouch)
+	handle(r, access.Auditors, api.Revocation, s.revocation)
+	handle(r, access.Admins, api.NextLogKey, s.nextLogKey)
 }

@@ -79,3 +79,9 @@ func (s *Service) ticket(c *call, _ api.None) (*api.Tickets, error) {
 	}
 	return tickets, nil
 }
+
+func (s *Service) loginRoutes(r router) {
+	handle(r, access.Anyone, api.Challenge, s.challenge)
+	handleCall(r, access.Anyone, api.Login, s.login)
+	handleCall(r, access.Members, api.Ticket, s.ticket)
+}

@@ -6,8 +6,11 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/door"
@@ -227,4 +230,40 @@ func (s *Service) moveOut(object digest.Digest, sequence uint64) error {
 		return err
 	}
 	return s.place(placed)
+}
+
+// keep stores the files that either copy of the archive lacks.
+func (s *Service) keep(p *proposal, files []blob.File) (err error) {
+	var missing []*blob.Blob
+	var staging errgroup.Group
+	p.staged = map[digest.Digest]string{}
+	staging.Go(func() (err error) {
+		for _, file := range files {
+			if _, done := p.staged[file.SHA256]; !done && err == nil && !s.tree.HasObject(file.Subject(), true) {
+				p.staged[file.SHA256], err = s.tree.StageBlob(file.Blob)
+			}
+		}
+		return err
+	})
+	seen := map[digest.Digest]bool{}
+	for _, file := range files {
+		if !seen[file.SHA256] && !s.streamHas(file.SHA256) {
+			missing = append(missing, file.Blob)
+		}
+		seen[file.SHA256] = true
+	}
+	p.placed, err = s.store.PutObjects(s.ctx, objects(missing...))
+	if err = cmp.Or(err, staging.Wait()); err != nil {
+		s.store.Discard(s.ctx, p.placed)
+	}
+	return err
+}
+
+func (s *Service) storageRoutes(r router) {
+	handle(r, access.Readers, api.BeginUpload, s.beginUpload)
+	handle(r, access.Readers, api.UploadPiece, s.uploads.write)
+	handle(r, access.Readers, api.Read, s.piece)
+	handle(r, access.Auditors, api.Repair, s.Scrub)
+	handle(r, access.Admins, api.Erase, func(api.None) (*api.None, error) { return &api.None{}, s.erase() })
+	handle(r, access.Admins, api.Rebuild, func(api.None) (*api.None, error) { return &api.None{}, s.rebuildAfter(-1) })
 }

@@ -5,6 +5,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
@@ -135,4 +136,24 @@ func sizeAt(tx *kv.Tx, state *projections.State, at api.Moment) (int64, error) {
 	default:
 		return size, nil
 	}
+}
+
+func (s *Service) catalogRoutes(r router) {
+	handle(r, access.Readers, api.Hello, s.hello)
+	handle(r, access.Readers, api.Consistency, s.consistency)
+	handle(r, access.Readers, api.Prove, s.prove)
+	handle(r, access.Readers, api.FindEvents, s.findEvents)
+	handle(r, access.Readers, api.Find, s.find)
+	handle(r, access.Readers, api.List, s.list)
+	handle(r, access.Readers, api.Overview, s.overview)
+	handle(r, access.Readers, api.Endings, s.endings)
+	handle(r, access.Readers, api.Sources, s.sources)
+	handle(r, access.Readers, api.Members, s.members)
+	handle(r, access.Readers, api.Policies, s.policies)
+	handle(r, access.Readers, api.Specs, s.specs)
+	handle(r, access.Readers, api.Systems, s.systems)
+	handle(r, access.Readers, api.SizeAt, s.size)
+	handle(r, access.Readers, api.Claims, s.claims)
+	handle(r, access.Readers, api.Foresee, s.foresee)
+	handle(r, access.Readers, api.Entries, s.entries)
 }

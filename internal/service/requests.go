@@ -9,7 +9,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"example.com/fpm/digest"
 	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
@@ -95,51 +94,6 @@ func (s *Service) ready(c *call, level access.Level) error {
 	return err
 }
 
-func (s *Service) routes() map[string]route {
-	cores := runtime.GOMAXPROCS(0)
-	stages := stages{s.checkers(cores), access.NewPool(4*cores, &s.workers), access.NewPool(64, &s.workers)}
-	r := router{pool: access.NewPool(8*cores, &s.workers), routes: map[string]route{
-		string(api.Append): {access.Readers, func(c *call) { s.receive(c, stages) }},
-	}}
-	handle(r, access.Anyone, api.Challenge, s.challenge)
-	handleCall(r, access.Anyone, api.Login, s.login)
-	handleCall(r, access.Members, api.Ticket, s.ticket)
-
-	const readers = access.Readers
-	handle(r, readers, api.Hello, s.hello)
-	handle(r, readers, api.BeginUpload, s.beginUpload)
-	handle(r, readers, api.UploadPiece, s.uploads.write)
-	handle(r, readers, api.Consistency, s.consistency)
-	handle(r, readers, api.Prove, s.prove)
-	handle(r, readers, api.FindEvents, s.findEvents)
-	handle(r, readers, api.Find, s.find)
-	handle(r, readers, api.List, s.list)
-	handle(r, readers, api.Overview, s.overview)
-	handle(r, readers, api.Endings, s.endings)
-	handle(r, readers, api.Sources, s.sources)
-	handle(r, readers, api.Members, s.members)
-	handle(r, readers, api.Policies, s.policies)
-	handle(r, readers, api.Specs, s.specs)
-	handle(r, readers, api.Systems, s.systems)
-	handle(r, readers, api.Sharers, s.sharing)
-	handle(r, readers, api.SizeAt, s.size)
-	handle(r, readers, api.Claims, s.claims)
-	handle(r, readers, api.Foresee, s.foresee)
-	handle(r, readers, api.Entries, s.entries)
-	handle(r, readers, api.Read, s.piece)
-	handle(r, readers, api.Governance, s.governance)
-	handle(r, readers, api.TrustedRoot, func(root digest.Digest) (*[]byte, error) { return new(s.trustedRoot(root)), nil })
-	handle(r, readers, api.Cosigned, s.cosigned)
-	handle(r, readers, api.Vouch, s.vouch)
-
-	handle(r, access.Auditors, api.Repair, s.Scrub)
-	handle(r, access.Auditors, api.Revocation, s.revocation)
-	handle(r, access.Admins, api.NextLogKey, s.nextLogKey)
-	handle(r, access.Admins, api.Erase, func(api.None) (*api.None, error) { return &api.None{}, s.erase() })
-	handle(r, access.Admins, api.Rebuild, func(api.None) (*api.None, error) { return &api.None{}, s.rebuildAfter(-1) })
-	return r.routes
-}
-
 var errStopping = fault.Unavailable.Errorf("the server is stopping").Hintf("try again, or use another server")
 
 func (s *Service) stopped() error {
@@ -198,4 +152,18 @@ func (s *Service) checkers(workers int) chan<- func() {
 		})
 	}
 	return queue
+}
+
+func (s *Service) routes() map[string]route {
+	cores := runtime.GOMAXPROCS(0)
+	stages := stages{s.checkers(cores), access.NewPool(4*cores, &s.workers), access.NewPool(64, &s.workers)}
+	r := router{pool: access.NewPool(8*cores, &s.workers), routes: map[string]route{
+		string(api.Append): {access.Readers, func(c *call) { s.receive(c, stages) }},
+	}}
+	s.loginRoutes(r)
+	s.catalogRoutes(r)
+	s.copyRoutes(r)
+	s.storageRoutes(r)
+	s.governanceRoutes(r)
+	return r.routes
 }

@@ -3,7 +3,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -153,16 +152,6 @@ func (s *Service) Close() error {
 		s.save(s.db.Close())
 	}
 	return s.head.close()
-}
-
-// Ready returns the size of the log, and nil if the server can answer now.
-func (s *Service) Ready() (size int64, _ error) {
-	if s.stopping.Load() {
-		return 0, errStopping
-	}
-	err := cmp.Or(s.Sync(0), s.mayWrite())
-	head, headErr := s.newest()
-	return head.Size, cmp.Or(err, headErr)
 }
 
 // save takes the outcome of writing the projections. Everything acknowledged is in the log, so a failure fails nothing else.

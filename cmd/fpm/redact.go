@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/internal/blob"
+	"example.com/fpm/internal/client"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/projections"
+)
+
+func (a *app) redact() *cobra.Command {
+	var reason string
+	var dryRun bool
+	command := a.command("redact SHA256|FILE... --reason TEXT", "Erase the bytes of stored files for good, and keep their digests (admins)",
+		"fpm redact ./table/provenance/secrets.json --reason 'it holds a token' --dry-run", func(ctx context.Context, args []string) error {
+			c, err := a.open(ctx, !dryRun)
+			if err != nil {
+				return err
+			}
+			var files []digest.Digest
+			var holders []*projections.View
+			for _, arg := range args {
+				file, err := storedFile(ctx, c, arg)
+				if err != nil {
+					return err
+				} else if slices.Contains(files, file) {
+					continue
+				}
+				views, err := c.Holders(ctx, file)
+				if files, holders = append(files, file), append(holders, views...); err != nil {
+					return err
+				}
+			}
+			if dryRun {
+				return a.printViews(holders)
+			}
+			receipt, err := c.Redact(ctx, files, reason)
+			for _, view := range holders {
+				if err == nil && view.Current {
+					a.say("warning: submission %.12s is current, and cannot be exported without the file; a reviewer should withdraw or supersede it", view.ID)
+				}
+			}
+			return a.printAct(receipt, err, map[string]any{"files": files}, fmt.Sprintf("erased %s of %s; each mirror follows at its next run",
+				count(len(files), "file"), count(len(holders), "submission")))
+		})
+	command.Flags().StringVar(&reason, "reason", "", "say why, in `TEXT` that stays in the log")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "list the submissions that have the files, and stop")
+	return required(command, "reason")
+}
+
+// storedFile takes no prefix, since a redaction cannot be undone.
+func storedFile(ctx context.Context, c *client.Client, arg string) (digest.Digest, error) {
+	file, err := digest.Parse(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(arg)), "sha256:"))
+	if err != nil {
+		content, err := blob.FromFile(arg)
+		if err != nil {
+			return file, fault.Refused.Errorf("%s is neither a file nor a whole SHA-256", arg).Hintf(`"fpm show REF --json" gives the digests of a submission's files`)
+		}
+		file = content.SHA256
+	}
+	if !c.Stores(ctx, file) {
+		return file, fault.Refused.Errorf("the archive has no file with the SHA-256 %s", file).Hintf(`"fpm show REF --json" gives the digests of a submission's files`)
+	}
+	return file, nil
+}

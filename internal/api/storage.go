@@ -1,0 +1,49 @@
+package api
+
+import (
+	"example.com/fpm/digest"
+	"example.com/fpm/internal/fault"
+)
+
+// The operations on stored files.
+const (
+	BeginUpload Operation[[]byte, Upload]             = "begin-upload" // takes the signed event
+	UploadPiece Operation[Piece, None]                = "upload-piece"
+	Read        Operation[ReadRequest, []byte]        = "read"
+	Repair      Operation[RepairRequest, RepairReply] = "repair"
+	Erase       Operation[None, None]                 = "erase" // returns once no redacted bytes are left
+	Rebuild     Operation[None, None]                 = "rebuild"
+)
+
+// Upload is the permission to send an event's files. The token is empty if they are not needed.
+type Upload struct {
+	Token string
+	Have  []int64 // the bytes of each file that an earlier try left
+}
+
+// ErrUploadGone has the client begin its upload again.
+var ErrUploadGone = fault.Refused.Errorf("the upload has expired, or was made to another server").Hintf("run the command again")
+
+// Piece is a part of one file of an upload.
+type Piece struct {
+	Token  string
+	File   int
+	Offset int64
+	Data   []byte
+}
+
+// ReadRequest asks for a piece of an object, counted from 0.
+type ReadRequest struct {
+	Object digest.Digest
+	Piece  int
+	Mend   bool // the client was given wrong bytes, so the archive should look at its copies first
+}
+
+// RepairRequest has the archive compare its two copies. With Deep it hashes every file in both.
+type RepairRequest struct{ Deep bool }
+
+// RepairReply says what was put right, and what could not be.
+type RepairReply struct {
+	Repaired []string `json:"repaired"`
+	Lost     []string `json:"lost"`
+}
