@@ -77,7 +77,7 @@ func (k *Keyless) Seal(ctx context.Context, event *events.Event, member string, 
 }
 
 // ErrUnknownRoot means that an identity's signature cannot be checked yet.
-var ErrUnknownRoot = fault.Refused.Errorf("the event names a Sigstore trusted root that the log does not have").
+var ErrUnknownRoot = fault.Refused.Errorf("the event names a Sigstore trusted root that the log does not have").WithCode("unknown-root").
 	Hintf(`an admin records one with "fpm admin set --trusted-root FILE"`)
 
 var identityVerifiers, _ = lru.New[digest.Digest, *verify.Verifier](16)

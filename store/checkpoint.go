@@ -65,7 +65,8 @@ func (v Verifier) keyFor(size int64) logKey {
 func (v Verifier) NoteKey() string { return v.keys[len(v.keys)-1].encoded }
 
 // ErrOtherKey means that a checkpoint is not signed by the key that the verifier has for its size.
-var ErrOtherKey = fault.Integrity.Errorf("a checkpoint is not signed by the archive's log key").Hintf("%s", damageHint)
+var ErrOtherKey = fault.Integrity.Errorf("a checkpoint is not signed by the archive's log key").WithCode("other-log-key").
+	Hintf("%s", damageHint)
 
 // Claimed reads a checkpoint without checking who signed it.
 func Claimed(signed []byte) (Checkpoint, error) {
@@ -77,7 +78,8 @@ func Claimed(signed []byte) (Checkpoint, error) {
 }
 
 // ErrCheckpoint means that a checkpoint is malformed, or that its signature is wrong.
-var ErrCheckpoint = fault.Integrity.Errorf("a checkpoint is damaged").Hintf("%s", damageHint)
+var ErrCheckpoint = fault.Integrity.Errorf("a checkpoint is damaged").WithCode("damaged-checkpoint").
+	Hintf("%s", damageHint)
 
 // Open checks a checkpoint's signature.
 func (v Verifier) Open(signed []byte) (Checkpoint, error) {

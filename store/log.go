@@ -78,7 +78,8 @@ func (s *Store) Append(ctx context.Context, tree *Tree, signer Signer, entries [
 }
 
 // ErrOvertaken means that the stream is not as long as the writer thought.
-var ErrOvertaken = fault.Unavailable.Errorf("another server appended to the log first").Hintf("try again")
+var ErrOvertaken = fault.Unavailable.Errorf("another server appended to the log first").WithCode("overtaken").
+	Hintf("try again")
 
 // Publish stores a pack, if it is the next one of the stream.
 func (s *Store) Publish(ctx context.Context, pack *Pack) error {

@@ -55,7 +55,8 @@ func Create(ctx context.Context, conn *nats.Conn, replicated bool) (*Store, erro
 }
 
 // ErrSettings means that someone has changed a stream's settings.
-var ErrSettings = fault.Integrity.Errorf("the stream has settings that can lose messages").Hintf("docs/format.md lists the settings that it must have")
+var ErrSettings = fault.Integrity.Errorf("the stream has settings that can lose messages").WithCode("unsafe-stream").
+	Hintf("docs/format.md lists the settings that it must have")
 
 // Open finds the streams, and refuses settings under which they could lose data.
 func Open(ctx context.Context, conn *nats.Conn, replicated bool) (*Store, error) {

@@ -49,8 +49,10 @@ func (l *Link) Certificate() digest.Digest {
 
 // Refusals that a Conn acts on.
 var (
-	ErrLogin = fault.Refused.Errorf("only the archive's members may do this").Hintf("add --key FILE or set FPM_KEY, so that fpm can log in as you")
-	ErrBusy  = fault.Unavailable.Errorf("the archive is busy").Hintf("try again in a moment")
+	ErrLogin = fault.Refused.Errorf("only the archive's members may do this").WithCode("login").
+			Hintf("add --key FILE or set FPM_KEY, so that fpm can log in as you")
+	ErrBusy = fault.Unavailable.Errorf("the archive is busy").WithCode("busy").
+		Hintf("try again in a moment")
 )
 
 // Conn is the way to an archive through any of its servers. Many goroutines may use it.

@@ -22,7 +22,8 @@ type Upload struct {
 }
 
 // ErrUploadGone has the client begin its upload again.
-var ErrUploadGone = fault.Refused.Errorf("the upload has expired, or was made to another server").Hintf("run the command again")
+var ErrUploadGone = fault.Refused.Errorf("the upload has expired, or was made to another server").WithCode("upload-gone").
+	Hintf("run the command again")
 
 // Piece is a part of one file of an upload.
 type Piece struct {

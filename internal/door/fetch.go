@@ -42,7 +42,8 @@ func Assemble(size int64, scratch string, piece func(i int) ([]byte, error)) (*b
 func Pieces(piece func(i int) ([]byte, error)) io.Reader { return &pieceReader{next: piece} }
 
 // ErrRedacted is inside the refusal for a file whose bytes have been erased.
-var ErrRedacted = fault.Refused.Errorf("was redacted").Hintf(`"fpm log" shows why; a submission that needs the file can still be withdrawn or superseded`)
+var ErrRedacted = fault.Refused.Errorf("was redacted").WithCode("redacted").
+	Hintf(`"fpm log" shows why; a submission that needs the file can still be withdrawn or superseded`)
 
 // NotRedacted refuses a file whose bytes have been erased.
 func NotRedacted(state *projections.State, object digest.Digest) error {

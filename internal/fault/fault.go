@@ -20,16 +20,20 @@ const (
 // Error is a failure with its kind and next step. It crosses the wire as it is.
 type Error struct {
 	Kind    Kind
+	Code    Code // set only where a caller acts on this very failure
 	Message string
 	Hint    string
 }
 
+// Code names a failure. It stays the same in every release, while the message may be reworded.
+type Code string
+
 func (e *Error) Error() string { return e.Message }
 
-// Is knows an error again after it has crossed the wire.
+// Is knows an error by its code, so also after it has crossed the wire.
 func (e *Error) Is(target error) bool {
 	other, sorted := target.(*Error)
-	return sorted && e.Kind == other.Kind && e.Message == other.Message
+	return sorted && e.Code != "" && e.Code == other.Code
 }
 
 // Errorf makes an error of this kind.
@@ -39,13 +43,22 @@ func (k Kind) Errorf(format string, args ...any) *Error {
 
 // Hintf returns a copy of the error that names the next step.
 func (e *Error) Hintf(format string, args ...any) *Error {
-	return &Error{Kind: e.Kind, Message: e.Message, Hint: fmt.Sprintf(format, args...)}
+	hinted := *e
+	hinted.Hint = fmt.Sprintf(format, args...)
+	return &hinted
+}
+
+// WithCode returns a copy of the error that errors.Is knows by a code.
+func (e *Error) WithCode(code Code) *Error {
+	coded := *e
+	coded.Code = code
+	return &coded
 }
 
 // From flattens err, keeping the text of any wrappers. An unsorted error gets the fallback kind.
 func From(err error, fallback Kind) *Error {
 	if sorted, ok := errors.AsType[*Error](err); ok {
-		return &Error{Kind: sorted.Kind, Message: err.Error(), Hint: sorted.Hint}
+		return &Error{Kind: sorted.Kind, Code: sorted.Code, Message: err.Error(), Hint: sorted.Hint}
 	}
 	return &Error{Kind: fallback, Message: err.Error()}
 }

@@ -94,7 +94,8 @@ func (s *Service) ready(c *call, level access.Level) error {
 	return err
 }
 
-var errStopping = fault.Unavailable.Errorf("the server is stopping").Hintf("try again, or use another server")
+var errStopping = fault.Unavailable.Errorf("the server is stopping").WithCode("stopping").
+	Hintf("try again, or use another server")
 
 func (s *Service) stopped() error {
 	if s.ctx.Err() != nil {

@@ -46,7 +46,8 @@ type Config struct {
 }
 
 // ErrExists refuses a second start.
-var ErrExists = fault.Refused.Errorf("this folder holds an archive already").Hintf("use it as it is, or give a new folder to --archive")
+var ErrExists = fault.Refused.Errorf("this folder holds an archive already").WithCode("exists").
+	Hintf("use it as it is, or give a new folder to --archive")
 
 // ErrEmpty means that the log has never had an event.
 var ErrEmpty = errors.New("the archive has no genesis event")
