@@ -20,7 +20,7 @@ func (a *app) keygen() *cobra.Command {
 	var protect bool
 	algorithm := oneOf(signing.Ed25519, signing.P256)
 	command := a.command("keygen FILE", "Make a key pair: FILE is private, FILE.pub is for an admin to enrol",
-		"fpm keygen lab.key", func(_ context.Context, args []string) error {
+		"fpm keygen lab.key", func(ctx context.Context, args []string) error {
 			private, public := args[0], args[0]+".pub"
 			key, err := signing.Generate(algorithm.value())
 			if err != nil {
@@ -29,7 +29,7 @@ func (a *app) keygen() *cobra.Command {
 			encoded, err := key.PEM()
 			if protect {
 				var secret []byte
-				if secret, err = newPassphrase(); err == nil {
+				if secret, err = newPassphrase(ctx); err == nil {
 					encoded, err = key.EncryptedPEM(secret)
 				}
 			}

@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/fault"
@@ -52,35 +49,28 @@ func (a *app) signer(ctx context.Context) (signing.Signer, error) {
 		return nil, fault.Usage.Errorf("this command signs, and no key is given").
 			Hintf(`add --key FILE or set FPM_KEY; "fpm keygen FILE" makes a key, and "fpm help keyless" tells how to do without`)
 	}
-	return readPrivateKey(a.keyLocation())
+	return loadPrivateKey(ctx, a.keyLocation())
 }
 
 func readPrivateKey(path string) (*signing.Key, error) {
-	keychain := signing.Keychain{AgentSocket: os.Getenv("SSH_AUTH_SOCK"), Passphrase: func() ([]byte, error) { return passphrase("Passphrase for " + path) }}
+	return loadPrivateKey(context.Background(), path)
+}
+
+func loadPrivateKey(ctx context.Context, path string) (*signing.Key, error) {
+	keychain := signing.Keychain{
+		AgentSocket: os.Getenv("SSH_AUTH_SOCK"),
+		Passphrase:  func() ([]byte, error) { return passphrase(ctx, "Passphrase for "+path) },
+	}
 	return readKeyFile(path, keychain.Open, "give a private key: fpm's, OpenSSH's or cosign's; or a public one whose private half is in ssh-agent")
 }
 
-// passphrase asks only on a terminal.
-func passphrase(question string) ([]byte, error) {
-	for _, variable := range []string{"FPM_PASSPHRASE", "COSIGN_PASSWORD"} {
-		if text, set := os.LookupEnv(variable); set {
-			return []byte(text), nil
-		}
-	}
-	if !isTerminal() {
-		return nil, errors.New("a passphrase is needed: set FPM_PASSPHRASE, or run this on a terminal")
-	}
-	fmt.Fprint(os.Stderr, plain(question), ": ")
-	defer fmt.Fprintln(os.Stderr)
-	return term.ReadPassword(int(os.Stdin.Fd()))
-}
-
-func newPassphrase() ([]byte, error) {
-	first, err := passphrase("New passphrase")
+func newPassphrase(ctx context.Context) ([]byte, error) {
+	first, err := passphrase(ctx, "New passphrase")
 	if err != nil {
 		return nil, fault.Usage.Errorf("%v", err)
 	}
-	if second, err := passphrase("The same again"); err != nil || len(first) == 0 || !bytes.Equal(first, second) {
+	second, err := passphrase(ctx, "The same again")
+	if err != nil || len(first) == 0 || !bytes.Equal(first, second) {
 		return nil, fault.Refused.Errorf("the passphrase is empty, or the two differ").Hintf("try again")
 	}
 	return first, nil

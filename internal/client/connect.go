@@ -101,8 +101,39 @@ func openFolder(ctx context.Context, options *Options, genesis func(events.Publi
 	return connect(ctx, archive.Conn, location, *options, archive.Close)
 }
 
+// Unlocked lets other commands use the archive's folder while wait runs. The client keeps its checkpoint, so what
+// it signs afterwards is still judged by what it had seen. Nothing else may use the client meanwhile, and after an
+// error it can only be closed.
+func (c *Client) Unlocked(ctx context.Context, wait func() error) error {
+	if c.Tree != nil || c.IsRemote() {
+		return wait()
+	}
+	release := c.release
+	c.release = func() error { return nil }
+	if err := release(); err != nil {
+		return err
+	}
+	if err := wait(); err != nil {
+		return err
+	}
+	archive, err := folder.Open(ctx, c.location, folder.Options{Log: c.options.Log})
+	if err != nil {
+		return err
+	}
+	c.use(archive.Conn, archive.Close)
+	c.conn.Saw(c.Checkpoint().Size)
+	return nil
+}
+
+// use makes the client talk through a connection, which release gives up.
+func (c *Client) use(conn *api.Conn, release func() error) {
+	c.conn, c.release = conn, release
+	c.source = serviceSource{conn, filepath.Join(c.options.Home, "downloads")}
+}
+
 func connect(ctx context.Context, conn *api.Conn, location string, options Options, release func() error) (*Client, error) {
-	c := &Client{conn: conn, source: serviceSource{conn, filepath.Join(options.Home, "downloads")}, location: location, options: options, release: release}
+	c := &Client{location: location, options: options}
+	c.use(conn, release)
 	if err := c.greet(ctx); err != nil {
 		return nil, errors.Join(err, release())
 	}
