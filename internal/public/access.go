@@ -1,0 +1,48 @@
+package public
+
+import (
+	"io/fs"
+	"os"
+
+	"example.com/fpm/internal/fault"
+)
+
+// The permissions of everyone but the owner.
+const (
+	othersAll  fs.FileMode = 0o077
+	othersRead fs.FileMode = 0o055
+)
+
+// SetAccess lets the machine's other users read the tree, or keeps them out. The mode of its top folder decides
+// alone, so the change is one step however large the tree is. It makes that folder if there is none.
+func (d Dir) SetAccess(isPublic bool) error {
+	if err := os.MkdirAll(d.Path, 0o700); err != nil {
+		return err
+	}
+	if !isPublic {
+		return KeepOthersOut(d.Path)
+	}
+	info, err := os.Stat(d.Path)
+	if err != nil || info.Mode()&othersRead == othersRead {
+		return err
+	}
+	if err := os.Chmod(d.Path, info.Mode()|othersRead); err != nil && !os.IsPermission(err) {
+		return err
+	}
+	return nil // whoever owns the folder decides who reads it
+}
+
+// KeepOthersOut closes a folder to all but its owner. It looks at the result, since some file systems ignore modes.
+func KeepOthersOut(dir string) error {
+	info, err := os.Stat(dir)
+	if err != nil || info.Mode()&othersAll == 0 {
+		return err
+	}
+	_ = os.Chmod(dir, info.Mode()&^othersAll)
+	info, err = os.Stat(dir)
+	if err != nil || info.Mode()&othersAll == 0 {
+		return err
+	}
+	return fault.Refused.Errorf("the archive is for its members, and %s cannot be closed to other users", dir).
+		Hintf("use a folder that you own, on a file system that keeps permissions")
+}
