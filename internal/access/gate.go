@@ -61,6 +61,8 @@ type Gate struct {
 	// Token makes its holder the operator. It lies in the archive's folder.
 	Token  string
 	Limits Limits
+	// ReadOnly, if set, is the answer to every request that would change the archive.
+	ReadOnly error
 
 	roster   atomic.Pointer[Roster]
 	mu       sync.Mutex
