@@ -109,6 +109,18 @@ func start(ts *testscript.TestScript, mode string, args []string) {
 	}
 }
 
+// withOwnersToken gives the address of a folder's plain HTTP server the token that lets the folder's owner read.
+func withOwnersToken(site, dir string) string {
+	if !strings.HasPrefix(site, "http://") {
+		return site
+	}
+	home := synthetic.Must(os.MkdirTemp("", "fpm-link-"))
+	defer os.RemoveAll(home)
+	link := exec.Command(binary, "link", "--tree", "--archive", dir)
+	link.Env = []string{"FPM_HOME=" + home}
+	return strings.TrimRight(string(synthetic.Must(link.Output())), "/\n")
+}
+
 func writeTable(ts *testscript.TestScript, _ bool, args []string) {
 	table := synthetic.Table{Seed: synthetic.Must(strconv.ParseUint(args[1], 10, 64)), Columns: document.Object{}, Sidecar: document.Object{}}
 	for _, arg := range args[2:] {

@@ -12,6 +12,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/folder"
@@ -70,6 +71,14 @@ func (a *Archive) Options(member string) client.Options {
 func (a *Archive) Serve() *Archive {
 	a.Server = synthetic.Must(folder.Open(context.Background(), a.Dir, folder.Options{Listen: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}, Log: quiet}))
 	return a
+}
+
+// Link is a bare connection to the served archive, as its operator.
+func (a *Archive) Link() *api.Link {
+	other := synthetic.Must(folder.Open(context.Background(), a.Dir, folder.Options{Log: quiet}))
+	link := synthetic.Must(other.Conn.Link())
+	synthetic.Must(0, other.Conn.Login(context.Background(), link))
+	return link
 }
 
 // Stop ends Serve.

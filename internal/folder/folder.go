@@ -49,6 +49,8 @@ type Options struct {
 	restoring bool
 	Witnesses []*witness.Witness
 	Log       *slog.Logger
+
+	allowPlain bool // TLS is offered, and not demanded
 }
 
 // Archive is an open folder.
