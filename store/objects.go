@@ -140,7 +140,7 @@ func (w *packWriter) flush(ctx context.Context) error {
 	if len(w.pieces) == 0 {
 		return nil
 	}
-	ack, err := w.store.js.Publish(ctx, objectSubject, w.pack)
+	ack, err := w.store.publish(ctx, objectStream, objectSubject, w.pack)
 	if err != nil {
 		return err
 	}

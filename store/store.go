@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -33,6 +34,12 @@ type Store struct {
 	// cluster is set if the streams are replicated.
 	cluster *cluster
 	small   smallPuts
+
+	// disk is set if the streams are in this process. Each request to them holds restarting shared, and restart holds
+	// it exclusively, so that a stream that is closing is never taken for a damaged one.
+	disk       Disk
+	restarting sync.RWMutex
+	failed     failures
 }
 
 // Create makes the streams if they are not there.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -26,16 +27,23 @@ const (
 
 const maxConnections = 10_000
 
+// JetStream's limits are explicit, because the defaults follow the free disk space at each start.
+const (
+	maxStore  = 1 << 60
+	maxMemory = 1 << 20
+)
+
 // embedded is a nats-server inside this process.
 type embedded struct {
 	*server.Server
+	dir      string // the archive's folder, if the streams are there
 	password string
 	gate     *access.Gate
 }
 
 // startNATS runs JetStream on dir unless that is empty, and listens only if an address is given.
 func startNATS(dir string, o Options) (*embedded, error) {
-	e := &embedded{password: rand.Text(), gate: o.Gate}
+	e := &embedded{dir: dir, password: rand.Text(), gate: o.Gate}
 	options := &server.Options{
 		ServerName:  "fpm-" + rand.Text(),
 		DontListen:  o.Listen == nil,
@@ -49,9 +57,9 @@ func startNATS(dir string, o Options) (*embedded, error) {
 		JetStream:   dir != "",
 		StoreDir:    dir,
 		SyncAlways:  true, // the default syncs every two minutes, after the acknowledgement
-		// Explicit, because the default follows the free disk space at each start.
-		JetStreamMaxStore:          1 << 60,
-		JetStreamMaxMemory:         1 << 20,
+
+		JetStreamMaxStore:          maxStore,
+		JetStreamMaxMemory:         maxMemory,
 		DisableJetStreamBanner:     true,
 		NoSystemAccount:            true,
 		Accounts:                   []*server.Account{server.NewAccount(storeAccount), server.NewAccount(clientAccount)},
@@ -118,6 +126,42 @@ func (e *embedded) connect(account string) (*nats.Conn, error) {
 func (e *embedded) stop() {
 	e.Shutdown()
 	e.WaitForShutdown()
+}
+
+// Dir implements store.Disk.
+func (e *embedded) Dir() string {
+	return filepath.Join(e.dir, streamsFolder, storeAccount, "streams")
+}
+
+// WriteError implements store.Disk.
+func (e *embedded) WriteError() error {
+	health := e.Healthz(&server.HealthzOptions{})
+	if health.Error != "" {
+		return errors.New(health.Error)
+	}
+	return nil
+}
+
+// Restart implements store.Disk. It restarts JetStream alone, so that clients keep their connections.
+func (e *embedded) Restart(whileClosed func() error) error {
+	account, err := e.LookupAccount(storeAccount)
+	if err != nil {
+		return err
+	}
+	if account.JetStreamEnabled() {
+		if err := account.DisableJetStream(); err != nil {
+			return err
+		}
+	}
+	failure := whileClosed()
+	// JetStream shuts itself down when it is denied a file.
+	if !e.JetStreamEnabled() {
+		config := &server.JetStreamConfig{StoreDir: e.dir, MaxStore: maxStore, MaxMemory: maxMemory, SyncAlways: true}
+		if err := e.EnableJetStream(config); err != nil {
+			return errors.Join(failure, err)
+		}
+	}
+	return errors.Join(failure, account.EnableJetStream(nil, nil))
 }
 
 // natsLogger passes on what an operator needs, and keeps a fatal error for the caller instead of exiting.
