@@ -20,7 +20,8 @@ import (
 
 // keyring is the log key's file, and beside it the one that waits to take over.
 type keyring struct {
-	path string
+	path   string
+	served bool // clients may have other servers to turn to
 
 	mu     sync.Mutex
 	signer store.Signer
@@ -63,8 +64,17 @@ func (k *keyring) find(public events.PublicKey) (key *signing.Key, path string) 
 	return nil, ""
 }
 
-var errNoLogKey = fault.Integrity.Errorf("the archive's log key is missing or not its own, so it can only be read").
-	Hintf("put log.key back in the archive's folder from your backup")
+// missing is the failure to sign. A server is only unavailable, so that its clients try the next one. A command on a
+// folder has nowhere else to go, and trying again would not help it.
+func (k *keyring) missing() error {
+	const code = "no-log-key"
+	if k.served {
+		return fault.Unavailable.Errorf("this server lacks the log key that is in force, so it can only be read").WithCode(code).
+			Hintf("use another server, or have its operator copy that key into its folder as log.key.next; it needs no restart")
+	}
+	return fault.Integrity.Errorf("the archive's log key is missing or not its own, so it can only be read").WithCode(code).
+		Hintf("put the newest log.key from your backup at %s", k.path)
+}
 
 // signerFor returns the signer for the log key that an archive has in force.
 func (k *keyring) signerFor(archive ledger.Archive) (store.Signer, error) {
@@ -75,7 +85,7 @@ func (k *keyring) signerFor(archive ledger.Archive) (store.Signer, error) {
 	}
 	key, _ := k.find(archive.LogKey())
 	if key == nil {
-		return store.Signer{}, errNoLogKey
+		return store.Signer{}, k.missing()
 	}
 	verifier, err := replay.Verifier(archive.ID, archive.LogKeys)
 	if err == nil {
