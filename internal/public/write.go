@@ -76,10 +76,14 @@ func (d Dir) Place(staged, name string) error {
 			err = durable.SyncDir(filepath.Dir(d.at(dir)))
 		}
 	}
-	if err == nil && d.Durable {
-		err = durable.SyncDir(filepath.Dir(target))
+	if err != nil {
+		_ = os.Remove(staged) // it would keep a full disk full
+		return err
 	}
-	return err
+	if d.Durable {
+		return durable.SyncDir(filepath.Dir(target))
+	}
+	return nil
 }
 
 // Write puts a small file into the tree.
