@@ -81,12 +81,18 @@ type Standing struct {
 	Successor  string        `json:"successor"`
 	Doubts     int           `json:"doubts"`            // things that revoked keys had a hand in
 	Disputes   int           `json:"disputes,omitzero"` // that are open
+	Redacted   bool          `json:"redacted,omitzero"` // the table's bytes are erased; a log under rules 1 may leave this out
 }
 
 // StandingOf describes a submission that was read at a size of the log.
 func StandingOf(state *projections.State, s ledger.Submission, size int64) Standing {
 	v := state.View(s, size)
-	return Standing{s.ID, s.Table, v.Status, v.Admission, v.Current, v.Reason, v.Successor, len(s.Standing.Doubts), len(s.Standing.Disputes)}
+	redaction := state.Redaction(s.Table)
+	return Standing{
+		Submission: s.ID, Table: s.Table, Status: v.Status, Admission: v.Admission, Current: v.Current,
+		Reason: v.Reason, Successor: v.Successor, Doubts: len(s.Standing.Doubts), Disputes: len(s.Standing.Disputes),
+		Redacted: redaction != 0 && redaction < size,
+	}
 }
 
 // heading can never start a checkpoint of the archive.
