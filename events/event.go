@@ -55,6 +55,7 @@ type Predicate struct {
 	Spec      *Spec         `json:"spec,omitzero"`
 	Submit    *Submit       `json:"submit,omitzero"`
 	Supersede *Supersede    `json:"supersede,omitzero"`
+	Upgrade   *Upgrade      `json:"upgrade,omitzero"`
 	Withdraw  *Withdraw     `json:"withdraw,omitzero"`
 }
 
@@ -81,7 +82,7 @@ func (p *Predicate) body() body {
 		{p.Review, p.Review != nil}, {p.Withdraw, p.Withdraw != nil}, {p.Supersede, p.Supersede != nil},
 		{p.Reinstate, p.Reinstate != nil}, {p.Policy, p.Policy != nil}, {p.Key, p.Key != nil},
 		{p.Settings, p.Settings != nil}, {p.Redact, p.Redact != nil}, {p.Attest, p.Attest != nil}, {p.Spec, p.Spec != nil},
-		{p.Dispute, p.Dispute != nil}, {p.Login, p.Login != nil},
+		{p.Dispute, p.Dispute != nil}, {p.Login, p.Login != nil}, {p.Upgrade, p.Upgrade != nil},
 	} {
 		if candidate.set {
 			if found != nil {

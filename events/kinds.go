@@ -17,6 +17,7 @@ const (
 	KindSpec      Kind = "spec"
 	KindKey       Kind = "key"
 	KindSettings  Kind = "settings"
+	KindUpgrade   Kind = "upgrade"
 	KindRedact    Kind = "redact"
 	KindPolicy    Kind = "policy"
 	KindSubmit    Kind = "submit"

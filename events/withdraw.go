@@ -1,7 +1,6 @@
 package events
 
 import (
-	"cmp"
 	"slices"
 
 	"example.com/fpm/internal/fault"
@@ -12,10 +11,13 @@ type Withdraw struct {
 	Ban      Ban    `json:"ban"`
 	Imported bool   `json:"imported,omitzero"` // an admin passes on what another dataset says
 	Reason   string `json:"reason"`
-	// Rows are the bad rows of one table, if the rest are sound.
+	// Rows are the bad rows of the first subject, whose other rows are sound. Any further subjects are copies that have
+	// a bad row. Only their bytes are banned, so that the sound rows may return.
 	Rows RowList `json:"rows,omitempty"`
 	// Selection names the submissions in place of the subjects, which could not be so many.
 	Selection Selection `json:"selection,omitempty"`
+	// Spared names the live copies that the signer knows of and leaves standing.
+	Spared Selection `json:"spared,omitempty"`
 }
 
 func (*Withdraw) kind() Kind { return KindWithdraw }
@@ -25,11 +27,18 @@ func (w *Withdraw) validate(subjects []Subject) error {
 	if len(w.Selection) > 0 {
 		named = slices.Equal(subjects, w.Selection.Subjects()) && w.Selection.Numbers() != nil
 	}
-	if len(w.Rows) > 0 && (len(subjects) != 1 || subjects[0].Name != AboutSubmission || w.Ban != BanMeasurements) {
-		return fault.Refused.Errorf("bad rows can be named only for one submission, whose measurements are banned").Hintf("name one, and leave out --ban")
+	if len(w.Rows) > 0 && (subjects[0].Name != AboutSubmission || w.Ban != BanMeasurements) {
+		return fault.Refused.Errorf("bad rows can be named only for one submission, whose measurements are banned").
+			Hintf("name one, and leave out --ban")
 	}
 	if !named || !slices.Contains(Bans, w.Ban) {
 		return malformed("a withdrawal names distinct submissions or tables, and a ban from %v", Bans)
 	}
-	return cmp.Or(w.Rows.validate(), checkReason(w.Reason, true))
+	if len(w.Spared) > 0 && w.Spared.Numbers() == nil {
+		return malformed("a withdrawal spares a selection of submissions")
+	}
+	if err := w.Rows.validate(); err != nil {
+		return err
+	}
+	return checkReason(w.Reason, true)
 }

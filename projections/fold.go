@@ -9,17 +9,21 @@ import (
 	"example.com/fpm/store"
 )
 
-// Decide asks what the event would change if it were logged next, at the given time.
+// Decide asks what a new event would change if it were logged next, at the given time.
 func (s *State) Decide(event *events.Event, time int64) (ledger.Change, error) {
+	return s.decide(event, ledger.Position{Index: s.Tree.Size(), Time: time, IsNew: true})
+}
+
+func (s *State) decide(event *events.Event, at ledger.Position) (ledger.Change, error) {
 	if index, found := s.IndexOf(event.ID); found {
 		return ledger.Change{Repeats: &index}, nil
 	}
-	return ledger.Decide(s, event, ledger.Position{Index: s.Tree.Size(), Time: time})
+	return ledger.Decide(s, event, at)
 }
 
 // Replay folds in the next entry of a log, which is a fault in the log unless the rules accept it.
 func (s *State) Replay(entry store.Entry, event *events.Event) error {
-	change, err := s.Decide(event, entry.Leaf.Time)
+	change, err := s.decide(event, ledger.Position{Index: s.Tree.Size(), Time: entry.Leaf.Time})
 	switch {
 	case entry.Index != s.Tree.Size():
 		err = fault.Integrity.Errorf("it stands where event %d is due", s.Tree.Size())

@@ -12,7 +12,7 @@ import (
 )
 
 func (s *State) recordGovernance(event *events.Event, index int64, change ledger.Change) {
-	if len(change.Members) > 0 || event.Settings != nil {
+	if len(change.Members) > 0 || event.Settings != nil || event.Upgrade != nil {
 		s.summary.LastGovernance = index
 	}
 	if size := event.FileSize(); size > 0 {
@@ -43,6 +43,8 @@ func (s *State) recordGovernance(event *events.Event, index int64, change ledger
 		if root := event.Settings.TrustedRoot; len(root) > 0 {
 			s.tx.Put(texts, new(digest.Of(root))[:], root)
 		}
+		governance.Put(s.tx, kv.Number(index), "")
+	case event.Upgrade != nil:
 		governance.Put(s.tx, kv.Number(index), "")
 	case event.Member != nil && event.Member.Recovery, event.Member != nil && slices.Contains(event.Member.Roles, events.Admin):
 		governance.Put(s.tx, kv.Number(index), adminMark+event.Member.Name)

@@ -7,7 +7,7 @@ import (
 )
 
 // Layout must change with any record or table, here or in package store, so that an older file is rebuilt.
-const Layout = "4"
+const Layout = "5"
 
 // logged is what is kept of every event.
 type logged struct {
@@ -63,6 +63,8 @@ var (
 
 func summaryFields(c *kv.Codec, s *summary) {
 	kv.Digest(c, &s.Archive.ID)
+	kv.Int(c, &s.Archive.Rules)
+	kv.Int(c, &s.Archive.RulesSet)
 	kv.List(c, &s.Archive.LogKeys, func(c *kv.Codec, k *events.LogKey) {
 		kv.Int(c, &k.From)
 		kv.Bytes(c, &k.Key)
@@ -98,6 +100,7 @@ func memberFields(c *kv.Codec, m *ledger.Member) {
 		kv.Text(c, &k.Identity.Subject)
 		kv.Int(c, &k.Retired)
 		kv.Int(c, &k.RevokedFrom)
+		kv.Int(c, &k.Suspended)
 	})
 	kv.List(c, &m.Changes, signatureFields)
 	kv.List(c, &m.Doubts, kv.Text)
@@ -173,6 +176,7 @@ func standingFields(c *kv.Codec, s *ledger.Standing) {
 	kv.Text(c, &s.Ban)
 	kv.Int(c, &s.Successor)
 	kv.List(c, &s.Replaces, kv.Int)
+	kv.List(c, &s.SparedFrom, kv.Int)
 	rowFields(c, &s.BadRows)
 	kv.List(c, &s.Disputes, func(c *kv.Codec, d *ledger.Dispute) {
 		kv.Int(c, &d.Index)

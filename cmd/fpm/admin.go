@@ -17,7 +17,7 @@ import (
 
 func (a *app) admin() *cobra.Command {
 	return family("admin", "Show and change the archive's settings; second an act; recover the admins",
-		a.adminShow(), a.adminSet(), a.adminApprove(), a.adminRotate(), a.adminRecover())
+		a.adminShow(), a.adminSet(), a.adminApprove(), a.adminRotate(), a.adminRecover(), a.adminUpgrade())
 }
 
 type pendingAct struct {

@@ -29,6 +29,8 @@ type HelloRequest struct{ Key events.Credential }
 type HelloReply struct {
 	Genesis     []byte // the bundle
 	Checkpoint  []byte
+	Rules       int64 // the version of the ledger rules in force
+	Time        int64 // of the last event, in Unix milliseconds
 	TrustedRoot digest.Digest
 	Member      ledger.Member // the owner of the key, if it has one
 }

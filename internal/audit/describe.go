@@ -56,6 +56,8 @@ func summarise(e *events.Event) string {
 		return fmt.Sprintf("retired key %s of %s", first, e.Key.Member)
 	case e.Settings != nil:
 		return "set " + summariseSettings(e.Settings)
+	case e.Upgrade != nil:
+		return fmt.Sprintf("upgraded the archive to version %d of the ledger rules", e.Upgrade.Rules)
 	case e.Redact != nil:
 		return "redacted " + mention(e.Subjects)
 	case e.Member != nil:

@@ -33,7 +33,17 @@ func (c *Client) MayImport(ctx context.Context) error {
 
 // SetSettings changes the settings that are given.
 func (c *Client) SetSettings(ctx context.Context, settings events.Settings) (Receipt, error) {
-	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Settings: &settings}, Subjects: []events.Subject{events.About(events.AboutArchive, c.ID)}}, nil)
+	return c.publishAboutArchive(ctx, events.Predicate{Settings: &settings})
+}
+
+// Upgrade moves the archive to the newest ledger rules.
+func (c *Client) Upgrade(ctx context.Context) (Receipt, error) {
+	return c.publishAboutArchive(ctx, events.Predicate{Upgrade: &events.Upgrade{Rules: ledger.Version}})
+}
+
+func (c *Client) publishAboutArchive(ctx context.Context, predicate events.Predicate) (Receipt, error) {
+	subjects := []events.Subject{events.About(events.AboutArchive, c.ID)}
+	return c.Publish(ctx, &events.Event{Predicate: predicate, Subjects: subjects}, nil)
 }
 
 // RotateLogKey has the server make a new log key, and puts that in force.

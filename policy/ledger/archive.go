@@ -11,6 +11,8 @@ import (
 // Archive holds the facts about the archive as a whole. Its ID is zero before genesis.
 type Archive struct {
 	ID             digest.Digest
+	Rules          int64           // the version of the ledger rules in force
+	RulesSet       int64           // the index of the last upgrade
 	LogKeys        []events.LogKey // oldest first
 	RecoveryKey    events.PublicKey
 	TrustedRoot    digest.Digest
@@ -47,7 +49,11 @@ type Key struct {
 	events.Credential
 	Retired     int64 // the index of the event that ended its use, or 0
 	RevokedFrom int64 // the index from which its signatures are not to be trusted, or 0
+	Suspended   int64 // the index of the event since which its enrolment waits to be confirmed, or 0
 }
+
+// IsUsable reports whether the key may sign and log in now.
+func (k Key) IsUsable() bool { return k.Retired == 0 && k.Suspended == 0 }
 
 // Signature says who signed the event at an index, and when.
 type Signature struct {
@@ -77,7 +83,7 @@ func (m Member) Restated() events.Member {
 func (m Member) lastChange() int64 { return m.Changes[len(m.Changes)-1].Index }
 
 func (m Member) isUsableAdmin() bool {
-	return m.Has(events.Admin) && slices.ContainsFunc(m.Keys, func(key Key) bool { return key.Retired == 0 })
+	return m.Has(events.Admin) && slices.ContainsFunc(m.Keys, Key.IsUsable)
 }
 
 // FoldName gives the form in which the names of members and organisations are compared.

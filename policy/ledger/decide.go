@@ -13,6 +13,7 @@ import (
 type Position struct {
 	Index int64
 	Time  int64 // Unix milliseconds
+	IsNew bool  // the event asks to be logged, and is not being replayed
 }
 
 // Change is the new value of everything that an event alters.
@@ -36,6 +37,7 @@ type decision struct {
 	event   *events.Event
 	index   int64
 	time    int64
+	isNew   bool
 	signer  Member
 	key     int  // the signer's
 	byAdmin bool // the event is an act that takes the admin threshold
@@ -44,7 +46,7 @@ type decision struct {
 
 // Decide applies the rules to an event whose signature has been checked.
 func Decide(state State, event *events.Event, at Position) (Change, error) {
-	d := &decision{state: state, event: event, index: at.Index, time: at.Time, Change: Change{Archive: state.Archive()}}
+	d := &decision{state: state, event: event, index: at.Index, time: at.Time, isNew: at.IsNew, Change: Change{Archive: state.Archive()}}
 	if event.Genesis != nil {
 		err := d.genesis()
 		return d.Change, err
@@ -66,6 +68,8 @@ func (d *decision) apply() (Change, error) {
 		err = d.changeKey()
 	case events.KindSettings:
 		err = d.settings()
+	case events.KindUpgrade:
+		err = d.upgrade()
 	case events.KindRedact:
 		err = d.redact()
 	case events.KindMember:
@@ -89,7 +93,7 @@ func (d *decision) apply() (Change, error) {
 	case events.KindReinstate:
 		err = d.reinstate()
 	default:
-		err = refuse("version %d of the rules has no %q event", Version, d.event.Kind())
+		err = refuse("version %d of the rules has no %q event", d.Archive.Rules, d.event.Kind())
 	}
 	if d.Repeats != nil {
 		return Change{Repeats: d.Repeats}, err

@@ -93,9 +93,17 @@ func file(role string, n int) events.Subject {
 	return events.Subject{Name: role, Digest: events.Digests{SHA256: hash(role, n), BLAKE3: hash(n)}, Annotations: events.Annotations{Role: role}}
 }
 
+func (a *archive) submission(lab string, table, sidecar int) *events.Event {
+	facts := events.Facts{
+		Configuration: hash("configuration", table%2), Fingerprint: hash("measurements", table/2),
+		Identity: []byte("{}"), Origin: []byte("{}"), Rows: events.Rows{Decode: 3},
+	}
+	predicate := events.Predicate{Submit: &events.Submit{Facts: facts}}
+	return a.draft(lab, predicate, file(events.RoleTable, table), file(events.RoleSidecar, sidecar))
+}
+
 func (a *archive) submit(lab string, table, sidecar int) error {
-	facts := events.Facts{Configuration: hash("configuration", table%2), Fingerprint: hash("measurements", table/2), Identity: []byte("{}"), Origin: []byte("{}")}
-	return a.do(lab, events.Predicate{Submit: &events.Submit{Facts: facts}}, file(events.RoleTable, table), file(events.RoleSidecar, sidecar))
+	return a.send(a.submission(lab, table, sidecar))
 }
 
 func (a *archive) about(numbers ...int) (subjects []events.Subject) {

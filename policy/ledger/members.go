@@ -11,14 +11,16 @@ func (d *decision) genesis() error {
 	if d.index != 0 {
 		return refuse("this is archive %s, and it has its genesis event already", d.Archive.ID).Hintf("start another archive in a new folder")
 	}
-	if g.Rules != Version {
-		return refuse("the archive follows version %d of the ledger rules, and this fpm knows version %d", g.Rules, Version).
-			Hintf("upgrade fpm")
+	if g.Rules < 1 || g.Rules > Version {
+		return unknownRules(g.Rules)
 	}
 	if signer.Is(events.Credential{Key: g.RecoveryKey}) {
 		return errSharedRecoveryKey
 	}
-	d.Archive = Archive{ID: d.event.ID, LogKeys: []events.LogKey{{Key: g.LogKey}}, RecoveryKey: g.RecoveryKey, Quorum: g.Quorum, AdminThreshold: 1}
+	d.Archive = Archive{
+		ID: d.event.ID, Rules: g.Rules, LogKeys: []events.LogKey{{Key: g.LogKey}},
+		RecoveryKey: g.RecoveryKey, Quorum: g.Quorum, AdminThreshold: 1,
+	}
 	first := d.editMember(Member{Name: signer.Member, Org: g.Org, Roles: []events.Role{events.Admin}, Keys: []Key{{Credential: signer.Credential}}})
 	first.Changes = []Signature{d.signature()}
 	return nil

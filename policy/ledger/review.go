@@ -55,11 +55,14 @@ func (d *decision) review() error {
 	return nil
 }
 
-// isFrom reports whether the signer belongs to the submission's organisation, as it was or as the submitter's is now.
-func (d *decision) isFrom(s *Submission) bool {
+// belongsTo reports whether a member is of the submission's organisation, as it was or as the submitter's is now.
+func (d *decision) belongsTo(member Member, s *Submission) bool {
 	submitter, _ := d.state.Member(s.Submitter)
-	return SameName(d.signer.Org, s.Org) || SameName(d.signer.Org, submitter.Org)
+	return SameName(member.Org, s.Org) || SameName(member.Org, submitter.Org)
 }
+
+// isFrom is belongsTo for the signer.
+func (d *decision) isFrom(s *Submission) bool { return d.belongsTo(d.signer, s) }
 
 func (d *decision) independentOf(s *Submission, action string) error {
 	if !d.isFrom(s) {

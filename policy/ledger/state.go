@@ -1,16 +1,14 @@
 // Package ledger decides who may do what, and what each event changes. It reads no clock, disk or network,
 // so the server, a rebuild and an auditor years later all reach the same verdict.
 //
-// These are version 1 of the rules. A change that would alter the outcome of any logged event needs a new version.
+// Each event is decided under the version of the rules that the archive had at its time. A change that would alter the
+// outcome of any logged event needs a new version.
 package ledger
 
 import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 )
-
-// Version is the version of the rules that genesis records.
-const Version = 1
 
 // State is what the log has established before an event.
 type State interface {
@@ -113,23 +111,24 @@ func (s *Submission) Ref() string { return s.Subject().Digest.SHA256.Short() }
 
 // Standing is the part of a submission that later events change.
 type Standing struct {
-	Changed   int64 // the index of the last event that changed it
-	Opened    int64 // the index of the submit event, or of the last reinstatement
-	Ended     int64 // the index of the withdrawal or supersession
-	Status    Status
-	Current   bool
-	Tier      events.Tier // set while it is reviewed, and kept when it ends
-	Verdicts  []Verdict   // each reviewer's latest, in log order
-	Votes     []Vote      // for a successor, while they fall short of the quorum
-	Reason    string
-	EndedBy   string
-	EndedKey  int
-	Ban       events.Ban
-	Successor Number
-	Replaces  []Number
-	Doubts    []string       // what revoked keys had a hand in
-	BadRows   events.RowList // named by its withdrawal
-	Disputes  []Dispute      // those that are open
+	Changed    int64 // the index of the last event that changed it
+	Opened     int64 // the index of the submit event, or of the last reinstatement
+	Ended      int64 // the index of the withdrawal or supersession
+	Status     Status
+	Current    bool
+	Tier       events.Tier // set while it is reviewed, and kept when it ends
+	Verdicts   []Verdict   // each reviewer's latest, in log order
+	Votes      []Vote      // for a successor, while they fall short of the quorum
+	Reason     string
+	EndedBy    string
+	EndedKey   int
+	Ban        events.Ban
+	Successor  Number
+	Replaces   []Number
+	Doubts     []string       // what revoked keys had a hand in
+	BadRows    events.RowList // named by its withdrawal
+	Disputes   []Dispute      // those that are open
+	SparedFrom []Number       // the banned submissions that it is a known copy of, and was left standing beside
 }
 
 // Verdict is one reviewer's word on a submission.

@@ -12,7 +12,7 @@ import (
 // Foresee is Decide for a submit event that is not signed. It leaves out the signer's role, and what turns on the
 // signer if that is the zero Member.
 func Foresee(state State, event *events.Event, signer Member) error {
-	d := &decision{state: state, event: event, signer: signer, Change: Change{Archive: state.Archive()}}
+	d := &decision{state: state, event: event, signer: signer, isNew: true, Change: Change{Archive: state.Archive()}}
 	if err := d.notRedacted(); err != nil {
 		return err
 	}

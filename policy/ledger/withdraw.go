@@ -1,12 +1,16 @@
 package ledger
 
 import (
-	"cmp"
-	"iter"
 	"slices"
 
 	"example.com/fpm/events"
 )
+
+// terms are what a withdrawal forbids of one submission.
+type terms struct {
+	ban     events.Ban
+	badRows events.RowList
+}
 
 func (d *decision) withdraw() error {
 	w := d.event.Withdraw
@@ -17,111 +21,183 @@ func (d *decision) withdraw() error {
 	if err := d.needOrImports(role, "withdraw", w.Imported); err != nil {
 		return err
 	}
-	var done *Submission
-	for named, err := range d.named() {
-		var s *Submission
-		if err == nil {
-			s, err = d.withdrawalTarget(named)
+	if len(w.Spared) > 0 || (len(w.Rows) > 0 && len(d.event.Subjects) > 1) {
+		if err := d.needRules2("sparing a copy, or naming one beside bad rows,"); err != nil {
+			return err
 		}
+	}
+	targets, err := d.withdrawalTargets()
+	if err != nil {
+		return err
+	}
+	for i, s := range targets {
+		asked := terms{w.Ban, w.Rows}
+		if i > 0 && len(w.Rows) > 0 {
+			asked = terms{ban: events.BanBytes}
+		}
+		if err := d.withdrawOne(s, asked); err != nil {
+			return err
+		}
+	}
+	ended := slices.Clone(d.Submissions)
+	if len(ended) == 0 {
+		return d.repeats(targets[len(targets)-1].Standing.Ended)
+	}
+	if err := d.spare(ended); err != nil {
+		return err
+	}
+	return d.leavesNoCopy(ended)
+}
+
+// withdrawalTargets returns what a withdrawal names. A digest that the archive has never seen comes with no number.
+func (d *decision) withdrawalTargets() ([]*Submission, error) {
+	if selection := d.event.Withdraw.Selection; len(selection) > 0 {
+		return d.selected(selection)
+	}
+	var targets []*Submission
+	for _, subject := range d.event.Subjects {
+		s, err := d.target(subject)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		standing := &s.Standing
-		if standing.Status == Withdrawn && standing.Ban == w.Ban && slices.Equal(standing.BadRows, w.Rows) && standing.Reason == w.Reason && standing.EndedBy == d.signer.Name {
-			done = s
-			continue
+		if s == nil {
+			s = &Submission{Table: subject.Digest.SHA256}
 		}
-		// A withdrawn submission can be withdrawn again only to ban more, or to name other rows.
-		otherRows := standing.Ban == w.Ban && !slices.Equal(standing.BadRows, w.Rows)
-		if standing.Status == Superseded || (standing.Status == Withdrawn && standing.Ban.Covers(w.Ban) && !otherRows) {
-			return d.hasEnded(s)
+		targets = append(targets, s)
+	}
+	return targets, nil
+}
+
+func (d *decision) selected(selection events.Selection) ([]*Submission, error) {
+	var all []*Submission
+	for _, n := range selection.Numbers() {
+		if Number(n) > d.Archive.Submissions {
+			return nil, refuse("the archive has no submission with the number %d", n).Hintf("%s", signAgain)
 		}
-		if standing.Opened != d.index {
-			if err := d.fresh(standing.Opened, s.String()); err != nil {
-				return err
-			}
-		}
-		d.end(s, Withdrawn, w.Reason, w.Ban)
-		standing.BadRows = w.Rows
-		if err := hasRows(s, w.Rows); err != nil {
+		all = append(all, d.read(Number(n)))
+	}
+	return all, nil
+}
+
+// withdrawOne changes nothing if the signer has withdrawn the submission already, on the same terms.
+func (d *decision) withdrawOne(s *Submission, asked terms) error {
+	if err := d.mayWithdraw(s, asked.ban); err != nil {
+		return err
+	}
+	if s.Number == 0 {
+		d.create(s)
+	}
+	if d.hasWithdrawn(s, asked) {
+		return nil
+	}
+	if err := d.mayEndAgain(s, asked); err != nil {
+		return err
+	}
+	if s.Index != d.index {
+		if err := d.fresh(s.Standing.Opened, s.String()); err != nil {
 			return err
 		}
 	}
-	if len(d.Submissions) == 0 {
-		return d.repeats(done.Standing.Ended)
+
+	earlier := s.Standing
+	keepsCause := d.underRules2() && d.wasEndedByAnother(s) && !d.mayOverrule(s)
+	d.end(s, Withdrawn, d.event.Withdraw.Reason, asked.ban)
+	s.Standing.BadRows = asked.badRows
+	if keepsCause {
+		// The signer only adds to the ban. The ending stays the other's, so that the signer cannot weaken it later.
+		s.Standing.Reason, s.Standing.EndedBy, s.Standing.EndedKey = earlier.Reason, earlier.EndedBy, earlier.EndedKey
 	}
-	for _, s := range d.Submissions {
-		if hit := d.hitByBan(s); hit != nil {
-			return refuse("banning the %s of %s would also hit submission %s from %s, which is %s",
-				w.Ban, s, hit.ID, hit.Submitter, hit.Standing.Status).
-				Hintf("a reviewer can name %s in the same withdrawal; or ban less with --ban or --rows", hit.Ref())
+	return hasRows(s, asked.badRows)
+}
+
+func (d *decision) mayWithdraw(s *Submission, ban events.Ban) error {
+	if !d.signer.Has(events.Reviewer) && !d.event.Withdraw.Imported {
+		if s.IsBare() || !d.isFrom(s) {
+			return d.signer.Need(events.Reviewer, "withdraw what their organisation did not submit")
 		}
+		if s.Standing.Tier == "" && ban != events.BanNone {
+			return refuse("%s has not been reviewed, so its lab can take back its claim but ban nothing", s).
+				Hintf("use --ban none, or ask a reviewer to withdraw it")
+		}
+	}
+	if s.Number == 0 && ban == events.BanNone {
+		return refuse("the archive has no claim on table %s, so --ban none would do nothing", s.Table.Short()).
+			Hintf("leave out --ban to keep this digest out")
 	}
 	return nil
 }
 
-// named yields what a withdrawal names. A digest that the archive has never seen comes with no number.
-func (d *decision) named() iter.Seq2[*Submission, error] {
-	return func(yield func(*Submission, error) bool) {
-		selection := d.event.Withdraw.Selection
-		for _, n := range selection.Numbers() {
-			if Number(n) > d.Archive.Submissions {
-				yield(nil, refuse("the archive has no submission with the number %d", n).Hintf("%s", signAgain))
-				return
-			} else if !yield(d.read(Number(n)), nil) {
-				return
-			}
-		}
-		for i := 0; len(selection) == 0 && i < len(d.event.Subjects); i++ {
-			s, err := d.target(d.event.Subjects[i])
-			if !yield(cmp.Or(s, &Submission{Table: d.event.Subjects[i].Digest.SHA256}), err) {
-				return
-			}
-		}
-	}
+func (d *decision) hasWithdrawn(s *Submission, asked terms) bool {
+	standing := s.Standing
+	return standing.Status == Withdrawn && standing.EndedBy == d.signer.Name && standing.Reason == d.event.Withdraw.Reason &&
+		standing.Ban == asked.ban && slices.Equal(standing.BadRows, asked.badRows)
 }
 
-// withdrawalTarget returns the submission, if the signer may withdraw it.
-func (d *decision) withdrawalTarget(s *Submission) (*Submission, error) {
-	ban := d.event.Withdraw.Ban
-	if !d.signer.Has(events.Reviewer) && !d.event.Withdraw.Imported {
-		if s.IsBare() || !d.isFrom(s) {
-			return nil, d.signer.Need(events.Reviewer, "withdraw what their organisation did not submit")
-		}
-		if s.Standing.Tier == "" && ban != events.BanNone {
-			return nil, refuse("%s has not been reviewed, so its lab can take back its claim but ban nothing", s).
-				Hintf("use --ban none, or ask a reviewer to withdraw it")
-		}
+// mayEndAgain lets a withdrawn submission be withdrawn again: to ban more, to name other rows, or so that a reviewer
+// takes over a lab's withdrawal.
+func (d *decision) mayEndAgain(s *Submission, asked terms) error {
+	standing := s.Standing
+	if standing.Status.IsLive() {
+		return nil
 	}
-	if s.Number != 0 {
-		return s, nil
+	if standing.Status == Superseded || !asked.ban.Covers(standing.Ban) {
+		return d.hasEnded(s)
 	}
-	if ban == events.BanNone {
-		return nil, refuse("the archive has no claim on table %s, so --ban none would do nothing", s.Table.Short()).
-			Hintf("leave out --ban to keep this digest out")
+	bansMore := asked.ban != standing.Ban
+	if !bansMore && slices.Equal(standing.BadRows, asked.badRows) {
+		return d.mayTakeOver(s)
 	}
-	d.create(s)
-	return s, nil
+	if !d.refusesAsRules2() || !d.wasEndedByAnother(s) {
+		return nil
+	}
+	tightens := bansMore || coversRows(asked.badRows, standing.BadRows)
+	switch {
+	case tightens && d.mayOverrule(s):
+		return nil
+	case tightens:
+		return d.needRules2("adding to another's withdrawal")
+	case d.mayOverrule(s):
+		return d.fresh(standing.Ended, s.String())
+	}
+	return refuse("%s may not weaken the withdrawal of %s, which %s made at event %d: %s",
+		d.signer.Name, s, standing.EndedBy, standing.Ended, standing.Reason).
+		Hintf("if only some rows are bad, ask a reviewer from another organisation to name them")
+}
+
+// mayTakeOver lets a reviewer repeat the terms that the submission's own side set, which that side could else weaken.
+func (d *decision) mayTakeOver(s *Submission) error {
+	ender, _ := d.state.Member(s.Standing.EndedBy)
+	if !d.refusesAsRules2() {
+		return d.hasEnded(s)
+	}
+	if s.Standing.Ban != events.BanMeasurements || !d.mayOverrule(s) || !d.belongsTo(ender, s) {
+		return d.hasEnded(s)
+	}
+	return d.needRules2("taking over a lab's withdrawal")
+}
+
+func (d *decision) wasEndedByAnother(s *Submission) bool {
+	return !s.Standing.Status.IsLive() && s.Standing.EndedBy != d.signer.Name
+}
+
+// mayOverrule reports whether the signer may replace an ending that another made.
+func (d *decision) mayOverrule(s *Submission) bool {
+	return d.signer.Has(events.Reviewer) && !d.isFrom(s)
+}
+
+// coversRows reports whether one list of bad rows has all of another's. An empty list means every row.
+func coversRows(list, other events.RowList) bool {
+	if len(list) == 0 || len(other) == 0 {
+		return len(list) == 0
+	}
+	return !slices.ContainsFunc(other, func(row int64) bool {
+		_, found := slices.BinarySearch(list, row)
+		return !found
+	})
 }
 
 func (d *decision) end(s *Submission, status Status, reason string, ban events.Ban) {
 	standing := d.edit(s)
 	standing.Status, standing.Current, standing.Ended = status, false, d.index
 	standing.Reason, standing.EndedBy, standing.EndedKey, standing.Ban = reason, d.signer.Name, d.key, ban
-}
-
-// hitByBan returns a live submission that the ban of s would cover, or nil.
-func (d *decision) hitByBan(s *Submission) *Submission {
-	isLive := func(other *Submission) bool { return other.Standing.Status.IsLive() }
-	switch {
-	case s.Standing.Ban == events.BanMeasurements && !s.IsBare():
-		hit := d.find(d.state.WithMeasurements(s.Fingerprint), isLive)
-		if hit == nil && len(s.Standing.BadRows) == 0 {
-			hit = d.find(d.state.DerivedFrom(s.Number), isLive)
-		}
-		return hit
-	case s.Standing.BansTable():
-		return d.find(d.state.WithTable(s.Table), isLive)
-	}
-	return nil
 }

@@ -1,0 +1,19 @@
+package events
+
+// Upgrade moves the archive to a later version of the ledger rules. The events before it keep the rules of their time.
+type Upgrade struct {
+	Rules int64 `json:"rules"`
+}
+
+func (*Upgrade) kind() Kind { return KindUpgrade }
+
+func (u *Upgrade) validate(subjects []Subject) error {
+	if !namesArchive(subjects) || !isCount(u.Rules) {
+		return malformed("an upgrade names the archive, and a version of the rules")
+	}
+	return nil
+}
+
+func namesArchive(subjects []Subject) bool {
+	return len(subjects) == 1 && mentions(subjects, AboutArchive)
+}

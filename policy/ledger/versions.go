@@ -1,0 +1,47 @@
+package ledger
+
+import "example.com/fpm/internal/fault"
+
+// Version is the newest version of the rules. New archives start with it, and an upgrade event moves older ones to it.
+const Version = 2
+
+// ErrNeedsUpgrade refuses an event that only the newest rules can record.
+var ErrNeedsUpgrade = refuse("the archive follows version 1 of the ledger rules").WithCode("needs-upgrade").
+	Hintf(`an admin must first run "fpm admin upgrade"; its --dry-run shows what that changes`)
+
+// underRules2 reports whether the event takes effect as version 2 says.
+func (d *decision) underRules2() bool { return d.Archive.Rules >= 2 }
+
+// refusesAsRules2 reports whether the refusals of version 2 apply. They apply to each new event, even before the
+// upgrade: a log that lacks such events is valid under either version.
+func (d *decision) refusesAsRules2() bool { return d.isNew || d.underRules2() }
+
+// needRules2 refuses what version 1 has no way to record.
+func (d *decision) needRules2(what string) error {
+	if d.underRules2() {
+		return nil
+	}
+	refusal := *ErrNeedsUpgrade
+	refusal.Message = what + " takes version 2 of the ledger rules, and the archive follows version 1"
+	return &refusal
+}
+
+func unknownRules(version int64) *fault.Error {
+	return refuse("this fpm knows versions 1 to %d of the ledger rules, and not version %d", Version, version).
+		Hintf("upgrade fpm")
+}
+
+func (d *decision) upgrade() error {
+	if err := d.needAdmin("upgrade the archive"); err != nil {
+		return err
+	}
+	version := d.event.Upgrade.Rules
+	if version > Version {
+		return unknownRules(version)
+	}
+	if version <= d.Archive.Rules {
+		return d.repeats(d.Archive.RulesSet)
+	}
+	d.Archive.Rules, d.Archive.RulesSet = version, d.index
+	return nil
+}
