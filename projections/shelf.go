@@ -130,18 +130,29 @@ type Hit struct {
 // slots yields those after a number, up to another. Each is valid until the next.
 func (s *State) slots(after, last ledger.Number) iter.Seq2[ledger.Number, slot] {
 	return func(yield func(ledger.Number, slot) bool) {
+		if after >= last {
+			return
+		}
 		var chunk []byte
-		for n := after + 1; n <= last; n++ {
+		for n := max(after, 0) + 1; n <= last; n++ {
 			if chunk == nil || n%chunkSize == 0 {
-				if chunk = s.tx.Get(shelf, kv.Number(int64(n)/chunkSize)); len(chunk) != chunkSize*slotSize {
-					kv.Damaged("a part of the shelf is missing")
-				}
+				chunk = s.chunkOf(n)
 			}
 			if !yield(n, chunk[n%chunkSize*slotSize:]) {
 				return
 			}
 		}
 	}
+}
+
+// chunkOf returns the chunk that has a submission's slot.
+func (s *State) chunkOf(n ledger.Number) []byte {
+	key := kv.Number(int64(n) / chunkSize)
+	chunk := s.tx.Get(shelf, key)
+	if chunk == nil {
+		kv.NoRecord(shelf, key)
+	}
+	return chunk
 }
 
 // Search yields in order the submissions after a number that matched at a size of the log.

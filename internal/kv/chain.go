@@ -69,6 +69,7 @@ func seek(cursor *bbolt.Cursor, key []byte) (before, found record) {
 
 // after moves the cursor on from a record.
 func after(cursor *bbolt.Cursor, r record) record {
+	defer blameFile()
 	next := unseal(cursor.Next())
 	if r.next != link(next.key) {
 		Damaged("a record is lost")
@@ -137,6 +138,7 @@ func findBucket(tx *bbolt.Tx, name []byte) *bbolt.Bucket {
 var tableCounts = &Table{Name: "table count"}
 
 func tableCount(tx *bbolt.Tx) []byte {
+	defer blameFile()
 	count := int64(0)
 	_ = tx.ForEach(func(name []byte, _ *bbolt.Bucket) error {
 		if string(name) != tableCounts.Name {

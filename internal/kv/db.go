@@ -7,18 +7,11 @@ package kv
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
-	"runtime"
-	"runtime/debug"
-	"strings"
 	"sync"
 
 	"go.etcd.io/bbolt"
 )
-
-// ErrDamaged means that the file cannot be trusted.
-var ErrDamaged = errors.New("the index file is damaged")
 
 // Table is a key space.
 type Table struct {
@@ -61,7 +54,7 @@ func Open(path, layout string) (*DB, error) {
 }
 
 func (db *DB) open() error {
-	return guarded(func() (err error) {
+	return onFile(func() (err error) {
 		// The owner holds its own lock, so there is never anything to wait for.
 		db.bolt, err = bbolt.Open(db.path, 0o600, &bbolt.Options{FreelistType: bbolt.FreelistMapType, Timeout: 1})
 		return err
@@ -77,7 +70,7 @@ func (db *DB) Reset() error {
 	defer db.mu.Unlock()
 	if old := db.bolt; old != nil {
 		// A panic inside bbolt can leave one of its locks taken, and Close would then never return.
-		go func() { _ = guarded(old.Close) }()
+		go func() { _ = onFile(old.Close) }()
 	}
 	db.bolt, db.recent, db.flushing, db.filling = nil, layer{}, nil, true
 	if err := os.Remove(db.path); err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -117,35 +110,4 @@ func (db *DB) run(tx *Tx, use func(*Tx) error) error {
 	tx.db = db.bolt
 	defer tx.close()
 	return guarded(func() error { return use(tx) })
-}
-
-// guarded turns the panics that a damaged file causes, in bbolt or in a Tx, into ErrDamaged.
-func guarded(use func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			if !causedByFile(cause) {
-				panic(cause)
-			}
-			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
-		}
-	}()
-	return use()
-}
-
-// causedByFile tells damage from a bug in the caller by whether the panic came through bbolt or this package's reads.
-func causedByFile(cause any) bool {
-	if _, ok := cause.(damage); ok {
-		return true
-	}
-	callers := make([]uintptr, 64)
-	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)])
-	for more := true; more; {
-		var frame runtime.Frame
-		frame, more = frames.Next()
-		if strings.HasPrefix(frame.Function, "go.etcd.io/bbolt") || strings.HasSuffix(frame.File, "kv/chain.go") {
-			return true
-		}
-	}
-	return false
 }

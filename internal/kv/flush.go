@@ -49,7 +49,7 @@ func (db *DB) startFlush(chosen func(*Table) bool) {
 	db.mu.Unlock()
 	done, bolt, atomic := make(chan error, 1), db.bolt, !db.filling
 	db.flushed = done
-	go func() { done <- guarded(func() error { return batch.write(bolt, atomic) }) }()
+	go func() { done <- onFile(func() error { return batch.write(bolt, atomic) }) }()
 }
 
 func (db *DB) awaitFlush() error {
@@ -112,7 +112,7 @@ func (db *DB) Flush() error {
 	// Written last, so that a file whose filling was cut short is never taken for a whole one.
 	mark := layer{}
 	mark.table(layouts).put([]byte(db.layout), []byte{1})
-	err := guarded(func() error { return mark.write(db.bolt, true) })
+	err := onFile(func() error { return mark.write(db.bolt, true) })
 	db.filling = err != nil
 	return err
 }

@@ -119,3 +119,38 @@ func TestAnotherLayoutStartsAfresh(t *testing.T) {
 		return nil
 	}))
 }
+
+func open(t *testing.T) *kv.DB {
+	db := synthetic.Must(kv.Open(filepath.Join(t.TempDir(), "db"), "1"))
+	t.Cleanup(func() { synthetic.Must(0, db.Close()) })
+	return db
+}
+
+func TestAWrongKeyIsNotDamage(t *testing.T) {
+	db, counts := open(t), kv.Ascending("counts", kv.Int[int])
+	synthetic.Must(0, db.Update(func(tx *kv.Tx) error { counts.Put(tx, kv.Number(1), 1); return nil }))
+	synthetic.Must(0, db.Flush())
+	for _, key := range [][]byte{nil, kv.Number(0), kv.Number(2), kv.Number(-1), make([]byte, 1<<20)} {
+		err := db.View(func(tx *kv.Tx) error { counts.Need(tx, key); return nil })
+		if !errors.Is(err, kv.ErrNoRecord) || errors.Is(err, kv.ErrDamaged) {
+			t.Errorf("the key %.16x gives %.100v", key, err)
+		}
+	}
+}
+
+func TestABugInAScanIsNotDamage(t *testing.T) {
+	db := open(t)
+	synthetic.Must(0, db.Update(func(tx *kv.Tx) error { tx.Put(table, []byte("k"), []byte("v")); return nil }))
+	synthetic.Must(0, db.Flush())
+	defer func() {
+		if recover() == nil {
+			t.Error("the reader's own panic was swallowed")
+		}
+	}()
+	_ = db.View(func(tx *kv.Tx) error {
+		for _, value := range tx.Scan(table, nil) {
+			_ = value[len(value)]
+		}
+		return nil
+	})
+}

@@ -43,11 +43,11 @@ func (r *Records[T]) Get(tx *Tx, key []byte) (value T, found bool) {
 	return r.decode(tx, data), true
 }
 
-// Need returns a record that must exist.
+// Need returns a record that must exist, and otherwise ends the transaction with ErrNoRecord.
 func (r *Records[T]) Need(tx *Tx, key []byte) T {
 	value, found := r.Get(tx, key)
 	if !found {
-		Damaged("a record is missing from " + r.Name)
+		NoRecord(&r.Table, key)
 	}
 	return value
 }

@@ -20,12 +20,6 @@ type Tx struct {
 	encoder, decoder Codec
 }
 
-// damage is the panic that unwinds a transaction.
-type damage string
-
-// Damaged ends the transaction because what it read cannot be right.
-func Damaged(what string) { panic(damage(what)) }
-
 func (tx *Tx) close() {
 	if tx.bolt != nil {
 		_ = tx.bolt.Rollback()
@@ -51,6 +45,11 @@ func (tx *Tx) Get(t *Table, key []byte) []byte {
 			return value
 		}
 	}
+	return tx.getStored(t, key)
+}
+
+func (tx *Tx) getStored(t *Table, key []byte) []byte {
+	defer blameFile()
 	cursor, known := tx.cursors[t]
 	if !known {
 		if bucket := tx.bucket(t); bucket != nil {
@@ -87,13 +86,7 @@ func (tx *Tx) Scan(t *Table, prefix []byte) iter.Seq2[[]byte, []byte] {
 			}
 		}
 		offsets := held.sorted(nil)
-		var cursor *bbolt.Cursor
-		var stored record
-		if bucket := tx.bucket(t); bucket != nil {
-			cursor = bucket.Cursor()
-			seek(cursor, prefix)
-			stored = unseal(cursor.Seek(prefix))
-		}
+		cursor, stored := tx.firstStored(t, prefix)
 		for {
 			inFile := stored.key != nil && bytes.HasPrefix(stored.key, prefix)
 			var heldKey, heldValue []byte
@@ -116,4 +109,16 @@ func (tx *Tx) Scan(t *Table, prefix []byte) iter.Seq2[[]byte, []byte] {
 			}
 		}
 	}
+}
+
+// firstStored returns the file's first record at or after a key, and a cursor that stands on it.
+func (tx *Tx) firstStored(t *Table, key []byte) (*bbolt.Cursor, record) {
+	defer blameFile()
+	bucket := tx.bucket(t)
+	if bucket == nil {
+		return nil, record{}
+	}
+	cursor := bucket.Cursor()
+	seek(cursor, key) // checks that no record before it is lost
+	return cursor, unseal(cursor.Seek(key))
 }

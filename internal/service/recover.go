@@ -99,7 +99,9 @@ func (s *Service) resume(ctx context.Context) (err error) {
 		}
 		if len(head.Checkpoint.Note) > 0 && bytes.Equal(packs[0].Checkpoint, head.Checkpoint.Note) {
 			// Only a rebuild can tell a fault in the log from one in the projections.
-			if err := s.follow(ctx, last); !errors.Is(err, kv.ErrDamaged) && !fault.Is(err, fault.Integrity) {
+			err := s.follow(ctx, last)
+			suspect := errors.Is(err, kv.ErrDamaged) || errors.Is(err, kv.ErrNoRecord) || fault.Is(err, fault.Integrity)
+			if !suspect {
 				return err
 			}
 		}

@@ -40,11 +40,14 @@ func answer[Request, Reply any](c *call, op api.Operation[Request, Reply], reply
 
 func (c *call) refuse(err error) { answer(c, api.Hello, nil, err) }
 
+// codeInternal marks a refusal whose cause is a bug in fpm.
+const codeInternal = "internal"
+
 // survive keeps one request's panic from ending the server.
 func (c *call) survive() {
 	if cause := recover(); cause != nil {
 		c.service.config.Log.Error("a request failed", "operation", c.operation, "panic", cause, "stack", string(debug.Stack()))
-		c.refuse(fault.Refused.Errorf("internal error: %v", cause).Hintf("tell the archive's operator"))
+		c.refuse(fault.Refused.Errorf("internal error: %v", cause).WithCode(codeInternal).Hintf("tell the archive's operator"))
 	}
 }
 

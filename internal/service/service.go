@@ -178,6 +178,11 @@ func (s *Service) healing(use func() error) error {
 		return s.rebuilds, use()
 	}
 	rebuilds, err := attempt()
+	if errors.Is(err, kv.ErrNoRecord) {
+		s.config.Log.Error("a lookup failed", "cause", err)
+		return fault.Refused.Errorf("internal error: %v", err).WithCode(codeInternal).
+			Hintf(`tell the archive's operator, who can try "fpm rebuild"`)
+	}
 	if !errors.Is(err, kv.ErrDamaged) {
 		return err
 	}
