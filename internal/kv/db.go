@@ -9,8 +9,7 @@ import (
 	"errors"
 	"os"
 	"sync"
-
-	"go.etcd.io/bbolt"
+	"sync/atomic"
 )
 
 // Table is a key space.
@@ -20,7 +19,8 @@ type Table struct {
 	Ascending bool
 }
 
-// DB allows one writer and many readers. Its owner keeps other processes away.
+// DB allows one writer and many readers. A reader sees a snapshot, so the writer never waits for one to finish.
+// Its owner keeps other processes away.
 type DB struct {
 	path   string
 	layout string
@@ -29,10 +29,13 @@ type DB struct {
 	filling bool       // since Reset, and until the next Flush, the file need not be consistent
 	flushed chan error // the outcome of the running flush, or nil
 
-	mu       sync.RWMutex // guards the rest against readers
-	bolt     *bbolt.DB
+	// mu guards the rest. A reader holds it only to take its snapshot, and for one lookup at a time.
+	mu       sync.RWMutex
+	bolt     *file
 	recent   layer
 	flushing layer // on its way into bolt; never changed
+	version  int64 // counts the Updates
+	readers  atomic.Int64
 }
 
 var layouts = &Table{Name: "layout"}
@@ -53,12 +56,9 @@ func Open(path, layout string) (*DB, error) {
 	return db, nil
 }
 
-func (db *DB) open() error {
-	return onFile(func() (err error) {
-		// The owner holds its own lock, so there is never anything to wait for.
-		db.bolt, err = bbolt.Open(db.path, 0o600, &bbolt.Options{FreelistType: bbolt.FreelistMapType, Timeout: 1})
-		return err
-	})
+func (db *DB) open() (err error) {
+	db.bolt, err = openFile(db.path)
+	return err
 }
 
 // Reset throws everything away.
@@ -79,35 +79,61 @@ func (db *DB) Reset() error {
 	return db.open()
 }
 
-// View reads a consistent state.
-func (db *DB) View(read func(*Tx) error) error {
-	db.mu.RLock()
-	defer db.mu.RUnlock()
-	return db.run(&Tx{layers: []layer{db.recent, db.flushing}}, read)
+// View reads the state that the last Update before it left, however many follow meanwhile.
+func (db *DB) View(read func(*Tx) error) error { return db.ViewWhile(nil, read) }
+
+// ViewWhile is View for a read that may take long. It calls proceed, unless that is nil, every few lookups, and ends
+// with the first error that this returns.
+func (db *DB) ViewWhile(proceed func() error, read func(*Tx) error) error {
+	tx := &Tx{db: db, proceed: proceed}
+	if err := db.takeSnapshot(tx); err != nil {
+		return err
+	}
+	defer db.readers.Add(-1)
+	return tx.run(read)
 }
 
-// Update shows the writes to readers if change returns nil, and forgets them otherwise.
+// takeSnapshot opens the file together with the layers: a later flush may put newer writes there.
+func (db *DB) takeSnapshot(tx *Tx) error {
+	db.mu.RLock()
+	defer db.mu.RUnlock()
+	if err := tx.begin(); err != nil {
+		return err
+	}
+	db.readers.Add(1)
+	tx.layers, tx.version = []layer{db.recent, db.flushing}, db.version
+	return nil
+}
+
+// Update shows the writes to later readers if change returns nil, and forgets them otherwise.
 func (db *DB) Update(change func(*Tx) error) error {
 	db.writer.Lock()
 	defer db.writer.Unlock()
 	pending := layer{}
-	if err := db.run(&Tx{layers: []layer{pending, db.recent, db.flushing}, writable: true}, change); err != nil {
+	tx := &Tx{db: db, layers: []layer{pending, db.recent, db.flushing}, version: db.version, writable: true}
+	if err := tx.begin(); err != nil {
 		return err
 	}
-	db.mu.Lock()
-	for table, writes := range pending {
-		db.recent.table(table).putAll(writes)
+	if err := tx.run(change); err != nil {
+		return err
 	}
-	db.mu.Unlock()
+	db.publish(pending)
 	db.flushIfDue()
 	return nil
 }
 
-func (db *DB) run(tx *Tx, use func(*Tx) error) error {
-	if db.bolt == nil {
-		return ErrDamaged
+func (db *DB) publish(pending layer) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.version++
+	beingRead := db.readers.Load() > 0
+	for table, writes := range pending {
+		m := db.recent.table(table)
+		if beingRead {
+			m.startVersion(db.version)
+		} else {
+			m.history = nil
+		}
+		m.putAll(writes)
 	}
-	tx.db = db.bolt
-	defer tx.close()
-	return guarded(func() error { return use(tx) })
 }

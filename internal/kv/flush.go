@@ -31,23 +31,23 @@ func (db *DB) flushIfDue() {
 func (db *DB) startFlush(chosen func(*Table) bool) {
 	_ = db.awaitFlush()
 	db.mu.Lock()
-	batch := layer{}
+	batch, kept := layer{}, layer{} // readers still use the layers that these replace
 	for table, writes := range db.flushing {
 		batch.table(table).putAll(writes)
 	}
 	for table, writes := range db.recent {
-		if !chosen(table) {
-			continue
-		}
-		if delete(db.recent, table); batch[table] == nil {
+		switch {
+		case !chosen(table):
+			kept[table] = writes
+		case batch[table] == nil:
 			batch[table] = writes
-		} else {
+		default:
 			batch[table].putAll(writes)
 		}
 	}
-	db.flushing = batch
+	db.recent, db.flushing = kept, batch
 	db.mu.Unlock()
-	done, bolt, atomic := make(chan error, 1), db.bolt, !db.filling
+	done, bolt, atomic := make(chan error, 1), db.bolt.DB, !db.filling
 	db.flushed = done
 	go func() { done <- onFile(func() error { return batch.write(bolt, atomic) }) }()
 }
@@ -69,7 +69,7 @@ func (db *DB) awaitFlush() error {
 func (l layer) write(db *bbolt.DB, atomic bool) error {
 	all := func(transact func(func(*bbolt.Tx) error) error) error {
 		for table, m := range l {
-			for offsets := range slices.Chunk(m.sorted(nil), fillingBatch) {
+			for offsets := range slices.Chunk(m.sorted(), fillingBatch) {
 				if err := transact(func(tx *bbolt.Tx) error { return m.write(tx, table, offsets) }); err != nil {
 					return err
 				}
@@ -100,8 +100,8 @@ func releasePages(db *bbolt.DB) {
 func (db *DB) Flush() error {
 	db.writer.Lock()
 	defer db.writer.Unlock()
-	if db.bolt == nil {
-		return ErrDamaged
+	if err := db.bolt.usable(); err != nil {
+		return err
 	}
 	if err := db.awaitFlush(); err != nil || len(db.recent) > 0 || db.flushing != nil {
 		db.startFlush(func(*Table) bool { return true })
@@ -112,7 +112,7 @@ func (db *DB) Flush() error {
 	// Written last, so that a file whose filling was cut short is never taken for a whole one.
 	mark := layer{}
 	mark.table(layouts).put([]byte(db.layout), []byte{1})
-	err := onFile(func() error { return mark.write(db.bolt, true) })
+	err := onFile(func() error { return mark.write(db.bolt.DB, true) })
 	db.filling = err != nil
 	return err
 }

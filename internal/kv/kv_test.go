@@ -154,3 +154,16 @@ func TestABugInAScanIsNotDamage(t *testing.T) {
 		return nil
 	})
 }
+
+func TestAFileThatIsCutWhileOpenIsDamagedAndNeverHangs(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	db := synthetic.Must(kv.Open(path, "1"))
+	synthetic.Must(0, db.Flush())
+	synthetic.Must(0, os.Truncate(path, 0))
+	for range 2 {
+		if err := db.View(func(*kv.Tx) error { return nil }); !errors.Is(err, kv.ErrDamaged) {
+			t.Errorf("got %v", err)
+		}
+	}
+	synthetic.Must(0, db.Close())
+}

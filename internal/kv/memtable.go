@@ -14,6 +14,55 @@ type memtable struct {
 	arena  []byte         // records: key length, value length + 1 or 0 for a deletion, key, value
 	places map[uint64]int // key hash, or the next free number after it → offset in arena
 	writes int            // records in arena, outdated ones included
+	// history is set while readers may need older versions. No byte of arena then changes.
+	history *history
+}
+
+// history says which records an earlier version of a memtable had.
+type history struct {
+	versions []int64     // ascending
+	starts   []int       // for each of those, the offset of its first record
+	replaced map[int]int // the offset of a record → that of the one before it for the same key
+}
+
+// startVersion keeps what the memtable holds now readable, whatever is put from now on.
+func (m *memtable) startVersion(version int64) {
+	if m.history == nil {
+		m.history = &history{replaced: map[int]int{}}
+	}
+	m.history.versions = append(m.history.versions, version)
+	m.history.starts = append(m.history.starts, len(m.arena))
+}
+
+// lengthAt returns how much of the arena a version had.
+func (m *memtable) lengthAt(version int64) int {
+	if m.history == nil {
+		return len(m.arena)
+	}
+	next, _ := slices.BinarySearch(m.history.versions, version+1)
+	if next == len(m.history.starts) {
+		return len(m.arena)
+	}
+	return m.history.starts[next]
+}
+
+// frozenAt returns the records that a version had. They can be gone through with no lock, and not looked up.
+func (m *memtable) frozenAt(version int64) *memtable {
+	if m == nil {
+		return &memtable{}
+	}
+	return &memtable{arena: m.arena[:m.lengthAt(version)]}
+}
+
+// records yields each key and value in the order of writing, outdated ones included.
+func (m *memtable) records(yield func(key, value []byte) bool) {
+	for offset := 0; offset < len(m.arena); {
+		key, value := m.at(offset)
+		if !yield(key, value) {
+			return
+		}
+		offset += recordHeader + len(key) + len(value)
+	}
 }
 
 const recordHeader = 2 + 4
@@ -30,30 +79,44 @@ func (m *memtable) at(offset int) (key, value []byte) {
 	return record[recordHeader:keyEnd:keyEnd], value
 }
 
-func (m *memtable) find(key []byte) (place uint64, value []byte, found bool) {
+// find returns the place that a key has or would get, and the offset of its newest record.
+func (m *memtable) find(key []byte) (place uint64, offset int, found bool) {
 	for place = maphash.Bytes(hashSeed, key); ; place++ {
 		offset, taken := m.places[place]
 		if !taken {
-			return place, nil, false
+			return place, 0, false
 		}
-		if other, value := m.at(offset); bytes.Equal(other, key) {
-			return place, value, true
+		if other, _ := m.at(offset); bytes.Equal(other, key) {
+			return place, offset, true
 		}
 	}
 }
 
-func (m *memtable) get(key []byte) (value []byte, found bool) {
-	if m != nil {
-		_, value, found = m.find(key)
+// get returns the value that a key had at a version.
+func (m *memtable) get(key []byte, version int64) (value []byte, found bool) {
+	if m == nil {
+		return nil, false
+	}
+	_, offset, found := m.find(key)
+	length := m.lengthAt(version)
+	for found && offset >= length {
+		offset, found = m.history.replaced[offset]
+	}
+	if found {
+		_, value = m.at(offset)
 	}
 	return value, found
 }
 
 func (m *memtable) put(key, value []byte) {
-	place, old, _ := m.find(key)
-	if len(old) == len(value) && len(value) > 0 {
-		copy(old, value)
-		return
+	place, offset, found := m.find(key)
+	if found && m.history != nil {
+		m.history.replaced[len(m.arena)] = offset
+	} else if found {
+		if _, old := m.at(offset); len(old) == len(value) && len(value) > 0 {
+			copy(old, value)
+			return
+		}
 	}
 	length := 0
 	if value != nil {
@@ -74,19 +137,18 @@ func (m *memtable) putAll(newer *memtable) {
 	}
 }
 
-// sorted returns the offsets of the records whose keys start with prefix, by key.
-func (m *memtable) sorted(prefix []byte) []int {
+// sorted returns the offsets of the newest records, by key.
+func (m *memtable) sorted() []int {
 	type entry struct {
 		lead   uint64 // the key's first bytes, which decide most comparisons
 		offset int
 	}
-	var entries []entry
+	entries := make([]entry, 0, len(m.places))
 	for _, offset := range m.places {
-		if key, _ := m.at(offset); bytes.HasPrefix(key, prefix) {
-			var lead [8]byte
-			copy(lead[:], key)
-			entries = append(entries, entry{binary.BigEndian.Uint64(lead[:]), offset})
-		}
+		key, _ := m.at(offset)
+		var lead [8]byte
+		copy(lead[:], key)
+		entries = append(entries, entry{binary.BigEndian.Uint64(lead[:]), offset})
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
 		if a.lead != b.lead {
