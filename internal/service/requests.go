@@ -169,5 +169,6 @@ func (s *Service) routes() map[string]route {
 	s.copyRoutes(r)
 	s.storageRoutes(r)
 	s.governanceRoutes(r)
+	s.refuseWrites(r)
 	return r.routes
 }

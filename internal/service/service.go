@@ -41,8 +41,12 @@ type Config struct {
 	Observe func(operation, who string, took time.Duration, err error)
 	// Shared says that the streams are in a cluster, where other servers write too. Only Restoring may then make them anew.
 	Shared, Restoring bool
-	Genesis           []byte // the bundle that starts a new archive; nil to open one
-	Log               *slog.Logger
+	// Disk is the embedded JetStream's files. It is nil if the streams are in a cluster.
+	Disk store.Disk
+	// Served says that other processes connect, which may have other servers to turn to.
+	Served  bool
+	Genesis []byte // the bundle that starts a new archive; nil to open one
+	Log     *slog.Logger
 }
 
 // ErrExists refuses a second start.
@@ -65,6 +69,7 @@ type Service struct {
 	cosigner cosigner
 	upkeep   sync.Mutex // held while stored objects are repaired or erased
 	uploads  uploads
+	intake   intake     // submissions whose files are being stored
 	reading  sync.Mutex // held while banned rows are indexed
 
 	// gate is held shared for each use of the projections, and exclusively while they are rebuilt.
@@ -84,6 +89,7 @@ type Service struct {
 	writing      sync.Mutex              // held while the projections move on; whoever takes it holds the gate
 	behind       bool                    // the stream may hold packs that the projections lack
 	unsafe       atomic.Pointer[error]   // why a cluster may not be written to
+	readiness    atomic.Pointer[string]  // why the server was last not ready, so that the log has each reason once
 	seal         func() access.Seal
 	stopping     atomic.Bool
 	inProgress   atomic.Int64
@@ -92,7 +98,8 @@ type Service struct {
 
 // Start brings the projections up to date with the log, and begins to answer requests.
 func Start(ctx context.Context, config Config) (_ *Service, err error) {
-	s := &Service{config: config, turns: make(chan turn, maxTurns), keys: keyring{path: config.LogKey}}
+	s := &Service{config: config, turns: make(chan turn, maxTurns)}
+	s.keys = keyring{path: config.LogKey, served: config.Served || config.Shared}
 	s.tree.Dir = public.Dir{Path: config.Public, Scratch: config.Scratch}
 	s.cosigner.due, s.bans, s.followed = make(alarm, 1), make(alarm, 1), make(alarm, 1)
 	s.uploads, s.seal = uploads{dir: config.Uploads, byToken: map[string]*upload{}}, sync.OnceValue(s.keys.seal)

@@ -292,7 +292,7 @@ func TestClientsCannotReachTheStreams(t *testing.T) {
 	f := serve(t)
 	before := f.stored()
 	conn := synthetic.Must(api.Connect(f.Server.URL, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
-	victim := synthetic.Must(api.Connect(f.Server.URL))
+	victim := f.Link()
 	defer victim.Close()
 	overheard := make(chan *nats.Msg, 100)
 	for _, subject := range []string{">", "_INBOX.>", api.Subjects, api.Inbox(victim.ID) + ".>"} {
