@@ -22,15 +22,19 @@ import (
 type served struct {
 	process   *exec.Cmd
 	url, http string
+	site      string // http without the owner's token
+	output    *bufio.Reader
 	log       bytes.Buffer // to be read once it has ended
 }
 
 func serve(dir string, flags ...string) *served {
 	s := &served{process: exec.Command(binary, append([]string{"serve", "--archive", dir, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"}, flags...)...)}
-	output := synthetic.Must(s.process.StdoutPipe())
+	s.process.Env = append(os.Environ(), "FPM_HOME="+filepath.Join(filepath.Dir(dir), "home")) // the owner's, as in world and the scripts
+	s.output = bufio.NewReader(synthetic.Must(s.process.StdoutPipe()))
 	s.process.Stderr = &s.log
 	synthetic.Must(0, s.process.Start())
-	synthetic.Must(fmt.Fscan(bufio.NewReader(output), &s.url, &s.http))
+	synthetic.Must(fmt.Fscan(s.output, &s.url, &s.site))
+	s.http = withOwnersToken(s.site, dir)
 	return s
 }
 

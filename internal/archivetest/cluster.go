@@ -104,7 +104,7 @@ func (c *Cluster) Await(server int) (err error) {
 	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(50 * time.Millisecond) {
 		var link *api.Link
 		if link, err = api.Connect(URLs(c.Listens[server])); err == nil {
-			_, err = api.Hello.Once(context.Background(), link, api.HelloRequest{})
+			_, err = api.Challenge.Once(context.Background(), link, api.None{})
 			link.Close()
 		}
 		if err == nil {

@@ -54,6 +54,7 @@ func startNATS(dir string, o Options) (*embedded, error) {
 		AuthTimeout: 10,
 		TLSConfig:   o.TLS,
 		TLSTimeout:  10,
+		AllowNonTLS: o.allowPlain,
 		JetStream:   dir != "",
 		StoreDir:    dir,
 		SyncAlways:  true, // the default syncs every two minutes, after the acknowledgement
