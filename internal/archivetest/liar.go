@@ -1,0 +1,131 @@
+package archivetest
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/synthetic"
+)
+
+// Liar is a NATS server on loopback in front of a served archive. It passes each request on, and each reply back,
+// until it is told to lie.
+type Liar struct {
+	// URL is where clients connect.
+	URL string
+
+	server  *server.Server
+	clients *nats.Conn
+	archive *api.Link
+
+	mu    sync.Mutex
+	lies  map[string]func(*nats.Msg) // by operation
+	calls map[string]int
+}
+
+// Liar starts a Liar for an archive that is being served. The caller stops it.
+func (a *Archive) Liar() *Liar {
+	l := &Liar{archive: a.Link()}
+	l.Reset()
+	l.server = synthetic.Must(server.NewServer(&server.Options{
+		Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true, NoLog: true, MaxPayload: api.MaxMessage,
+	}))
+	l.server.Start()
+	if !l.server.ReadyForConnections(time.Minute) {
+		panic("the liar's NATS server did not start")
+	}
+	l.URL = l.server.ClientURL()
+	l.clients = synthetic.Must(nats.Connect("", api.InProcess(l.server)...))
+	synthetic.Must(l.clients.Subscribe(api.Subjects, func(request *nats.Msg) { go l.answer(request) }))
+	synthetic.Must(0, l.clients.Flush())
+	return l
+}
+
+// Stop ends the server.
+func (l *Liar) Stop() {
+	l.clients.Close()
+	l.archive.Close()
+	l.server.Shutdown()
+	l.server.WaitForShutdown()
+}
+
+// Reset ends every lie, and counts calls afresh.
+func (l *Liar) Reset() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lies, l.calls = map[string]func(*nats.Msg){}, map[string]int{}
+}
+
+// Calls counts the requests for an operation.
+func (l *Liar) Calls(operation string) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.calls[operation]
+}
+
+func (l *Liar) answer(request *nats.Msg) {
+	operation, _, _ := api.Route(request)
+	l.mu.Lock()
+	l.calls[operation]++
+	lie := l.lies[operation]
+	l.mu.Unlock()
+	if lie != nil {
+		lie(request)
+		return
+	}
+	l.relay(request, func(honest []byte) []byte { return honest })
+}
+
+// relay passes a request on, and answers with what alter makes of the reply. Once either end has gone, it does nothing.
+func (l *Liar) relay(request *nats.Msg, alter func(honest []byte) []byte) {
+	operation, _, _ := api.Route(request)
+	passed := &nats.Msg{Subject: api.Subject(operation, l.archive.ID), Header: request.Header, Data: request.Data}
+	reply, err := l.archive.RequestMsg(passed, time.Minute)
+	if err == nil {
+		_ = request.RespondMsg(&nats.Msg{Header: reply.Header, Data: alter(reply.Data)})
+	}
+}
+
+func (l *Liar) set(operation string, lie func(*nats.Msg)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lies[operation] = lie
+}
+
+// Garble has alter rewrite the bytes of each reply to an operation.
+func (l *Liar) Garble(operation string, alter func(honest []byte) []byte) {
+	l.set(operation, func(request *nats.Msg) { l.relay(request, alter) })
+}
+
+// Answer has a function answer an operation. The archive hears of a request only if that function asks it.
+func Answer[Request, Reply any](l *Liar, op api.Operation[Request, Reply], answer func(Request) (*Reply, error)) {
+	l.set(string(op), func(message *nats.Msg) {
+		reply, err := answer(synthetic.Must(op.Decode(message)))
+		op.Respond(message, reply, err)
+	})
+}
+
+// Ask returns the archive's honest reply.
+func Ask[Request, Reply any](l *Liar, op api.Operation[Request, Reply], request Request) (*Reply, error) {
+	return op.Once(context.Background(), l.archive, request)
+}
+
+// Alter has a function change each of the archive's replies to an operation.
+func Alter[Request, Reply any](l *Liar, op api.Operation[Request, Reply], alter func(*Reply)) {
+	Answer(l, op, func(request Request) (*Reply, error) {
+		reply, err := Ask(l, op, request)
+		if err == nil {
+			alter(reply)
+		}
+		return reply, err
+	})
+}
+
+// Drop has the liar keep each event from the archive, and answer with this receipt.
+func (l *Liar) Drop(receipt api.Receipt) {
+	Answer(l, api.Append, func(api.AppendRequest) (*api.Receipt, error) { return &receipt, nil })
+}
