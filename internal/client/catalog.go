@@ -1,9 +1,8 @@
 package client
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"slices"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -15,68 +14,67 @@ import (
 
 // The answers in this file are the word of the server's projections. Package audit works them out independently.
 
-// Lookup asks the catalog for a submission. The view is nil if the REF matches none.
-func (c *Client) Lookup(ctx context.Context, request api.FindRequest) (*api.Found, error) {
-	return api.Find.Call(ctx, c.conn, request)
-}
-
-// Find is Lookup for a submission that must exist.
-func (c *Client) Find(ctx context.Context, request api.FindRequest) (*api.Found, error) {
-	found, err := c.Lookup(ctx, request)
-	if err == nil && found.View == nil {
-		err = projections.NoMatch(request.Ref)
-	}
-	return found, err
-}
-
-// Show returns the submission that an event made or was about, as it is now.
-func (c *Client) Show(ctx context.Context, id digest.Digest) (*projections.View, error) {
-	found, err := c.Find(ctx, api.FindRequest{Ref: projections.Ref(id.String())})
-	if err != nil {
-		return nil, err
-	}
-	return found.View, nil
-}
-
 // List calls use for each selected submission, in log order and as of one moment.
 func (c *Client) List(ctx context.Context, request api.ListRequest, use func(*projections.View) error) error {
-	return c.eachPage(ctx, request, func(page *api.ListReply) error {
+	var whole api.ListReply
+	last := request.After
+	err := c.eachPage(ctx, request.Cursor, func(cursor api.Cursor) (*api.Cursor, error) {
+		request.Cursor = cursor
+		page, err := api.List.Call(ctx, c.conn, request)
+		if err != nil {
+			return nil, err
+		}
+		noteMissing(&whole, page.Decided, page.Missing)
 		for _, view := range page.Views {
+			wanted := len(request.Statuses) == 0 || slices.Contains(request.Statuses, view.Status)
+			if view.Number <= last || !wanted {
+				return nil, lie("it lists %s out of order, or though it was not asked for", view.Subject().Digest.SHA256.Short())
+			}
+			last = view.Number
 			if err := use(view); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		return nil
+		return page.Next, nil
 	})
+	if err != nil {
+		return err
+	}
+	return misspelt(whole)
 }
 
-// Gather counts all that a request selects, and describes the first few of them.
-func (c *Client) Gather(ctx context.Context, request api.ListRequest, described int) (all api.ListReply, _ error) {
-	request.Full = &described
-	err := c.eachPage(ctx, request, func(page *api.ListReply) error {
-		all.Views, all.Numbers, all.Current = append(all.Views, page.Views...), append(all.Numbers, page.Numbers...), all.Current+page.Current
-		described -= len(page.Views)
-		return nil
-	})
-	return all, err
-}
-
-func (c *Client) eachPage(ctx context.Context, request api.ListRequest, use func(*api.ListReply) error) error {
-	decided, missing := false, ""
-	for next := &request.Cursor; next != nil; {
-		request.Cursor = *next
-		page, err := api.List.Call(ctx, c.conn, request)
-		if err == nil {
-			err = use(page)
-		}
-		if err != nil {
+// eachPage follows the cursors of a listing, and refuses those that would never end.
+func (c *Client) eachPage(ctx context.Context, cursor api.Cursor, fetch func(api.Cursor) (next *api.Cursor, _ error)) error {
+	for pages := int64(1); ; pages++ {
+		next, err := fetch(cursor)
+		if err != nil || next == nil {
 			return err
 		}
-		next, decided, missing = page.Next, decided || page.Decided, cmp.Or(missing, page.Missing)
+		keepsMoment := next.At.Size != nil && (cursor.At.Size == nil || *cursor.At.Size == *next.At.Size)
+		if !keepsMoment || next.After <= cursor.After {
+			return lie("the pages of its listing do not follow one another")
+		}
+		size := *next.At.Size
+		if err := c.checkSize(ctx, size); err != nil {
+			return err
+		}
+		// Each page moves on by a submission. Only a withdrawal of bare digests makes several, and they fill no page.
+		if pages > size+events.MaxSubjects {
+			return lie("its listing has more pages than a log of %d events can fill", size)
+		}
+		cursor = *next
 	}
-	if missing != "" && !decided {
-		// An empty result would hide the misspelling.
-		return projections.FilterError(fmt.Errorf("no submission has the field %q", missing))
+}
+
+// checkSize refuses a size that the log has never had.
+func (c *Client) checkSize(ctx context.Context, size int64) error {
+	if size > c.Checkpoint().Size {
+		if _, err := c.Refresh(ctx); err != nil {
+			return err
+		}
+	}
+	if newest := c.Checkpoint().Size; size < 0 || size > newest {
+		return lie("it speaks of a log of %d events, and its checkpoint has %d", size, newest)
 	}
 	return nil
 }
@@ -92,22 +90,21 @@ func (c *Client) Select(ctx context.Context, request api.ListRequest) (views []*
 
 // Sources calls use for each entry of REVIEWED and WITHDRAWN.
 func (c *Client) Sources(ctx context.Context, at api.Moment, use func(api.Source) error) error {
-	for next := (&api.Cursor{At: at}); next != nil; {
-		page, err := api.Sources.Call(ctx, c.conn, *next)
+	return c.eachPage(ctx, api.Cursor{At: at}, func(cursor api.Cursor) (*api.Cursor, error) {
+		page, err := api.Sources.Call(ctx, c.conn, cursor)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, source := range page.Sources {
 			if source.Reviewed && !source.Redacted && digest.Of(source.RecordBytes) != source.Record {
-				return wrongAnswer(projections.Ref(source.Record.String()), digest.Of(source.RecordBytes))
+				return nil, wrongAnswer(projections.Ref(source.Record.String()), digest.Of(source.RecordBytes))
 			}
 			if err := use(source); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		next = page.Next
-	}
-	return nil
+		return page.Next, nil
+	})
 }
 
 // Overview sums up a search of the catalog.
@@ -127,7 +124,18 @@ func (c *Client) Members(ctx context.Context) ([]ledger.Member, error) {
 
 // SizeAt returns the number of events that the log had at a moment.
 func (c *Client) SizeAt(ctx context.Context, at api.Moment) (int64, error) {
-	return value(api.SizeAt.Call(ctx, c.conn, at))
+	seen := c.Checkpoint().Size
+	size, err := value(api.SizeAt.Call(ctx, c.conn, at))
+	if err != nil {
+		return 0, err
+	}
+	if at.Size != nil && size != *at.Size {
+		return 0, lie("asked for the log at %d events, it gave the one at %d", *at.Size, size)
+	}
+	if at == (api.Moment{}) && size < seen {
+		return 0, lie("it says that the log has %d events, and its checkpoint has %d", size, seen)
+	}
+	return size, c.checkSize(ctx, size)
 }
 
 // Claims describes every submission of a table, oldest first.
@@ -140,17 +148,6 @@ func value[T any](reply *T, err error) (none T, _ error) {
 		return none, err
 	}
 	return *reply, nil
-}
-
-// FindMember returns a member in the form that SetMember takes. It ignores letter case.
-func (c *Client) FindMember(ctx context.Context, name string) (events.Member, bool, error) {
-	members, err := c.Members(ctx)
-	for _, m := range members {
-		if ledger.SameName(m.Name, name) {
-			return m.Restated(), true, nil
-		}
-	}
-	return events.Member{}, false, err
 }
 
 // Rebuild has the archive throw away its projections and fold the log again.

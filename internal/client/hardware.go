@@ -9,6 +9,7 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/hardware"
 	"example.com/fpm/policy/admission"
@@ -31,23 +32,57 @@ func (c *Client) AddSpec(ctx context.Context, spec events.Spec) (Receipt, error)
 }
 
 // Attest claims a machine for this client's member. With no name, the system keeps the one that it had.
-func (c *Client) Attest(ctx context.Context, report *hardware.Report, system string) (attested projections.Attested, receipt Receipt, _ error) {
-	registry, err := c.Registry(ctx)
-	attest := events.Attest{Machine: report.Machine(registry, c.ID), System: system}
-	if err == nil && system == "" {
-		attest.System, err = c.systemOf(ctx, attest.Machine)
-	}
-	if err == nil {
-		receipt, err = c.Publish(ctx, &events.Event{Predicate: events.Predicate{Attest: &attest}, Subjects: attest.Subjects()}, nil)
-	}
+func (c *Client) Attest(ctx context.Context, report *hardware.Report, system string) (projections.Attested, Receipt, error) {
+	attest, err := c.draftAttest(ctx, report, system)
 	if err != nil {
-		return attested, receipt, err
+		return projections.Attested{}, Receipt{}, err
+	}
+	event := &events.Event{Predicate: events.Predicate{Attest: &attest}, Subjects: attest.Subjects()}
+	receipt, err := c.Publish(ctx, event, nil)
+	if err != nil {
+		return projections.Attested{}, Receipt{}, err
 	}
 	own, err := c.Systems(ctx, api.SystemsRequest{Member: c.Member.Name, History: true, After: receipt.Index - 1})
-	if len(own) > 0 {
-		attested = own[0]
+	if err != nil {
+		return projections.Attested{}, receipt, receipt.despite(err)
 	}
-	return attested, receipt, err
+	if len(own) == 0 || own[0].ID != receipt.Event {
+		return projections.Attested{}, receipt, receipt.despite(lie("it does not list that attestation"))
+	}
+	if err := c.checkAttested(ctx, own[0]); err != nil {
+		return projections.Attested{}, receipt, receipt.despite(err)
+	}
+	return own[0], receipt, nil
+}
+
+func (c *Client) draftAttest(ctx context.Context, report *hardware.Report, system string) (events.Attest, error) {
+	registry, err := c.Registry(ctx)
+	if err != nil {
+		return events.Attest{}, err
+	}
+	machine, err := c.machineOf(report, registry)
+	if err != nil {
+		return events.Attest{}, err
+	}
+	attest := events.Attest{Machine: machine, System: system}
+	if system == "" {
+		attest.System, err = c.systemOf(ctx, report, machine)
+	}
+	return attest, err
+}
+
+// checkAttested holds the description of an attestation to its event.
+func (c *Client) checkAttested(ctx context.Context, attested projections.Attested) error {
+	logged, err := c.claimedEvent(ctx, attested.Index)
+	if err != nil {
+		return err
+	}
+	said := events.Attest{Machine: attested.Machine, System: attested.System}
+	if logged.ID != attested.ID || logged.Attest == nil || logged.Signer.Member != attested.Member ||
+		!document.Equal(document.ObjectOf(said), document.ObjectOf(logged.Attest)) {
+		return lie("what it says of attestation %s is not what event %d says", attested.ID.Short(), attested.Index)
+	}
+	return nil
 }
 
 // CardModel is the members' cards of one model.
@@ -98,19 +133,28 @@ func (c *Client) Systems(ctx context.Context, request api.SystemsRequest) (all [
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, page.Systems...); !page.More || len(page.Systems) == 0 {
+		for _, attested := range page.Systems {
+			if attested.Index <= request.After {
+				return nil, lie("it lists attestations out of order")
+			}
+			request.After = attested.Index
+		}
+		all = append(all, page.Systems...)
+		if !page.More || len(page.Systems) == 0 {
 			return all, nil
 		}
-		request.After = all[len(all)-1].Index
+		if err := c.checkIndex(ctx, request.After); err != nil {
+			return nil, err
+		}
 	}
 }
 
 // systemOf names a machine as the member has before, if it has one of the same cards or the same host.
-func (c *Client) systemOf(ctx context.Context, machine events.Machine) (string, error) {
+func (c *Client) systemOf(ctx context.Context, report *hardware.Report, machine events.Machine) (string, error) {
 	own, err := c.Systems(ctx, api.SystemsRequest{Member: c.Member.Name})
 	for _, known := range slices.Backward(own) {
-		if hardware.IsSame(known.Machine, machine) {
-			return known.System, nil
+		if report.WasAttestedAs(known.Machine, machine, c.ID) {
+			return known.System, c.checkAttested(ctx, known)
 		}
 	}
 	return hardware.SystemID(machine), err
@@ -140,8 +184,12 @@ func (c *Client) Citation(ctx context.Context, report *admission.Report, registr
 		own = mine
 	}
 	if len(own) == 1 {
+		if err := c.checkAttested(ctx, own[0]); err != nil {
+			return nil, nil, err
+		}
 		return &admission.Cited{ID: own[0].ID, Attest: events.Attest{Machine: own[0].Machine, System: own[0].System}}, nil, nil
-	} else if choice != "" {
+	}
+	if choice != "" {
 		return nil, nil, fault.Refused.Errorf("--attestation %.100q matches %d systems or attestations of %s", choice, len(own), c.Member.Org).
 			Hintf(`give the id of one; "fpm hardware list" shows them`)
 	}

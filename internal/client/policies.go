@@ -18,7 +18,16 @@ import (
 
 // PoliciesAt lists the policies that were in force at a moment.
 func (c *Client) PoliciesAt(ctx context.Context, at api.Moment) ([]projections.Policy, error) {
-	return value(api.Policies.Call(ctx, c.conn, at))
+	list, err := value(api.Policies.Call(ctx, c.conn, at))
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range list {
+		if digest.Of(p.Source) != p.SHA256 {
+			return nil, lie("the text of the policy %.100q is not that of its version", p.Name)
+		}
+	}
+	return list, nil
 }
 
 // Policies implements door.Archive.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
@@ -35,10 +37,28 @@ func (c *Client) EventAt(ctx context.Context, index int64) (replay.Logged, error
 	}
 	roots := signing.Roots(func(root digest.Digest) []byte {
 		text, _ := value(api.TrustedRoot.Call(ctx, c.conn, root))
+		if digest.Of(text) != root {
+			return nil
+		}
 		return text
 	})
 	event, err := replay.Open(proven.Entry, roots.Open)
 	return replay.Logged{Event: event, Entry: proven.Entry}, err
+}
+
+// claimedEvent is EventAt for an index that the archive gave, so that one outside the log is its fault.
+func (c *Client) claimedEvent(ctx context.Context, index int64) (replay.Logged, error) {
+	if err := c.checkIndex(ctx, index); err != nil {
+		return replay.Logged{}, err
+	}
+	return c.EventAt(ctx, index)
+}
+
+func (c *Client) checkIndex(ctx context.Context, index int64) error {
+	if index < 0 {
+		return lie("it speaks of event %d", index)
+	}
+	return c.checkSize(ctx, index+1)
 }
 
 func (c *Client) prove(ctx context.Context, index int64, in store.Checkpoint) (*api.ProvenEntry, error) {
@@ -59,21 +79,41 @@ func (c *Client) Prove(ctx context.Context, ref projections.Ref) (*proof.Proof, 
 		return nil, nil, err
 	}
 	checkpoint, err := c.trust(ctx, vouched.Checkpoint)
-	if err == nil {
-		err = c.options.Witnesses.Check(store.Checkpoint{Size: checkpoint.Size, Note: vouched.Checkpoint})
-	}
-	p := &proof.Proof{Checkpoint: string(vouched.Checkpoint), Word: string(vouched.Word)}
-	for i := 0; err == nil && i < len(vouched.Indexes); i++ {
-		var proven *api.ProvenEntry
-		if proven, err = c.prove(ctx, vouched.Indexes[i], checkpoint); err == nil {
-			p.Events = append(p.Events, proof.Event{Index: proven.Entry.Index, Time: proven.Entry.Leaf.Time, Bundle: string(proven.Entry.Bundle), Inclusion: proven.Proof})
-		}
-	}
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := c.options.Witnesses.Check(store.Checkpoint{Size: checkpoint.Size, Note: vouched.Checkpoint}); err != nil {
+		return nil, nil, err
+	}
+	p := &proof.Proof{Checkpoint: string(vouched.Checkpoint), Word: string(vouched.Word)}
+	if !ascends(vouched.Indexes) {
+		return nil, nil, lie("the events of its proof are out of order")
+	}
+	for _, index := range vouched.Indexes {
+		proven, err := c.prove(ctx, index, checkpoint)
+		if err != nil {
+			return nil, nil, err
+		}
+		p.Events = append(p.Events, proof.Event{
+			Index: index, Time: proven.Entry.Leaf.Time, Bundle: string(proven.Entry.Bundle), Inclusion: proven.Proof,
+		})
+	}
 	checked, err := p.Check(c.ID)
-	return p, checked, err
+	if err != nil {
+		return nil, nil, err
+	}
+	proved := &projections.View{ID: checked.Submit.ID.String(), SHA256: checked.Word.Table}
+	return p, checked, c.checkNamed(ctx, ref, proved)
+}
+
+// ascends reports whether each index is larger than the one before.
+func ascends(indexes []int64) bool {
+	for i := 1; i < len(indexes); i++ {
+		if indexes[i] <= indexes[i-1] {
+			return false
+		}
+	}
+	return true
 }
 
 // FindEvent returns the checked event whose id the REF matches. It reports false if there is none.
@@ -85,15 +125,22 @@ func (c *Client) FindEvent(ctx context.Context, ref projections.Ref) (replay.Log
 	case len(*indexes) > 1:
 		return replay.Logged{}, false, fault.Refused.Errorf("%s is ambiguous: it matches the events at %v", ref, *indexes).Hintf("give more digits")
 	}
-	logged, err := c.EventAt(ctx, (*indexes)[0])
+	logged, err := c.claimedEvent(ctx, (*indexes)[0])
 	if err == nil && !ref.Matches(logged.ID) {
 		err = wrongAnswer(ref, logged.ID)
 	}
 	return logged, true, err
 }
 
+const lieHint = `run "fpm audit", and tell the archive's operator`
+
 func wrongAnswer(ref projections.Ref, got digest.Digest) error {
-	return fault.Integrity.Errorf("asked for %s, the archive answered with %s", ref, got).Hintf(`run "fpm audit", and tell the archive's operator`)
+	return fault.Integrity.Errorf("asked for %s, the archive answered with %s", ref, got).Hintf("%s", lieHint)
+}
+
+// lie is the failure for a reply that no honest archive gives.
+func lie(format string, args ...any) error {
+	return fault.Integrity.Errorf("the archive's answer is false: "+format, args...).Hintf("%s", lieHint)
 }
 
 // Event implements door.Archive.
@@ -153,9 +200,45 @@ func (c *Client) pages(from, to, size int64) func(context.Context) (*replay.Batc
 	}
 }
 
-// Log calls use for each event in order. It checks no signatures; an audit does.
+// Log calls use for each event in order. It fails at the end unless they were the events of the checkpoint.
+// It checks no signatures; an audit does.
 func (c *Client) Log(ctx context.Context, use func(replay.Logged) error) error {
-	return c.LogRange(ctx, 0, c.Checkpoint().Size, use)
+	checkpoint := c.Checkpoint()
+	var hashes runningRoot
+	err := c.LogRange(ctx, 0, checkpoint.Size, func(logged replay.Logged) error {
+		hashes.add(logged.Entry.Leaf.Hash())
+		return use(logged)
+	})
+	if err == nil && hashes.root() != tlog.Hash(checkpoint.Root) {
+		return lie("the events that it gave are not the %d that its checkpoint signs", checkpoint.Size)
+	}
+	return err
+}
+
+// runningRoot works out the Merkle root of the leaves so far, from the roots of their whole subtrees.
+type runningRoot struct {
+	leaves   int64
+	subtrees []tlog.Hash // the largest first
+}
+
+func (r *runningRoot) add(hash tlog.Hash) {
+	// As in a binary counter, each carry joins two subtrees of one size.
+	for carry := r.leaves; carry%2 == 1; carry /= 2 {
+		last := len(r.subtrees) - 1
+		hash, r.subtrees = tlog.NodeHash(r.subtrees[last], hash), r.subtrees[:last]
+	}
+	r.leaves++
+	r.subtrees = append(r.subtrees, hash)
+}
+
+// root needs a leaf.
+func (r *runningRoot) root() tlog.Hash {
+	last := len(r.subtrees) - 1
+	root := r.subtrees[last]
+	for _, left := range slices.Backward(r.subtrees[:last]) {
+		root = tlog.NodeHash(left, root)
+	}
+	return root
 }
 
 // LogRange is Log for the events from one size of the log to another.
@@ -180,12 +263,15 @@ func (c *Client) History(ctx context.Context, ref projections.Ref, use func(repl
 		}
 		return use(logged)
 	}
+	if len(found.History) == 0 || found.History[0] != found.View.Index || !ascends(found.History) {
+		return lie("the history of %s is out of order, or lacks its start", ref)
+	}
 	for _, index := range found.History {
-		logged, err := c.EventAt(ctx, index)
-		if err == nil {
-			err = use(logged)
-		}
+		logged, err := c.claimedEvent(ctx, index)
 		if err != nil {
+			return err
+		}
+		if err := use(logged); err != nil {
 			return err
 		}
 	}
@@ -210,17 +296,11 @@ func (c *Client) Files(ctx context.Context, view *projections.View, ref projecti
 	if err != nil {
 		return nil, err
 	}
-	if logged.Submit == nil || logged.ID.String() != view.ID || logged.Subjects[0].Digest.SHA256 != view.SHA256 {
+	if view.ID == "" || !describes(view, logged.Event) {
 		return nil, wrongAnswer(ref, logged.ID)
 	}
-	if !ref.Matches(logged.ID) && !ref.Matches(view.SHA256) {
-		about, _, err := c.FindEvent(ctx, ref)
-		if err != nil {
-			return nil, err
-		}
-		if about.Event == nil || !slices.Contains(about.Subjects, view.Subject()) {
-			return nil, wrongAnswer(ref, logged.ID)
-		}
+	if err := c.checkNamed(ctx, ref, view); err != nil {
+		return nil, err
 	}
 	return door.Fetch(ctx, c, slices.DeleteFunc(logged.Files(), func(file events.Subject) bool { return view.IsRedacted(file.Digest.SHA256) }))
 }

@@ -3,17 +3,15 @@ package client
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/fault"
-	"example.com/fpm/store"
 )
 
-// Receipt is a checked proof that the log holds an event.
+// Receipt says that the log holds an event. The client has checked all of it.
 type Receipt struct {
 	Event digest.Digest
 	Index int64
@@ -21,6 +19,8 @@ type Receipt struct {
 	Repeat bool
 	// Lacks is the number of admins who have yet to sign the same act before it takes effect.
 	Lacks int64
+
+	sent *events.Event
 }
 
 // Publish signs an event and sends it with its files.
@@ -32,25 +32,28 @@ func (c *Client) Publish(ctx context.Context, event *events.Event, files []blob.
 	return c.Send(ctx, event, bundle, files)
 }
 
+// maxSends is how often an event is sent while other events keep its receipt from being checked.
+const maxSends = 3
+
 // Send delivers a signed event and checks its receipt. Sending the same bundle again is safe.
 func (c *Client) Send(ctx context.Context, event *events.Event, bundle []byte, files []blob.File) (Receipt, error) {
-	receipt, err := c.deliver(ctx, bundle, files)
+	expected, err := c.forecastVotes(ctx, event)
 	if err != nil {
 		return Receipt{}, err
 	}
-	if receipt.Repeat {
-		earlier, err := c.confirmRepeat(ctx, event, receipt.Index)
-		earlier.Lacks = receipt.Lacks
-		return earlier, err
+	for sends := 1; ; sends++ {
+		before := c.Checkpoint().Size
+		claimed, err := c.deliver(ctx, bundle, files)
+		if err != nil {
+			return Receipt{}, err
+		}
+		receipt, err := c.checkReceipt(ctx, event, claimed, expected)
+		// A repeat may have been true when the archive said so, and have been undone since.
+		overtaken := errors.Is(err, errNoRepeat) && c.Checkpoint().Size > before
+		if !overtaken || sends == maxSends {
+			return receipt, err
+		}
 	}
-	checkpoint, err := c.trust(ctx, receipt.Checkpoint, receipt.Link...)
-	if err != nil {
-		return Receipt{}, err
-	}
-	if !checkpoint.Includes(receipt.Index, store.Leaf{Event: event.ID, Bundle: receipt.Bundle, Time: receipt.Time}, receipt.Proof) {
-		return Receipt{}, falseReceipt(event)
-	}
-	return Receipt{Event: event.ID, Index: receipt.Index, Lacks: receipt.Lacks}, nil
 }
 
 // deliver begins an upload again if its server has gone or restarted. What that server still has is not sent twice.
@@ -70,26 +73,4 @@ func (c *Client) deliver(ctx context.Context, bundle []byte, files []blob.File) 
 		}
 	}
 	return nil, fault.Unavailable.Errorf("%v", err).Hintf("run the command again")
-}
-
-func falseReceipt(event *events.Event) error {
-	return fault.Integrity.Errorf("the archive's receipt does not prove event %s", event.ID).
-		Hintf(`do not count on the event; run "fpm audit", and tell the archive's operator`)
-}
-
-// confirmRepeat checks that the earlier event is in the log, and is about the same thing.
-func (c *Client) confirmRepeat(ctx context.Context, event *events.Event, index int64) (Receipt, error) {
-	if _, err := c.Refresh(ctx); err != nil {
-		return Receipt{}, err
-	}
-	earlier, err := c.EventAt(ctx, index)
-	if err != nil {
-		return Receipt{}, err
-	}
-	if !slices.ContainsFunc(earlier.Subjects, func(s events.Subject) bool {
-		return slices.ContainsFunc(event.Subjects, func(own events.Subject) bool { return own.Digest == s.Digest })
-	}) && earlier.Genesis == nil && earlier.Member == nil && earlier.Key == nil {
-		return Receipt{}, falseReceipt(event)
-	}
-	return Receipt{Event: earlier.ID, Index: index, Repeat: true}, nil
 }
