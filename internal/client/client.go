@@ -36,6 +36,7 @@ type Client struct {
 	options     Options
 	conn        *api.Conn
 	source      source
+	hello       *api.HelloReply // as of connecting
 	location    string
 	trustedRoot digest.Digest
 	replaying   *Verified
@@ -91,6 +92,7 @@ func (c *Client) greet(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.hello = hello
 	if c.Genesis, err = replay.OpenGenesis(hello.Genesis); err != nil {
 		return err
 	}
