@@ -56,7 +56,7 @@ func (a *app) restore() *cobra.Command {
 			options, err := a.options(ctx, reading)
 			var logKey *signing.Key
 			if err == nil && logKeyFile != "" {
-				logKey, err = readPrivateKey(logKeyFile)
+				logKey, err = loadPrivateKey(ctx, logKeyFile)
 			}
 			if err == nil {
 				a.client, err = client.OpenTree(ctx, args[0], options)
