@@ -53,54 +53,74 @@ func Mirror(ctx context.Context, c *client.Client, dir string, deep bool, progre
 
 // Copy writes into a tree only what the replay has verified. The checkpoint comes last, so a copy that is cut short
 // is still the earlier one.
-func Copy(ctx context.Context, c *client.Client, tree public.Dir, deep bool, progress func(done, total int64)) (m *Mirrored, err error) {
-	err = c.Replay(ctx, false, func(v *client.Verified) error {
+func Copy(ctx context.Context, c *client.Client, tree public.Dir, deep bool, progress func(done, total int64)) (*Mirrored, error) {
+	var m *Mirrored
+	err := c.Replay(ctx, false, func(v *client.Verified) error {
 		m = &Mirrored{ArchiveID: c.ID.String(), Size: v.Head.Size}
 		var redacted map[digest.Digest]bool
-		if err := v.View(func(state *projections.State) (err error) {
-			redacted = state.Redacted()
+		var isPublic bool
+		err := v.View(func(state *projections.State) (err error) {
+			redacted, isPublic = state.Redacted(), state.Archive().Public
 			m.From, err = sizeOfCopy(c, state, tree)
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return err
+		}
+		// The copy of a members-only archive is closed to other users before it gets anything new.
+		if !isPublic {
+			if err := tree.SetAccess(false); err != nil {
+				return err
+			}
 		}
 		from := m.From
 		if deep {
 			from = 0
 		}
-		var claimed sync.Map
-		err := eachEvent(ctx, v, from, progress, func(ctx context.Context, logged replay.Logged) error {
-			for _, file := range logged.Files() {
-				if _, taken := claimed.LoadOrStore(file.Digest.SHA256, true); taken || redacted[file.Digest.SHA256] || tree.HasObject(file, true) {
-					continue
-				}
-				content, err := v.File(ctx, file)
-				if err != nil {
-					return err
-				}
-				err = tree.PutObject(content)
-				if content.Remove(); err != nil {
-					return err
-				}
-				atomic.AddInt64(&m.Objects, 1)
-				atomic.AddInt64(&m.Bytes, content.Size)
-			}
-			return nil
-		})
-		if err == nil {
-			_, err = tree.Mend(ctx, v, public.Files(from, v.Head.Size))
+		if err := m.copyFiles(ctx, v, tree, from, redacted, progress); err != nil {
+			return err
 		}
-		if err == nil {
-			err = tree.Seal(from, c.Cosigned(ctx, v.Head))
+		if _, err := tree.Mend(ctx, v, public.Files(from, v.Head.Size)); err != nil {
+			return err
+		}
+		if err := tree.Seal(from, c.Cosigned(ctx, v.Head)); err != nil {
+			return err
 		}
 		for object := range redacted {
-			if err == nil {
-				err = tree.RemoveObject(object)
+			if err := tree.RemoveObject(object); err != nil {
+				return err
 			}
 		}
-		return err
+		return tree.SetAccess(isPublic)
 	})
 	return m, err
+}
+
+// copyFiles gives the tree each file that it lacks of the events from an index on.
+func (m *Mirrored) copyFiles(ctx context.Context, v *client.Verified, tree public.Dir, from int64,
+	redacted map[digest.Digest]bool, progress func(done, total int64),
+) error {
+	var claimed sync.Map
+	return eachEvent(ctx, v, from, progress, func(ctx context.Context, logged replay.Logged) error {
+		for _, file := range logged.Files() {
+			_, taken := claimed.LoadOrStore(file.Digest.SHA256, true)
+			if taken || redacted[file.Digest.SHA256] || tree.HasObject(file, true) {
+				continue
+			}
+			content, err := v.File(ctx, file)
+			if err != nil {
+				return err
+			}
+			err = tree.PutObject(content)
+			content.Remove()
+			if err != nil {
+				return err
+			}
+			atomic.AddInt64(&m.Objects, 1)
+			atomic.AddInt64(&m.Bytes, content.Size)
+		}
+		return nil
+	})
 }
 
 // sizeOfCopy refuses a copy that the log does not extend. A damaged checkpoint has the copy looked at from its start.
