@@ -52,7 +52,12 @@ func contradict(ctx context.Context, v *client.Verified, word proof.Word) (lie s
 			return nil
 		}
 		then, made := state.SubmissionAt(n, word.Size)
-		if standing := proof.StandingOf(state, then, word.Size); !made || standing != word.Standing {
+		standing := proof.StandingOf(state, then, word.Size)
+		// Under rules 1 a log did not have to mention a redaction.
+		if archive := state.Archive(); !word.Redacted && (archive.Rules == 1 || archive.RulesSet >= word.Size) {
+			standing.Redacted = false
+		}
+		if !made || standing != word.Standing {
 			lie = fmt.Sprintf("it says %s, and the first %d events give %s", document.Show(word.Standing), word.Size, document.Show(standing))
 		}
 		for _, index := range state.History(state.Submission(n)) {
