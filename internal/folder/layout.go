@@ -69,7 +69,19 @@ func claimFolder(dir string) error {
 			return fault.Refused.Errorf("%s is not empty: it holds %s", dir, name).Hintf("give --archive a new or empty folder")
 		}
 	}
-	return errors.Join(durable.Replace(filepath.Join(dir, formatFile), []byte(formatLine+"\n"), 0o644), durable.SyncDir(filepath.Dir(dir)))
+	if err := durable.Replace(filepath.Join(dir, formatFile), []byte(formatLine+"\n"), 0o644); err != nil {
+		return fault.Refused.Errorf("%v", err).Hintf("give --archive a folder that you can write to")
+	}
+	return errors.Join(setAccess(dir, false), durable.SyncDir(filepath.Dir(dir)))
+}
+
+// setAccess makes the permissions follow who may read the archive. Only the public tree can be open to other users:
+// all else is made for the owner alone. The folder itself holds the log key, so it is closed and never opened.
+func setAccess(dir string, isPublic bool) error {
+	if !isPublic {
+		_ = public.KeepOthersOut(dir) // a mount point is often root's, and closing the tree is enough
+	}
+	return public.Dir{Path: filepath.Join(dir, public.Folder)}.SetAccess(isPublic)
 }
 
 // isStarted reports whether the folder's log has ever had an event.

@@ -3,6 +3,7 @@ package public
 import (
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"example.com/fpm/internal/fault"
 )
@@ -39,10 +40,26 @@ func KeepOthersOut(dir string) error {
 		return err
 	}
 	_ = os.Chmod(dir, info.Mode()&^othersAll)
-	info, err = os.Stat(dir)
-	if err != nil || info.Mode()&othersAll == 0 {
-		return err
+	if isOutOfReach(dir) {
+		return nil
 	}
 	return fault.Refused.Errorf("the archive is for its members, and %s cannot be closed to other users", dir).
-		Hintf("use a folder that you own, on a file system that keeps permissions")
+		Hintf("use a folder that you own, on a file system that keeps permissions, or one inside a folder with the mode 700")
+}
+
+// isOutOfReach reports whether a folder, or any above it, is closed to other users.
+func isOutOfReach(dir string) bool {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return false
+	}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.Mode()&othersAll == 0 {
+			return true
+		}
+	}
+	return false
 }
