@@ -150,7 +150,12 @@ type server struct {
 }
 
 func serve(a *archivetest.Archive) *server {
-	return start(fpm(a, "operator", "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"))
+	s := start(fpm(a, "operator", "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"))
+	s.site = strings.TrimRight(string(must(fpm(a, "operator", "link", "--tree").Output())), "/\n") // with its token
+	for _, keyless := range []string{"reader", "auditor"} {
+		archivetest.ShareTokens(a.Options("operator").Home, a.Options(keyless).Home)
+	}
+	return s
 }
 
 func start(command *exec.Cmd) *server {

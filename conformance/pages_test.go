@@ -204,7 +204,10 @@ func TestMarkupStaysText(t *testing.T) {
 	}
 	w.fpm("dispute", ids[0], "--rows", "1", "--reason", markup, "--key", "other")
 	w.fpm("withdraw", ids[0], "--reason", markup, "--key", "other")
-	site, _ := w.serve()
+	w.fpm("admin", "set", "--access", "public", "--key", "admin")
+	tree, _ := w.serve()
+	address := synthetic.Must(url.Parse(tree))
+	site := "http://" + address.Host
 	b := newTab(t, site)
 	for _, path := range []string{"/", "/?model=" + url.QueryEscape(markup), "/compare?ref=" + ids[0] + "+" + ids[1], "/queue", "/members", "/log", "/submissions/" + ids[0]} {
 		b.open(path)
@@ -227,11 +230,15 @@ func TestMarkupStaysText(t *testing.T) {
 }
 
 func TestALinkLetsABrowserIn(t *testing.T) {
-	w := newWorkplace(t)
-	certificate, key := archivetest.Certificate(w.dir)
-	w.serve("--tls-cert", certificate, "--tls-key", key)
-	b := newTab(t, "")
-	b.open(w.field("url", "link", "--key", "reviewer"))
-	b.expect(text, "Catalog")
-	b.expect(`location.search + document.cookie == ""`, "true")
+	certificate, key := archivetest.Certificate(t.TempDir())
+	for name, flags := range map[string][]string{"plain": nil, "TLS": {"--tls-cert", certificate, "--tls-key", key}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorkplace(t).with("FPM_KEY=reviewer")
+			w.serve(flags...)
+			b := newTab(t, "")
+			b.open(w.field("url", "link"))
+			b.expect(text, "Catalog")
+			b.expect(`location.search + document.cookie == ""`, "true")
+		})
+	}
 }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Serves the pages of a throw-away archive with the example data. Needs fpm on PATH; "make pages" sees to that.
+# Serves the pages of a public, throw-away archive with the example data. Needs fpm on PATH; "make pages" sees to that.
 # The H100 tables are real. The runs, the GLM table, the second card and the members are synthetic.
 # Usage: pages.sh [HOST:PORT]
 set -eu
@@ -40,6 +40,7 @@ submit() { as "$@" | sed -n 's/^submission \([0-9a-f]*\).*/\1/p'; }
 	as reviewer supersede "$flawed" "$sound" --reason 'The host clock included launch overhead and a copy of the logits.'
 	as lab-b hardware attest --from tuned.xml
 	as lab-b submit "$examples/glm53flash/collector"
+	as admin admin set --access public
 } >/dev/null
 
 fpm serve --listen 127.0.0.1:0 --http "${1:-127.0.0.1:8080}" &

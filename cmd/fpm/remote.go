@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -87,11 +86,9 @@ func (a *app) link() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			address := tickets.Site + "/"
-			if tickets.Link != "" && forTree {
-				address = strings.Replace(address, "://", "://fpm:"+tickets.Token+"@", 1)
-			} else if tickets.Link != "" {
-				address += "login?ticket=" + tickets.Link
+			address := tickets.ForBrowser()
+			if forTree {
+				address = tickets.ForProgram()
 			}
 			a.out.result(map[string]any{"url": address}, func() { a.out.line("%s", address) })
 			return nil

@@ -3,11 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
+	"errors"
 	"log/slog"
 	"math"
 	"os"
-	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -59,12 +59,13 @@ type serveFlags struct {
 func (a *app) serve() *cobra.Command {
 	var f serveFlags
 	logFormat := oneOf("text", "json")
-	command := a.command("serve", "Serve a folder's archive: on loopback to anyone, and with TLS to its members",
+	command := a.command("serve", "Serve a folder's archive to its members: on loopback, or anywhere with TLS",
 		"fpm serve --archive ./archive --http 127.0.0.1:8080\nfpm serve --archive ./archive --listen :4222 --http :8443 --tls-cert cert.pem --tls-key key.pem", func(ctx context.Context, _ []string) (err error) {
 			if f.Dir, err = a.folderFor("serve"); err != nil {
 				return err
 			}
-			if f.Log = a.logger(); logFormat.value() == "json" {
+			f.Home, f.Log = home(), a.logger()
+			if logFormat.value() == "json" {
 				f.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
 			}
 			if err := f.read(); err != nil {
@@ -72,8 +73,10 @@ func (a *app) serve() *cobra.Command {
 			}
 			return server.Run(ctx, f.Options, func(at server.Addresses) error {
 				a.out.result(at, func() {
-					for _, address := range slices.DeleteFunc([]string{at.URL, at.HTTP, at.Monitor}, func(address string) bool { return address == "" }) {
-						a.out.line("%s", address)
+					for _, address := range []string{at.URL, at.HTTP, at.Monitor, at.Link} {
+						if address != "" {
+							a.out.line("%s", address)
+						}
 					}
 				})
 				return a.out.flush()
@@ -83,7 +86,7 @@ func (a *app) serve() *cobra.Command {
 	flags.StringVar(&f.Listen, "listen", "127.0.0.1:4222", "the `HOST:PORT` for clients; port 0 picks a free one")
 	flags.StringVar(&f.HTTP, "http", "", "also serve the pages and the public tree on this `HOST:PORT`")
 	flags.StringVar(&f.Monitor, "monitor", "", "serve /metrics, /healthz and /readyz with no login on this `HOST:PORT`")
-	flags.StringVar(&f.certificate, "tls-cert", "", "the server's certificate chain, a PEM `FILE`; needed off loopback")
+	flags.StringVar(&f.certificate, "tls-cert", "", "the server's certificate chain, a PEM `FILE` that may be renewed in place; needed off loopback")
 	flags.StringVar(&f.key, "tls-key", "", "its private key, a PEM `FILE`")
 	flags.StringArrayVar(&f.witnesses, "witness", nil, "have this C2SP witness, as `KEY@URL`, cosign each checkpoint; repeat for several")
 	flags.IntVar(&f.Limits.Rate, "max-rate", access.DefaultRate, "the `N` requests a second that one member may make")
@@ -107,15 +110,24 @@ func (f *serveFlags) read() error {
 	if f.certificate == "" {
 		return nil
 	}
-	certificate, err := parseFile(f.certificate, 1<<20, document.Text)
-	key, keyErr := parseFile(f.key, 1<<20, document.Text)
-	if err = cmp.Or(err, keyErr); err != nil {
-		return err
-	}
-	pair, err := tls.X509KeyPair(certificate, key)
+	readChain, readKey := rereader(f.certificate), rereader(f.key)
+	var err error
+	f.Certificate, err = access.LoadCertificate(func() ([]byte, []byte, error) {
+		chain, chainErr := readChain()
+		key, keyErr := readKey()
+		return chain, key, errors.Join(chainErr, keyErr)
+	}, f.Log)
 	if err != nil {
 		return fault.Refused.Errorf("%s with %s: %v", f.certificate, f.key, err).Hintf("give a PEM certificate chain, and its unencrypted key")
 	}
-	f.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
 	return nil
+}
+
+// rereader reads a text file afresh at each call. A pipe is read only once.
+func rereader(path string) func() ([]byte, error) {
+	read := func() ([]byte, error) { return parseFile(path, 1<<20, document.Text) }
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return sync.OnceValues(read)
+	}
+	return read
 }

@@ -46,7 +46,7 @@ func RosterOf(archive ledger.Archive, members []ledger.Member, index int64) *Ros
 	}
 	for _, member := range members {
 		for _, key := range member.Keys {
-			if key.Retired == 0 && len(member.Roles) > 0 {
+			if key.IsUsable() && len(member.Roles) > 0 {
 				r.Keys[key.Fingerprint()] = member
 			}
 		}
@@ -56,19 +56,22 @@ func RosterOf(archive ledger.Archive, members []ledger.Member, index int64) *Ros
 
 // Gate is one server's access control. Many goroutines may use it.
 type Gate struct {
-	// Certificate is the digest of the server's. With none the server is on loopback, and trusts whoever reaches it.
-	Certificate digest.Digest
+	// Certificate is the server's. It is nil only where nothing listens, and every caller is in this process.
+	Certificate *Certificate
 	// Token makes its holder the operator. It lies in the archive's folder.
 	Token  string
 	Limits Limits
 	// ReadOnly, if set, is the answer to every request that would change the archive.
 	ReadOnly error
+	// OnAccess, if set, is told whether the archive is public: first at the start, then at each change.
+	OnAccess func(isPublic bool)
 
 	roster   atomic.Pointer[Roster]
 	mu       sync.Mutex
 	sessions map[string]*Session
 	loads    map[string]*load
 	total    load
+	claims   map[string]claim // by ticket
 }
 
 // Session is one connection.
@@ -78,6 +81,7 @@ type Session struct {
 	since   time.Time
 	link    Link
 	login   atomic.Pointer[login]
+	shown   []digest.Digest // the certificates that its handshake can have had
 }
 
 // Link is a session's hold on its connection.
@@ -92,14 +96,22 @@ type login struct {
 }
 
 // IsGuarded reports whether the server checks who asks.
-func (g *Gate) IsGuarded() bool { return !g.Certificate.IsZero() }
+func (g *Gate) IsGuarded() bool { return g.Certificate != nil }
+
+// IsLocal reports whether the server is on loopback with no certificate from its operator. Its HTTP is then plain.
+func (g *Gate) IsLocal() bool { return g.IsGuarded() && g.Certificate.IsLocal() }
 
 // SetRoster takes effect at each connection's next request.
 func (g *Gate) SetRoster(r *Roster) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if old := g.roster.Load(); old == nil || old.Index <= r.Index {
-		g.roster.Store(r)
+	old := g.roster.Load()
+	if old != nil && old.Index > r.Index {
+		return
+	}
+	g.roster.Store(r)
+	if g.OnAccess != nil && (old == nil || old.Public != r.Public) {
+		g.OnAccess(r.Public)
 	}
 }
 
@@ -115,6 +127,9 @@ func (g *Gate) Connect(secret string, address net.Addr, link Link) *Session {
 		s.address = Network(remote.AddrPort().Addr())
 	} else {
 		s.login.Store(&login{operator: true})
+	}
+	if g.IsGuarded() {
+		s.shown = g.Certificate.recent()
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -142,10 +157,13 @@ func (g *Gate) Session(id string) *Session {
 
 // Login takes a login whose signature has been checked, and returns the member's name.
 func (g *Gate) Login(s *Session, event *events.Event, archive ledger.Archive) (string, error) {
-	if event.Login == nil || event.Archive != archive.ID || *event.Login != (events.Login{Certificate: g.Certificate, Connection: s.ID}) ||
-		(event.Signer.IsKeyless() && event.Signer.Root != archive.TrustedRoot) {
+	if event.Login != nil && event.Login.Certificate.IsZero() {
+		return "", fault.Refused.Errorf("this server takes a login only over TLS").Hintf("upgrade your fpm, which then uses TLS on loopback too")
+	}
+	if !s.isAddressedBy(event, archive) {
 		return "", fault.Refused.Errorf("the login was not made for this connection to this server").Hintf("connect with no proxy that ends TLS in between")
-	} else if event.Expires < time.Now().UnixMilli() {
+	}
+	if event.Expires < time.Now().UnixMilli() {
 		return "", fault.Refused.Errorf("the login has expired").Hintf("check this machine's clock")
 	}
 	member, known := g.Roster().Keys[event.Signer.Fingerprint()]
@@ -154,6 +172,16 @@ func (g *Gate) Login(s *Session, event *events.Event, archive ledger.Archive) (s
 	}
 	s.login.Store(&login{key: event.Signer.Fingerprint()})
 	return member.Name, nil
+}
+
+func (s *Session) isAddressedBy(event *events.Event, archive ledger.Archive) bool {
+	if event.Login == nil || event.Archive != archive.ID {
+		return false
+	}
+	if event.Signer.IsKeyless() && event.Signer.Root != archive.TrustedRoot {
+		return false
+	}
+	return event.Login.Connection == s.ID && slices.Contains(s.shown, event.Login.Certificate)
 }
 
 // LoginOperator takes the token from the archive's folder.
@@ -168,7 +196,7 @@ func (g *Gate) LoginOperator(s *Session, token string) error {
 // Key is the fingerprint that the session logged in with, or zero.
 func (s *Session) Key() digest.Digest { return cmp.Or(s.login.Load(), &login{}).key }
 
-// Allow returns whom a request counts against: a member, or else an address, or on loopback a connection.
+// Allow returns whom a request counts against: a member, or else an address, or for the operator a connection.
 func (g *Gate) Allow(s *Session, level Level) (who string, _ error) {
 	l := s.login.Load()
 	switch {
@@ -200,6 +228,7 @@ const loginTime = time.Minute
 func (g *Gate) Sweep() (open int) {
 	g.mu.Lock()
 	sessions := slices.Collect(maps.Values(g.sessions))
+	maps.DeleteFunc(g.claims, func(_ string, c claim) bool { return time.Now().After(c.expires) })
 	maps.DeleteFunc(g.loads, func(_ string, l *load) bool { return l.isIdle() })
 	g.mu.Unlock()
 	for _, s := range sessions {

@@ -24,7 +24,7 @@ func (p Purpose) Lifetime() time.Duration {
 	return [...]time.Duration{5 * time.Minute, 12 * time.Hour}[p]
 }
 
-// Seal is the secret under which tickets are made. All of an archive's servers have the same.
+// Seal is the secret under which tickets are made. All of an archive's servers with TLS have the same.
 type Seal []byte
 
 func (s Seal) sum(purpose Purpose, body []byte) []byte {
@@ -33,9 +33,10 @@ func (s Seal) sum(purpose Purpose, body []byte) []byte {
 	return mac.Sum(nil)
 }
 
-// Ticket stands for a member's key over HTTP.
+// Ticket stands for a member's key over HTTP, or with a zero key for the operator of a local server.
 func (s Seal) Ticket(purpose Purpose, key digest.Digest, now time.Time) string {
-	body := binary.BigEndian.AppendUint64(key[:], uint64(now.Add(purpose.Lifetime()).Unix()))
+	// To the nanosecond, so that no two visitors get the same ticket.
+	body := binary.BigEndian.AppendUint64(key[:], uint64(now.Add(purpose.Lifetime()).UnixNano()))
 	return base64.RawURLEncoding.EncodeToString(append(body, s.sum(purpose, body)...))
 }
 
@@ -43,11 +44,40 @@ func (s Seal) Ticket(purpose Purpose, key digest.Digest, now time.Time) string {
 func (g *Gate) Redeem(s Seal, purpose Purpose, ticket string) (key digest.Digest, who string, ok bool) {
 	const bodySize = len(key) + 8
 	raw, err := base64.RawURLEncoding.DecodeString(ticket)
-	if err != nil || len(raw) < bodySize || !hmac.Equal(raw[bodySize:], s.sum(purpose, raw[:bodySize])) ||
-		time.Now().Unix() > int64(binary.BigEndian.Uint64(raw[len(key):])) {
+	if err != nil || len(raw) < bodySize || !hmac.Equal(raw[bodySize:], s.sum(purpose, raw[:bodySize])) {
+		return key, "", false
+	}
+	// The decoder skips line breaks, and a second spelling would get round Claim.
+	if ticket != base64.RawURLEncoding.EncodeToString(raw) {
+		return key, "", false
+	}
+	if time.Now().UnixNano() > int64(binary.BigEndian.Uint64(raw[len(key):])) {
 		return key, "", false
 	}
 	key = digest.Digest(raw)
+	if key.IsZero() {
+		return key, "operator", g.IsLocal()
+	}
 	who, err = g.allowKey(key, Members)
 	return key, who, err == nil
+}
+
+type claim struct {
+	user    string
+	expires time.Time
+}
+
+// Claim gives a good ticket to the first local user who shows it, and reports whether that is this user. On loopback
+// others can learn a ticket: a browser sends its cookies to every port of a host, and "ps" shows a command's address.
+func (g *Gate) Claim(ticket, user string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if first, claimed := g.claims[ticket]; claimed {
+		return first.user == user
+	}
+	if g.claims == nil {
+		g.claims = map[string]claim{}
+	}
+	g.claims[ticket] = claim{user: user, expires: time.Now().Add(ForVisit.Lifetime() + time.Minute)}
+	return true
 }

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"strings"
+
 	"example.com/fpm/digest"
 )
 
@@ -25,4 +27,12 @@ type Tickets struct {
 	Site  string // the address of the pages. Its host is left out where the server does not know its own name
 	Link  string // for a browser, briefly
 	Token string // for a program, for longer
+}
+
+// ForBrowser is the address that lets a browser in.
+func (t Tickets) ForBrowser() string { return t.Site + "/login?ticket=" + t.Link }
+
+// ForProgram is the address of the public tree, with the token as its password.
+func (t Tickets) ForProgram() string {
+	return strings.Replace(t.Site, "://", "://fpm:"+t.Token+"@", 1) + "/"
 }

@@ -56,24 +56,67 @@ func Security(ca string, servers ...*url.URL) (nats.Option, error) {
 	}, err
 }
 
+// LocalSubject is the common name in the certificate that a loopback server makes for itself.
+const LocalSubject = "fpm on loopback"
+
+// trustLocal believes a certificate that a loopback server made for itself, and holds any other to the system's
+// authorities. The first proves nothing of the server, but a login is bound to it, and so cannot be passed on.
+func trustLocal(host string) *tls.Config {
+	verify := func(state tls.ConnectionState) error {
+		chain := state.PeerCertificates
+		if chain[0].Subject.CommonName == LocalSubject {
+			return nil
+		}
+		options := x509.VerifyOptions{DNSName: host, Intermediates: x509.NewCertPool()}
+		for _, intermediate := range chain[1:] {
+			options.Intermediates.AddCert(intermediate)
+		}
+		if _, err := chain[0].Verify(options); err != nil {
+			return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
+		}
+		return nil
+	}
+	return &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: true, VerifyConnection: verify} //nolint:gosec // verify does it
+}
+
+// dial demands TLS, but on loopback with no authority named, where it takes TLS if the server offers it.
+func dial(server *url.URL, ca string, trust *tls.Config) (*Link, error) {
+	address := server.Scheme + "://" + server.Host
+	if ca != "" || server.Scheme == "tls" || !IsLoopback(server.Hostname()) {
+		return Connect(address, nats.Secure(trust))
+	}
+	link, err := Connect(address, nats.Secure(trustLocal(server.Hostname())))
+	if errors.Is(err, nats.ErrSecureConnWanted) {
+		return Connect(address)
+	}
+	return link, err
+}
+
+func dialError(host string, err error) error {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if untrusted || errors.Is(err, nats.ErrSecureConnWanted) {
+		return fault.Refused.Errorf("%s cannot be trusted: %v", host, err).
+			Hintf("it needs TLS; if its certificate is not a public one, give its authority with --ca FILE")
+	}
+	return fault.Unavailable.Errorf("cannot reach %s: %v", host, err).Hintf(`check that "fpm serve" is running there, then try again`)
+}
+
 // Dial connects to the first of an archive's servers that answers.
 func Dial(servers []*url.URL, ca string) (*Conn, error) {
+	trust, err := Trust(ca)
+	if err != nil {
+		return nil, err
+	}
 	conn := &Conn{}
 	for _, server := range servers {
-		security, err := Security(ca, server)
-		if err != nil {
-			return nil, err
-		}
 		conn.Dials = append(conn.Dials, func() (*Link, error) {
-			link, err := Connect(server.Scheme+"://"+server.Host, security)
-			if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, nats.ErrSecureConnWanted) {
-				return nil, fault.Refused.Errorf("%s cannot be trusted: %v", server.Host, err).Hintf("it needs TLS; if its certificate is not a public one, give its authority with --ca FILE")
-			} else if err != nil {
-				return nil, fault.Unavailable.Errorf("cannot reach %s: %v", server.Host, err).Hintf(`check that "fpm serve" is running there, then try again`)
+			link, err := dial(server, ca, trust)
+			if err != nil {
+				return nil, dialError(server.Host, err)
 			}
 			return link, nil
 		})
 	}
-	_, err := conn.Link()
+	_, err = conn.Link()
 	return conn, err
 }

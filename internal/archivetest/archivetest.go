@@ -115,3 +115,15 @@ func (a *Archive) Command(binary, member string, args ...string) *exec.Cmd {
 	}
 	return command
 }
+
+// ShareTokens lets a client's home into the loopback servers that run with another home, as their owner. It does
+// nothing where that home runs none, or where the client's cannot be written.
+func ShareTokens(owners, home string) {
+	tokens := filepath.Join(owners, folder.ServersFolder)
+	entries, _ := os.ReadDir(tokens)
+	for _, entry := range entries {
+		token, _ := os.ReadFile(filepath.Join(tokens, entry.Name()))
+		_ = os.MkdirAll(filepath.Join(home, folder.ServersFolder), 0o700)
+		_ = os.WriteFile(filepath.Join(home, folder.ServersFolder, entry.Name()), token, 0o600)
+	}
+}

@@ -10,10 +10,21 @@ import (
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/folder"
 )
 
-// login signs for one connection to the server with one certificate, so it is of no use to anyone who passes it on.
-func (o Options) login(ctx context.Context, link *api.Link) (err error) {
+// login comes in as the operator if this user runs the server on loopback, and otherwise as a member.
+func (o Options) login(ctx context.Context, link *api.Link) error {
+	token, isOwner := folder.OwnersToken(o.Home, link.Certificate())
+	if !isOwner {
+		return o.loginAsMember(ctx, link)
+	}
+	_, err := api.Login.Once(ctx, link, api.LoginRequest{Token: token})
+	return err
+}
+
+// loginAsMember signs for one connection to the server with one certificate, which is of no use to anyone who passes it on.
+func (o Options) loginAsMember(ctx context.Context, link *api.Link) (err error) {
 	signer := o.Key
 	if signer == nil && o.Identify == nil {
 		return api.ErrLogin
@@ -41,7 +52,7 @@ func (c *Client) Tickets(ctx context.Context) (*api.Tickets, error) {
 	tickets, err := api.Ticket.Call(ctx, c.conn, api.None{})
 	link, lost := c.conn.Link()
 	if errors.Is(err, api.ErrLogin) && lost == nil && !c.IsRemote() { // the folder's token is no member's
-		if err = c.options.login(ctx, link); err == nil {
+		if err = c.options.loginAsMember(ctx, link); err == nil {
 			tickets, err = api.Ticket.Once(ctx, link, api.None{})
 		}
 	}

@@ -16,13 +16,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
-	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
@@ -39,9 +36,12 @@ type Options struct {
 	Genesis func(logKey events.PublicKey) ([]byte, error)
 	// Listen, if set, lets other processes connect.
 	Listen *net.TCPAddr
-	// TLS, if set, is demanded of them, and Gate then guards the archive.
-	TLS     *tls.Config
-	Gate    *access.Gate
+	// Gate guards the archive against them. If it has no certificate, it is given a local one.
+	Gate *access.Gate
+	// TLS is set by Open, from the gate's certificate.
+	TLS *tls.Config
+	// Home, if set, is the owner's client folder. Their commands may then name a local server by its address.
+	Home    string
 	Site    string
 	Observe func(operation, who string, took time.Duration, err error)
 	// Cluster, if set, is where a new or a restored archive keeps its streams.
@@ -114,44 +114,6 @@ func Open(ctx context.Context, dir string, options Options) (*Archive, error) {
 	return a, nil
 }
 
-// holder is what a server leaves in its folder, for the commands that find it locked.
-type holder struct {
-	URL, Name, Token string
-	Certificate      digest.Digest `json:",omitzero"`
-}
-
-// connectToHolder returns nil unless a server holds the folder. The name guards against a stale address.
-func connectToHolder(dir string) (*api.Conn, string) {
-	var h holder
-	if content, _ := os.ReadFile(filepath.Join(dir, serverFile)); json.Unmarshal(content, &h) != nil {
-		return nil, ""
-	}
-	// The folder names the very certificate, which may have no name for loopback.
-	pinned := &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error { //nolint:gosec // it is checked here
-		if digest.Of(state.PeerCertificates[0].Raw) != h.Certificate {
-			return errors.New("another server has the address")
-		}
-		return nil
-	}}
-	var options []nats.Option
-	if !h.Certificate.IsZero() {
-		options = append(options, nats.Secure(pinned))
-	}
-	link, err := api.Connect(h.URL, options...)
-	if err != nil {
-		return nil, ""
-	} else if link.ConnectedServerName() != h.Name {
-		link.Close()
-		return nil, ""
-	}
-	conn := api.Direct(link)
-	conn.Login = func(ctx context.Context, link *api.Link) error {
-		_, err := api.Login.Once(ctx, link, api.LoginRequest{Token: h.Token})
-		return err
-	}
-	return conn, h.URL
-}
-
 func (a *Archive) useHolder(dir string, options Options) (*Archive, error) {
 	a.closeLater(a.Conn)
 	if options.Genesis != nil || options.Listen != nil {
@@ -162,9 +124,8 @@ func (a *Archive) useHolder(dir string, options Options) (*Archive, error) {
 }
 
 func (a *Archive) start(ctx context.Context, dir string, options Options) (err error) {
-	options.Gate = cmp.Or(options.Gate, &access.Gate{})
-	if options.Gate.Token = cryptorand.Text(); options.TLS != nil {
-		options.Gate.Certificate = digest.Of(options.TLS.Certificates[0].Certificate[0])
+	if err := a.guard(dir, &options); err != nil {
+		return err
 	}
 	config := service.Config{
 		Gate: options.Gate, Site: options.Site, Observe: options.Observe, Restoring: options.restoring, Uploads: filepath.Join(dir, uploadsFolder),
@@ -198,13 +159,35 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 	if options.Listen == nil {
 		return nil
 	}
-	address := *a.server.Addr().(*net.TCPAddr)
-	if a.URL = "nats://" + address.String(); address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
+	return a.announce(dir, options.Gate)
+}
+
+// guard sets up the gate. Whatever listens has a certificate, and asks who comes.
+func (a *Archive) guard(dir string, options *Options) (err error) {
+	gate := cmp.Or(options.Gate, &access.Gate{})
+	options.Gate = gate
+	gate.Token = cryptorand.Text()
+	gate.OnAccess = func(isPublic bool) {
+		if err := setAccess(dir, isPublic); err != nil {
+			options.Log.Warn("the folder's permissions do not follow the archive's access", "cause", err)
+		}
 	}
-	content, _ := json.Marshal(holder{"nats://" + address.String(), a.server.Name(), options.Gate.Token, options.Gate.Certificate})
-	a.closers = append(a.closers, func() error { return os.Remove(filepath.Join(dir, serverFile)) })
-	return durable.Replace(filepath.Join(dir, serverFile), content, 0o600)
+	if options.Listen == nil {
+		return nil
+	}
+	if gate.Certificate == nil {
+		if gate.Certificate, err = access.LocalCertificate(); err != nil {
+			return err
+		}
+	}
+	options.TLS, options.allowPlain = gate.Certificate.TLS(), gate.IsLocal()
+	if !gate.IsLocal() || options.Home == "" {
+		return nil
+	}
+	if err := a.leaveToken(options.Home, dir, gate); err != nil {
+		options.Log.Warn("your own commands must give the folder or a member's key, since FPM_HOME cannot be written", "cause", err)
+	}
+	return nil
 }
 
 // connect starts NATS for the clients, and finds the streams there or in the cluster.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"example.com/fpm/internal/access"
+	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/folder"
@@ -28,7 +29,8 @@ import (
 type Options struct {
 	Dir                   string
 	Listen, HTTP, Monitor string
-	TLS                   *tls.Config
+	Home                  string              // the owner's client folder
+	Certificate           *access.Certificate // needed off loopback
 	Limits                access.Limits
 	Witnesses             []*witness.Witness
 	Log                   *slog.Logger
@@ -39,10 +41,15 @@ type Addresses struct {
 	URL     string `json:"url"`
 	HTTP    string `json:"http,omitzero"`
 	Monitor string `json:"monitor,omitzero"`
+	// Link lets the owner's browser in. With TLS there is none, since a service's output goes to a log.
+	Link string `json:"link,omitzero"`
 }
 
 // drainTime is how long requests in progress have to end after a signal.
 const drainTime = 10 * time.Second
+
+// maxConnections is for each HTTP listener.
+const maxConnections = 4096
 
 func (o Options) resolve(flag, address string) (*net.TCPAddr, error) {
 	if _, hostPort, found := strings.Cut(address, "://"); found {
@@ -52,7 +59,7 @@ func (o Options) resolve(flag, address string) (*net.TCPAddr, error) {
 	switch {
 	case err != nil:
 		return nil, fault.Usage.Errorf("%s: %v", flag, err).Hintf("give HOST:PORT, such as 127.0.0.1:4222")
-	case !resolved.IP.IsLoopback() && o.TLS == nil:
+	case !resolved.IP.IsLoopback() && o.Certificate == nil:
 		return nil, fault.Refused.Errorf("%s %s is not a loopback address, so it needs TLS", flag, address).Hintf("add --tls-cert FILE --tls-key FILE, or listen on 127.0.0.1")
 	case resolved.IP == nil:
 		resolved.IP = net.IPv4zero
@@ -77,8 +84,10 @@ func (o Options) listen(flag, address string) (s site, _ error) {
 	if s.Listener, err = net.Listen("tcp", resolved.String()); err != nil {
 		return s, fault.Unavailable.Errorf("%s: %v", flag, err).Hintf("choose another address")
 	}
-	if s.url = "http://" + s.Addr().String(); o.TLS != nil {
-		s.Listener, s.url = tls.NewListener(netutil.LimitListener(s.Listener, 4096), o.TLS), "https://"+s.Addr().String()
+	s.Listener = netutil.LimitListener(s.Listener, maxConnections)
+	s.url = "http://" + s.Addr().String()
+	if o.Certificate != nil {
+		s.Listener, s.url = tls.NewListener(s.Listener, o.Certificate.TLS()), "https://"+s.Addr().String()
 	}
 	return s, nil
 }
@@ -86,7 +95,8 @@ func (o Options) listen(flag, address string) (s site, _ error) {
 // Run serves until ctx ends. It calls started once clients can connect.
 func Run(ctx context.Context, o Options, started func(Addresses) error) (err error) {
 	metrics := web.NewMetrics(o.Log)
-	options := folder.Options{TLS: o.TLS, Gate: &access.Gate{Limits: o.Limits}, Witnesses: o.Witnesses, Log: o.Log, Observe: metrics.Observe}
+	gate := &access.Gate{Certificate: o.Certificate, Limits: o.Limits}
+	options := folder.Options{Gate: gate, Home: o.Home, Witnesses: o.Witnesses, Log: o.Log, Observe: metrics.Observe}
 	if options.Listen, err = o.resolve("--listen", o.Listen); err != nil {
 		return err
 	}
@@ -99,7 +109,8 @@ func Run(ctx context.Context, o Options, started func(Addresses) error) (err err
 		}
 	}
 	// Over TLS a client must use a name that the certificate has, such as the one that it reached NATS by.
-	if options.Site = sites[0].url; options.Site != "" && o.TLS != nil {
+	options.Site = sites[0].url
+	if options.Site != "" && o.Certificate != nil {
 		options.Site = fmt.Sprint("https://:", sites[0].Addr().(*net.TCPAddr).Port)
 	}
 	archive, err := folder.Open(ctx, o.Dir, options)
@@ -108,7 +119,7 @@ func Run(ctx context.Context, o Options, started func(Addresses) error) (err err
 	}
 	defer func() { err = errors.Join(err, archive.Close()) }()
 	archive.Service.DoChores()
-	handlers := web.Server{Archive: archive.Service, Gate: options.Gate, Metrics: metrics, Log: o.Log}
+	handlers := web.Server{Archive: archive.Service, Gate: gate, Metrics: metrics, Log: o.Log}
 	if o.HTTP != "" {
 		if handlers.Pages, err = pagesOf(ctx, archive); err != nil {
 			return err
@@ -120,10 +131,18 @@ func Run(ctx context.Context, o Options, started func(Addresses) error) (err err
 			defer func() { err = errors.Join(err, stop()) }()
 		}
 	}
-	if err := started(Addresses{archive.URL, sites[0].url, sites[1].url}); err != nil {
+	at := Addresses{URL: archive.URL, HTTP: sites[0].url, Monitor: sites[1].url}
+	if at.HTTP != "" && gate.IsLocal() {
+		tickets, err := api.Ticket.Call(context.WithoutCancel(ctx), archive.Conn, api.None{})
+		if err != nil {
+			return err
+		}
+		at.Link = tickets.ForBrowser()
+	}
+	if err := started(at); err != nil {
 		return err
 	}
-	o.Log.Info("serving", "folder", o.Dir, "url", archive.URL, "tls", o.TLS != nil)
+	o.Log.Info("serving", "folder", o.Dir, "url", archive.URL, "tls", o.Certificate != nil)
 	<-ctx.Done()
 	o.Log.Info("stopping")
 	archive.Service.Drain(drainTime)

@@ -15,14 +15,19 @@ import (
 
 // updateRoster follows each change to the log, before that is acknowledged. The caller holds the gate.
 func (s *Service) updateRoster() {
-	if gate := s.config.Gate; gate.IsGuarded() {
-		_ = s.peek(func(_ *kv.Tx, state *projections.State) error {
-			if index := state.LastGovernance(); index != gate.Roster().Index {
-				gate.SetRoster(access.RosterOf(state.Archive(), state.Members(), index))
-			}
+	gate := s.config.Gate
+	_ = s.peek(func(_ *kv.Tx, state *projections.State) error {
+		index := state.LastGovernance()
+		if index == gate.Roster().Index {
 			return nil
-		})
-	}
+		}
+		var members []ledger.Member
+		if gate.IsGuarded() { // a command on a folder has no use for them
+			members = state.Members()
+		}
+		gate.SetRoster(access.RosterOf(state.Archive(), members, index))
+		return nil
+	})
 }
 
 func (s *Service) archive() (archive ledger.Archive, err error) {
@@ -55,7 +60,14 @@ func (s *Service) login(c *call, r api.LoginRequest) (*api.None, error) {
 }
 
 // Seal comes from the log key, which all of an archive's servers have. Ed25519 signs the same text the same way.
-func (s *Service) Seal() access.Seal { return s.seal() }
+//
+// A local server's tickets end with its process instead, since another user may listen at its address afterwards.
+func (s *Service) Seal() access.Seal {
+	if s.config.Gate.IsLocal() {
+		return access.Seal(s.config.Gate.Token)
+	}
+	return s.seal()
+}
 
 func (k *keyring) seal() access.Seal {
 	if key := ReadLogKey(k.path); key != nil {
@@ -67,17 +79,18 @@ func (k *keyring) seal() access.Seal {
 }
 
 func (s *Service) ticket(c *call, _ api.None) (*api.Tickets, error) {
-	tickets := &api.Tickets{Site: s.config.Site}
-	switch key := c.session.Key(); {
-	case tickets.Site == "":
+	if s.config.Site == "" {
 		return nil, fault.Refused.Errorf("the archive's pages are not being served").Hintf(`start "fpm serve" with --http HOST:PORT`)
-	case !s.config.Gate.IsGuarded():
-	case key.IsZero():
-		return nil, api.ErrLogin
-	default:
-		tickets.Link, tickets.Token = s.Seal().Ticket(access.ForLink, key, time.Now()), s.Seal().Ticket(access.ForVisit, key, time.Now())
 	}
-	return tickets, nil
+	key := c.session.Key()
+	if key.IsZero() && !s.config.Gate.IsLocal() {
+		return nil, api.ErrLogin
+	}
+	return &api.Tickets{
+		Site:  s.config.Site,
+		Link:  s.Seal().Ticket(access.ForLink, key, time.Now()),
+		Token: s.Seal().Ticket(access.ForVisit, key, time.Now()),
+	}, nil
 }
 
 func (s *Service) loginRoutes(r router) {

@@ -62,6 +62,7 @@ func (s Server) health() *http.ServeMux {
 func Serve(listener net.Listener, handler http.Handler, log *slog.Logger) (stop func() error) {
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ConnContext: withPeer,
 	}
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
