@@ -27,6 +27,7 @@ func (s *Service) hello(r api.HelloRequest) (*api.HelloReply, error) {
 	return query(s, func(tx *kv.Tx, state *projections.State, reply *api.HelloReply) error {
 		reply.Genesis, reply.Checkpoint = s.genesis, store.ReadHead(tx).Checkpoint.Note
 		reply.TrustedRoot = state.Archive().TrustedRoot
+		reply.Rules, reply.Time = state.Archive().Rules, state.Time()
 		if name, enrolled := state.KeyOwner(r.Key.Fingerprint()); enrolled {
 			reply.Member, _ = state.Member(name)
 		}
