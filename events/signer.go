@@ -64,7 +64,7 @@ func (s Signer) validate() error {
 
 func (i Identity) validate() error {
 	for _, text := range []string{i.Issuer, i.Subject} {
-		if text == "" || len(text) > 1024 || strings.TrimSpace(text) != text || strings.ContainsFunc(text, unicode.IsControl) {
+		if text == "" || len(text) > 1024 || trimSpace(text) != text || strings.ContainsFunc(text, unicode.IsControl) {
 			return malformed("an identity needs an issuer and a subject, each of 1 to 1024 visible bytes")
 		}
 	}

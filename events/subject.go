@@ -105,7 +105,7 @@ func checkFileNamesApart(subjects []Subject) error {
 		if !s.IsFile() {
 			continue
 		}
-		name := strings.ToLower(s.Name)
+		name := FoldCase(s.Name)
 		if names[name] {
 			return malformed("two files are named %q", s.Name)
 		}
@@ -149,7 +149,7 @@ func checkName(what, name string) error {
 		return unicode.IsControl(r) || (r >= 0x200b && r <= 0x200f) || (r >= 0x2028 && r <= 0x202e) ||
 			(r >= 0x2060 && r <= 0x2069) || r == 0xfeff
 	}
-	if name == "" || len(name) > MaxName || !utf8.ValidString(name) || strings.TrimSpace(name) != name ||
+	if name == "" || len(name) > MaxName || !utf8.ValidString(name) || trimSpace(name) != name ||
 		strings.ContainsFunc(name, hidden) {
 		return fault.Refused.Errorf("%s %.120q is not usable", what, name).
 			Hintf("use 1 to %d bytes of visible text, with no space at either end", MaxName)
@@ -159,7 +159,7 @@ func checkName(what, name string) error {
 
 func checkReason(reason string, required bool) error {
 	switch {
-	case required && strings.TrimSpace(reason) == "":
+	case required && trimSpace(reason) == "":
 		return fault.Refused.Errorf("a reason is required").Hintf("say why with --reason TEXT")
 	case len(reason) > MaxReason:
 		return fault.Refused.Errorf("the reason has %d bytes, and the limit is %d", len(reason), MaxReason).

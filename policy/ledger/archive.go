@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"slices"
-	"strings"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -87,7 +86,7 @@ func (m Member) isUsableAdmin() bool {
 }
 
 // FoldName gives the form in which the names of members and organisations are compared.
-func FoldName(name string) string { return strings.ToLower(name) }
+func FoldName(name string) string { return events.FoldCase(name) }
 
 // SameName compares the names of members or organisations.
 func SameName(a, b string) bool { return a == b || FoldName(a) == FoldName(b) }
