@@ -60,9 +60,9 @@ func (o Operation[Request, Reply]) Once(ctx context.Context, link *Link, request
 }
 
 func (o Operation[_, Reply]) send(ctx context.Context, link *Link, data []byte, seen int64) (*Reply, error) {
-	request := &nats.Msg{Subject: Subject(string(o), link.ID), Data: data}
+	request := &nats.Msg{Subject: Subject(string(o), link.ID), Data: data, Header: newHeader()}
 	if seen > 0 && string(o) != string(Append) { // an event says what its signer saw
-		request.Header = nats.Header{seenHeader: {strconv.FormatInt(seen, 10)}}
+		request.Header.Set(seenHeader, strconv.FormatInt(seen, 10))
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -71,12 +71,15 @@ func (o Operation[_, Reply]) send(ctx context.Context, link *Link, data []byte, 
 		return nil, fault.Unavailable.Errorf("the archive did not answer: %v", err).
 			Hintf(`check that "fpm serve" is running, then try again; repeating a command is safe`)
 	}
+	if err := compareReleases(Protocol, protocolOf(message)); err != nil {
+		return nil, err
+	}
 	var answer outcome[Reply]
-	switch err := decoding.Unmarshal(message.Data, &answer); {
-	case answer.Error != nil:
-		return nil, answer.Error
-	case err != nil:
+	if err := decoding.Unmarshal(message.Data, &answer); err != nil || !answer.isWellFormed() {
 		return nil, fault.Unavailable.Errorf("the reply to %q is not in fpm's form", string(o)).Hintf("check that --archive names an fpm server")
+	}
+	if answer.Error != nil {
+		return nil, answer.Error
 	}
 	return &answer.Reply, nil
 }
@@ -96,7 +99,8 @@ func (o Operation[_, Reply]) Respond(message *nats.Msg, reply *Reply, err error)
 		answer = outcome[*Reply]{Error: fault.From(err, fault.Unavailable)}
 	}
 	data, _ := cbor.Marshal(&answer) // every reply type can be encoded
-	if err := message.Respond(data); errors.Is(err, nats.ErrMaxPayload) {
+	err = message.RespondMsg(&nats.Msg{Data: data, Header: newHeader()})
+	if errors.Is(err, nats.ErrMaxPayload) {
 		o.Respond(message, nil, fault.Refused.Errorf("the reply has %d bytes, and the limit is %d", len(data), MaxMessage))
 	}
 }
