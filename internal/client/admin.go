@@ -69,7 +69,7 @@ func (c *Client) Second(ctx context.Context, vote replay.Logged) (Receipt, error
 	}
 	event := *vote.Event
 	receipt, err := c.Publish(ctx, &event, nil)
-	if err == nil && event.Redact != nil {
+	if err == nil && event.Redact != nil && receipt.Lacks == 0 {
 		err = c.erase(ctx)
 	}
 	return receipt, err

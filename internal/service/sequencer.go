@@ -255,10 +255,19 @@ func (s *Service) foretell(state *projections.State, event *events.Event, now in
 	}
 	if event.Settings != nil && event.Settings.LogKey != nil {
 		if key, _ := s.keys.find(event.Settings.LogKey); key == nil {
-			err = fault.Refused.Errorf("the server does not hold the new log key").Hintf(`use "fpm admin rotate-log-key"`)
+			err = s.lacksNewLogKey()
 		}
 	}
 	return change, err
+}
+
+// lacksNewLogKey sends the client of a cluster on to the server that made the key.
+func (s *Service) lacksNewLogKey() error {
+	kind := fault.Refused
+	if s.config.Shared {
+		kind = fault.Unavailable
+	}
+	return kind.Errorf("the server does not hold the new log key").Hintf(`use "fpm admin rotate-log-key"`)
 }
 
 // receiptFor starts the receipt for a change that is yet to be recorded.
