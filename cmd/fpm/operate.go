@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -70,6 +71,11 @@ func (a *app) restore() *cobra.Command {
 			var m *audit.Mirrored
 			if err := folder.Restore(ctx, dir, logKey, target, func(tree public.Dir) (err error) {
 				m, err = audit.Copy(ctx, a.client, tree, true, a.progress("copying"))
+				if logKey == nil && errors.Is(err, client.ErrBehind) {
+					// The last resort when all newer copies are lost. This home will refuse to read the result.
+					a.say("warning: %v; never give the result its log key, since a write would fork the log", err)
+					return nil
+				}
 				return err
 			}); err != nil {
 				return err
@@ -77,7 +83,7 @@ func (a *app) restore() *cobra.Command {
 			a.out.result(map[string]any{"archive_id": m.ArchiveID, "size": m.Size, "writable": logKey != nil}, func() {
 				a.out.line("restored archive %s, with %d events, in %s", m.ArchiveID, m.Size, dir)
 			})
-			if logKey == nil {
+			if logKey == nil && a.client.Behind == 0 {
 				a.say("it takes no events until its log.key is put into that folder")
 			}
 			return nil

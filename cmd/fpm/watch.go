@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/fpm/internal/audit"
+	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/folder"
 	"example.com/fpm/projections"
@@ -35,7 +36,8 @@ func (a *app) watch() *cobra.Command {
 				if err = errors.Join(err, a.out.flush()); ctx.Err() != nil {
 					return nil //nolint:nilerr // an interrupt is how a watch ends
 				}
-				if once || (err != nil && (!started || !fault.Is(err, fault.Unavailable))) {
+				mayPass := errors.Is(err, client.ErrBehind) || (started && fault.Is(err, fault.Unavailable))
+				if once || (err != nil && !mayPass) {
 					return err
 				}
 				if err != nil && !failing {

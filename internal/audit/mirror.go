@@ -32,6 +32,9 @@ type Mirrored struct {
 
 // Mirror brings the copy of the public tree in a folder up to date. With deep it looks at every file that is there too.
 func Mirror(ctx context.Context, c *client.Client, dir string, deep bool, progress func(done, total int64)) (*Mirrored, error) {
+	if err := c.UpToDate(); err != nil {
+		return nil, err
+	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if name := entry.Name(); name[0] != '.' && !slices.Contains([]string{public.CheckpointFile, "tile", "events", "objects", "lost+found"}, name) {

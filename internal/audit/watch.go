@@ -20,12 +20,14 @@ type Seen struct {
 
 // Since verifies the log, and shows each event from an index on that passes the filter, which may be nil.
 // It returns the index to go on from. A negative one means the log's end.
+// From a tree that is behind it shows what there is, and then returns client.ErrBehind.
 func Since(ctx context.Context, c *client.Client, from int64, filter *projections.Filter, show func(Seen) error) (next int64, _ error) {
 	next = from
 	err := c.Replay(ctx, false, func(v *client.Verified) error {
-		if next < 0 {
-			next = v.Head.Size
-		} else if next > v.Head.Size {
+		switch {
+		case next < 0:
+			next = max(v.Head.Size, c.Behind)
+		case next > max(v.Head.Size, c.Behind):
 			return fault.Refused.Errorf("the log has %d events, so none at %d", v.Head.Size, next).Hintf("resume from the last index that you saw, plus 1")
 		}
 		return replay.Run(ctx, replay.Groups(v.Entries, next, v.Head.Size), signing.Reopen, func(batch *replay.Batch) error {

@@ -30,7 +30,7 @@ type Client struct {
 
 	// Tree is set if the client reads a public tree. Only the log and the files can then be asked for.
 	Tree *public.Reader
-	// Behind is the size at which this client has seen the archive, if its tree is smaller than that.
+	// Behind is the size at which the home has seen the log, if this client's tree is smaller than that.
 	Behind int64
 
 	options     Options
@@ -49,6 +49,7 @@ type Client struct {
 	pinned   store.Checkpoint            // as read from disk
 	trusted  store.Checkpoint            // the newest seen; it extends pinned
 	linked   map[string]store.Checkpoint // by note: checked to be a prefix of trusted
+	endings  map[string]Ending           // of this client's own events, until Close saves them
 }
 
 // IsRemote reports whether the client holds no folder.
@@ -67,9 +68,6 @@ func OpenTree(ctx context.Context, location string, options Options) (*Client, e
 	c := &Client{Tree: tree, source: treeSource{tree}, location: tree.Location(), options: options, release: func() error { return nil }}
 	if err = c.greet(ctx); errors.Is(err, store.ErrOtherKey) || errors.Is(err, store.ErrCheckpoint) {
 		err = tree.Damaged(public.CheckpointFile, "is not signed by the archive's log key")
-	}
-	if err == nil {
-		err = c.compareWithArchive(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -100,7 +98,7 @@ func (c *Client) greet(ctx context.Context) error {
 	if err := c.checkLocation(); err != nil {
 		return err
 	}
-	if c.pinned, err = c.readPin(c.StateDir()); err != nil {
+	if c.pinned, err = c.readPin(); err != nil {
 		return err
 	}
 	if c.trusted = c.pinned; c.conn != nil {
@@ -113,6 +111,9 @@ func (c *Client) greet(ctx context.Context) error {
 		_, err = c.trust(ctx, hello.Checkpoint)
 	}
 	if err != nil {
+		return err
+	}
+	if err := c.compareWithHome(ctx); err != nil {
 		return err
 	}
 	return c.witnessed(ctx)
@@ -146,13 +147,17 @@ func (c *Client) Cosigned(ctx context.Context, checkpoint store.Checkpoint) stor
 	return checkpoint
 }
 
-// Close saves the pin, and gives up the connection or the folder. It fails if the witnesses do not stand behind
-// what the client has seen.
+// Close saves what the client has learnt, and gives up the connection or the folder. It fails if the witnesses do not
+// stand behind what the client has seen.
 func (c *Client) Close(ctx context.Context) error {
-	ctx = context.WithoutCancel(ctx)
-	err := c.witnessed(ctx)
+	unstoppable := context.WithoutCancel(ctx)
+	endings := c.saveEndings()
+	err := c.witnessed(unstoppable)
 	if err == nil {
-		err = c.savePin(ctx)
+		err = c.savePin(unstoppable)
 	}
-	return errors.Join(err, c.release())
+	if err == nil && c.Checkpoint().Size > c.pinned.Size {
+		c.keepUp(ctx)
+	}
+	return errors.Join(endings, err, c.release())
 }

@@ -78,7 +78,7 @@ func (c *Client) MayContinueWith(logKey *signing.Key) error {
 			Hintf("give the newest backup of the archive's log.key")
 	} else if c.Behind > 0 {
 		return fault.Integrity.Errorf("the mirror has %d events, and you have seen the archive with %d; writing to it would fork the log", c.Checkpoint().Size, c.Behind).
-			Hintf("find a newer mirror, or restore this one without --log-key and import its export into a new archive")
+			Hintf("find a newer mirror, or restore this one without --log-key, export it with another FPM_HOME, and import that into a new archive")
 	}
 	return nil
 }

@@ -25,14 +25,12 @@ import (
 // because a mirror may well be behind the archive.
 func (c *Client) StateDir() string {
 	if c.Tree != nil {
-		return filepath.Join(c.archiveDir(), "trees", digest.Of([]byte(c.location)).Short())
+		return filepath.Join(c.archiveDir(), treesName, digest.Of([]byte(c.location)).Short())
 	}
 	return c.archiveDir()
 }
 
-func (c *Client) archiveDir() string { return filepath.Join(c.options.Home, "archives", c.ID.String()) }
-
-const pinName = "checkpoint"
+func (c *Client) archiveDir() string { return c.Memory().dir }
 
 func (c *Client) pinFile() string { return filepath.Join(c.StateDir(), pinName) }
 
@@ -63,8 +61,8 @@ func (c *Client) checkLocation() error {
 }
 
 // readPin returns the zero Checkpoint on first use.
-func (c *Client) readPin(dir string) (store.Checkpoint, error) {
-	file := filepath.Join(dir, pinName)
+func (c *Client) readPin() (store.Checkpoint, error) {
+	file := c.pinFile()
 	note, err := os.ReadFile(file)
 	if err := c.loadLogKeys(); err != nil { // after the pin, which is saved after its key
 		return store.Checkpoint{}, err
@@ -95,7 +93,7 @@ func (c *Client) savePin(ctx context.Context) error {
 		return homeError(err)
 	}
 	defer lock.Close()
-	onDisk, err := c.readPin(c.StateDir())
+	onDisk, err := c.readPin()
 	if c.Tree != nil && onDisk.Size > c.Checkpoint().Size {
 		return nil
 	} else if err == nil && onDisk.Size != c.pinned.Size {
@@ -160,6 +158,9 @@ func (c *Client) trust(ctx context.Context, note []byte, proof ...tlog.Hash) (st
 	if err == nil && len(keys) > len(c.logKeys) {
 		err = c.saveLogKeys(keys)
 	}
+	if err == nil && keys != nil {
+		err = c.Memory().noteReplay(c.StateDir(), checkpoint)
+	}
 	if err != nil {
 		return checkpoint, err
 	}
@@ -192,17 +193,6 @@ func (c *Client) link(ctx context.Context, known, offered store.Checkpoint, give
 		return later, c.Contradiction(known, offered)
 	}
 	return later, nil
-}
-
-// compareWithArchive holds a tree to what this client has seen of the archive itself.
-func (c *Client) compareWithArchive(ctx context.Context) error {
-	pin, err := c.readPin(c.archiveDir())
-	if head := c.Checkpoint(); err == nil && pin.Size > head.Size {
-		c.Behind = pin.Size
-	} else if err == nil {
-		_, err = c.link(ctx, pin, head, nil)
-	}
-	return err
 }
 
 // Contradiction keeps both checkpoints, since each is signed by the archive and together they prove its fault.

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -38,27 +39,95 @@ type Verified struct {
 	lock   *flock.Flock
 }
 
-func (c *Client) openVerified() (_ *Verified, err error) {
-	v := &Verified{client: c, lock: flock.New(filepath.Join(c.StateDir(), "verified.lock"))}
-	if err = v.lock.Lock(); err != nil {
+// replayLock keeps other commands away from the replay in a folder.
+func replayLock(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "verified.lock")) }
+
+// openReplay waits for its turn at the replay in a folder.
+func openReplay(dir string) (*Verified, error) {
+	lock := replayLock(dir)
+	if err := lock.Lock(); err != nil {
 		return nil, homeError(err)
 	}
-	if v.db, err = kv.Open(filepath.Join(c.StateDir(), "verified.db"), projections.Layout); err != nil {
-		return nil, homeError(errors.Join(err, v.lock.Close()))
+	return openLockedReplay(dir, lock)
+}
+
+// tryOpenReplay returns nil if another command has the replay.
+func tryOpenReplay(dir string) (*Verified, error) {
+	lock := replayLock(dir)
+	locked, err := lock.TryLock()
+	if !locked {
+		return nil, homeError(err)
 	}
+	return openLockedReplay(dir, lock)
+}
+
+func openLockedReplay(dir string, lock *flock.Flock) (*Verified, error) {
+	db, err := kv.Open(filepath.Join(dir, replayName), projections.Layout)
+	if err != nil {
+		return nil, homeError(errors.Join(err, lock.Close()))
+	}
+	return &Verified{db: db, lock: lock}, nil
+}
+
+// openVerified opens the replay of this client's own source.
+func (c *Client) openVerified() (*Verified, error) {
+	v, err := openReplay(c.StateDir())
+	if err != nil {
+		return nil, err
+	}
+	v.client = c
 	c.replaying = v
 	return v, nil
 }
 
 // close cannot fail an audit: without the file, the next one only takes longer.
 func (v *Verified) close() {
-	v.client.replaying = nil
+	if v.client != nil {
+		v.client.replaying = nil
+	}
 	_ = v.db.Close()
 	_ = v.lock.Close()
 }
 
-// Replay brings the verified state up to date, from genesis if afresh, and lets use work with it. use may be called
-// twice. One goroutine at a time may call Replay.
+// withLongestReplay calls use with the replay that the journal records, which has no client. It reports false unless
+// that replay is just as it was recorded: one that was cut short later has events that no checkpoint has vouched for.
+func (m Memory) withLongestReplay(use func(*Verified) error) (bool, error) {
+	before, err := m.readJournal()
+	if err != nil || before.Replayed == "" {
+		return false, err
+	}
+	dir := filepath.Join(m.dir, before.ReplayedIn)
+	if _, absent := os.Stat(filepath.Join(dir, replayName)); absent != nil {
+		return false, nil //nolint:nilerr // a replay may be deleted
+	}
+	v, err := openReplay(dir)
+	if err != nil {
+		return false, err
+	}
+	defer v.close()
+	// The command that had the lock may have taken the replay further.
+	j, err := m.readJournal()
+	if err != nil {
+		return false, err
+	}
+	v.Head = claimed(j.Replayed)
+	whole := false
+	err = v.View(func(state *projections.State) error {
+		whole = state.Tree.Size() == v.Head.Size && state.Tree.Holds(v.Head)
+		return nil
+	})
+	if err == nil && whole {
+		err = use(v)
+	}
+	if errors.Is(err, kv.ErrDamaged) {
+		return false, nil
+	}
+	return whole, err
+}
+
+// Replay brings the verified state up to date with the client's source, from genesis if afresh, and lets use work with
+// it. If the source is a tree that is behind, it then returns ErrBehind: what use has found is not the last word.
+// use may be called twice. One goroutine at a time may call Replay.
 func (c *Client) Replay(ctx context.Context, afresh bool, use func(*Verified) error) error {
 	v, err := c.openVerified()
 	if err != nil {
@@ -66,16 +135,31 @@ func (c *Client) Replay(ctx context.Context, afresh bool, use func(*Verified) er
 	}
 	defer v.close()
 	// Asked for after the lock, so that it is no older than what another command has verified.
-	if v.Head, err = c.Refresh(ctx); err == nil {
-		err = c.witnessed(ctx)
+	if _, err := c.Refresh(ctx); err != nil {
+		return err
 	}
-	if v.Head = c.Checkpoint(); err == nil && afresh {
-		err = v.db.Reset()
+	if err := c.compareWithHome(ctx); err != nil {
+		return err
 	}
+	if err := c.witnessed(ctx); err != nil {
+		return err
+	}
+	v.Head = c.Checkpoint()
+	if afresh {
+		if err := v.db.Reset(); err != nil {
+			return err
+		}
+	}
+	err = v.reach(ctx, v.Head, func() error {
+		if err := c.Memory().noteReplay(c.StateDir(), v.Head); err != nil {
+			return err
+		}
+		return use(v)
+	})
 	if err != nil {
 		return err
 	}
-	return v.reach(ctx, v.Head, func() error { return use(v) })
+	return c.UpToDate()
 }
 
 // reach follows the log to a checkpoint, and then calls use.
@@ -101,12 +185,13 @@ func (v *Verified) reach(ctx context.Context, head store.Checkpoint, use func() 
 // follow replays from where the state ends. The state counts only once the root agrees, and that is checked on every use.
 func (v *Verified) follow(ctx context.Context, head store.Checkpoint) error {
 	c := v.client
-	if err := v.View(func(state *projections.State) error { v.From = state.Tree.Size(); return nil }); err != nil {
+	size, err := v.size()
+	if err != nil {
 		return err
 	}
-	size := v.From
+	v.From = size
 	v.Kinds = map[events.Kind]int64{}
-	err := replay.Run(ctx, c.batches(size, head.Size), signing.Roots(v.trustedRoot).Open, func(batch *replay.Batch) error {
+	err = replay.Run(ctx, c.batches(size, head.Size), signing.Roots(v.trustedRoot).Open, func(batch *replay.Batch) error {
 		err := v.db.Update(func(tx *kv.Tx) error { return batch.Each(projections.Open(tx).Replay) })
 		for _, event := range batch.Events {
 			v.Kinds[event.Kind()]++
@@ -132,6 +217,15 @@ func (v *Verified) follow(ctx context.Context, head store.Checkpoint) error {
 	})
 }
 
+// size is the number of events in the state.
+func (v *Verified) size() (size int64, err error) {
+	err = v.View(func(state *projections.State) error {
+		size = state.Tree.Size()
+		return nil
+	})
+	return size, err
+}
+
 // View reads the state.
 func (v *Verified) View(read func(*projections.State) error) error {
 	return v.db.View(func(tx *kv.Tx) error { return read(projections.Open(tx)) })
@@ -144,7 +238,12 @@ func (v *Verified) trustedRoot(root digest.Digest) (text []byte) {
 
 // Entries reads a range of the log again, and holds each entry to the one that was replayed.
 func (v *Verified) Entries(ctx context.Context, from, to int64) (entries []store.Entry, _ error) {
-	for next := v.client.pages(from, to, v.Head.Size); from+int64(len(entries)) < to; {
+	// Under Newest, the replay may be longer than the source.
+	available := min(v.Head.Size, v.client.Checkpoint().Size)
+	if to > available && v.client.Behind > 0 {
+		return nil, v.client.UpToDate()
+	}
+	for next := v.client.pages(from, to, available); from+int64(len(entries)) < to; {
 		batch, err := next(ctx)
 		if err != nil {
 			return nil, err
