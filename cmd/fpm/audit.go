@@ -8,12 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/digest"
-	"example.com/fpm/events"
 	"example.com/fpm/internal/audit"
-	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/dataset"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/proof"
 	"example.com/fpm/projections"
@@ -22,7 +18,7 @@ import (
 func (a *app) verify() *cobra.Command {
 	var proofFile string
 	maxAge := age(7 * 24 * time.Hour)
-	command := a.command("verify REF|FILE", "Check and print a table's provenance; exit 0 only if it is reviewed and stands",
+	command := a.command("verify REF|FILE|DIR", "Check and print a table's provenance; exit 0 only if it is reviewed and stands",
 		"fpm verify 3f80617c\nfpm verify ./table/fpm_forward_perf.parquet --proof table.proof --archive-id $ID", func(ctx context.Context, args []string) error {
 			ref, local, err := refOrTable(args[0])
 			if err != nil {
@@ -40,8 +36,8 @@ func (a *app) verify() *cobra.Command {
 				return err
 			}
 			a.out.result(chain, func() { a.printChain(chain) })
-			if len(chain.Files) > 1 && chain.Kind == events.RoleTable {
-				a.compareSidecar(local, chain.Files[1].SHA256, chain.ID)
+			for _, name := range chain.Redacted {
+				a.say("warning: %s has been redacted", name)
 			}
 			return chain.Verdict()
 		})
@@ -51,17 +47,8 @@ func (a *app) verify() *cobra.Command {
 	return command
 }
 
-func (a *app) compareSidecar(local *blob.File, want digest.Digest, submission string) {
-	if local != nil {
-		path := dataset.SidecarOf(local.Name)
-		if sidecar, err := blob.FromFile(path); err == nil && sidecar.SHA256 != want {
-			a.say(`warning: %s is not this submission's sidecar; "fpm get %.12s -o DIR" fetches that`, path, submission)
-		}
-	}
-}
-
 // refOrTable reads an argument as a file if there is one of that name.
-func refOrTable(arg string) (projections.Ref, *blob.File, error) {
+func refOrTable(arg string) (projections.Ref, *audit.Local, error) {
 	if _, err := os.Stat(arg); err != nil {
 		ref, err := projections.ParseRef(arg)
 		if err != nil {
@@ -69,15 +56,11 @@ func refOrTable(arg string) (projections.Ref, *blob.File, error) {
 		}
 		return ref, nil, nil
 	}
-	path, _, err := dataset.Find(arg, false)
+	local, err := audit.OpenLocal(arg)
 	if err != nil {
 		return "", nil, err
 	}
-	content, err := blob.FromFile(path)
-	if err != nil {
-		return "", nil, err
-	}
-	return projections.Ref(content.SHA256.String()), &blob.File{Blob: content, Name: path}, nil
+	return projections.Ref(local.SHA256.String()), local, nil
 }
 
 func (a *app) printChain(chain *audit.Chain) {
@@ -94,11 +77,7 @@ func (a *app) printChain(chain *audit.Chain) {
 		}
 	}
 	a.out.line("\nChecked the digests of each file, and the signature and inclusion of each event above.")
-	verdict := "NOT FIT TO USE"
-	if chain.Verified {
-		verdict = "VERIFIED"
-	}
-	a.out.line("%s: %s, as of %d events in archive %s", verdict, chain.Status, chain.Size, chain.ArchiveID)
+	a.out.line("%s: %s, as of %d events in archive %s", verdictWord(chain.Verified), chain.Status, chain.Size, chain.ArchiveID)
 }
 
 func (a *app) audit() *cobra.Command {
@@ -138,8 +117,12 @@ func (a *app) printAudit(result *audit.Result) {
 	}
 	if result.Deep {
 		a.out.line("its %d files (%d bytes) have their digests and pass admission", result.Files, result.Bytes)
+	} else if result.Files > 0 {
+		a.out.line("its %d files (%d bytes) have their digests", result.Files, result.Bytes)
 	}
-	if result.Redacted > 0 {
+	if result.Redacted > 0 && !result.Deep {
+		a.out.line("%s had been redacted", count(int(result.Redacted), "other file"))
+	} else if result.Redacted > 0 {
 		a.out.line("%s had been redacted, so admission was not run where it needs those", count(int(result.Redacted), "other file"))
 	}
 	if result.Proofs > 0 {

@@ -2,15 +2,12 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/events"
 	"example.com/fpm/internal/audit"
-	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/fault"
@@ -62,8 +59,9 @@ func (a *app) prove() *cobra.Command {
 			if err := durable.Replace(path, p.Marshal(), 0o644); err != nil {
 				return fault.Refused.Errorf("%v", err).Hintf("choose a folder that exists and that you can write to")
 			}
+			a.rememberProof(c.Memory(), checked)
 			view := viewProof(checked)
-			view.Verified = view.Status == ledger.Reviewed
+			view.Verified = view.Status == ledger.Reviewed && !view.Word.Redacted
 			a.out.result(view, func() {
 				a.out.line("wrote %s: table %s is %s, as of %d events in archive %s", path, view.SHA256.Short(), view.Status, view.Size, view.ArchiveID)
 			})
@@ -73,48 +71,59 @@ func (a *app) prove() *cobra.Command {
 	return required(command, "output")
 }
 
-func (a *app) verifyProof(ctx context.Context, path string, ref projections.Ref, local *blob.File, maxAge time.Duration) error {
+// readProof returns a proof whose signatures hold, for the archive and the witnesses that the user names.
+func readProof(path string, options client.Options) (*proof.Checked, error) {
+	if options.ID.IsZero() {
+		return nil, errNoArchiveID
+	}
+	return parseFile(path, proof.MaxSize, func(saved []byte) (*proof.Checked, error) {
+		p, err := proof.Parse(saved)
+		if err != nil {
+			return nil, err
+		}
+		checked, err := p.Check(options.ID)
+		if err != nil {
+			return nil, err
+		}
+		return checked, options.Witnesses.Check(checked.Checkpoint)
+	})
+}
+
+func (a *app) verifyProof(ctx context.Context, path string, ref projections.Ref, local *audit.Local, maxAge time.Duration) error {
 	options, err := a.options(ctx, reading)
 	if err != nil {
 		return err
-	} else if options.ID.IsZero() {
-		return errNoArchiveID
 	}
-	file, err := readFile(path, proof.MaxSize)
+	checked, err := readProof(path, options)
 	if err != nil {
 		return err
 	}
-	saved, _ := file.Bytes(file.Size)
-	var checked *proof.Checked
-	p, err := proof.Parse(saved)
-	if err == nil {
-		checked, err = p.Check(options.ID)
-	}
-	if err == nil {
-		err = options.Witnesses.Check(checked.Checkpoint)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	word, files := checked.Word, checked.Submit.Subjects
+	memory := client.MemoryOf(options.Home, options.ID)
+	a.rememberProof(memory, checked)
+	word := checked.Word
 	if !ref.Matches(word.Table) && !ref.Matches(word.Submission) {
-		return fault.Refused.Errorf("%s is the proof of table %s, not of %s", path, word.Table, ref).Hintf("the table was changed, or the proof is another table's")
-	} else if local != nil {
-		if err := local.Check(files[0], fault.Integrity); err != nil {
-			return err
-		}
+		return fault.Refused.Errorf("%s is the proof of table %s, not of %s", path, word.Table, ref).
+			Hintf("the table was changed, or the proof is another table's")
 	}
-	if files[0].Annotations.Role == events.RoleTable {
-		a.compareSidecar(local, files[1].Digest.SHA256, word.Submission.String())
+	verdict := audit.ProofVerdict(memory, checked)
+	if verdict == nil {
+		verdict = word.Fresh(time.Now(), maxAge)
 	}
-	verdict := word.Fresh(time.Now(), maxAge)
-	if word.Status != ledger.Reviewed {
-		verdict = audit.Unusable(&projections.View{ID: word.Submission.String(), SHA256: word.Table, Status: word.Status, Reason: word.Reason, Successor: word.Successor})
+	if verdict == nil && local != nil {
+		// A proof does not say which of the other files have been redacted, so a folder needs them all.
+		verdict = local.Compare(checked.Submit, func(digest.Digest) bool { return false })
 	}
 	view := viewProof(checked)
 	view.Verified = verdict == nil
 	a.out.result(view, func() { a.printProof(view) })
 	return verdict
+}
+
+// rememberProof only warns, since a proof can be checked where nothing can be written.
+func (a *app) rememberProof(memory client.Memory, checked *proof.Checked) {
+	if err := audit.RememberProof(memory, checked); err != nil {
+		a.say("warning: %v", err)
+	}
 }
 
 func (a *app) printProof(view *proofView) {
@@ -134,5 +143,15 @@ func (a *app) printProof(view *proofView) {
 	if w.Doubts > 0 {
 		a.out.line(`revoked keys had a hand in it; "fpm show %s" says how`, w.Submission.Short())
 	}
-	a.out.line("\n%s", map[bool]string{true: "VERIFIED", false: "NOT FIT TO USE"}[view.Verified])
+	if w.Redacted {
+		a.out.line("its bytes have been redacted")
+	}
+	a.out.line("\n%s", verdictWord(view.Verified))
+}
+
+func verdictWord(verified bool) string {
+	if verified {
+		return "VERIFIED"
+	}
+	return "NOT FIT TO USE"
 }

@@ -5,6 +5,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -35,14 +39,15 @@ type Result struct {
 	From      int64                 `json:"resumed_from"`
 	Events    map[events.Kind]int64 `json:"events"` // replayed this time
 	Deep      bool                  `json:"deep"`
-	Files     int64                 `json:"files"` // read and hashed, by a deep audit
+	Files     int64                 `json:"files"` // read and hashed, by a deep audit or in a local tree
 	Bytes     int64                 `json:"bytes"`
 	Redacted  int64                 `json:"redacted"` // files that are gone by an admin's act
 	Proofs    int                   `json:"proofs"`
 	Repaired  []string              `json:"repaired"` // by the archive, before the audit
 }
 
-// Run audits a log. Of a tree it also checks each file that it has not checked before.
+// Run audits a log. Of a tree it also checks the tiles, and of a local one every file.
+// A tree that is sound, but behind what the home has seen, gives client.ErrBehind.
 func Run(ctx context.Context, c *client.Client, o Options) (*Result, error) {
 	var result *Result
 	var repaired []string
@@ -69,25 +74,49 @@ func Run(ctx context.Context, c *client.Client, o Options) (*Result, error) {
 				return err
 			}
 		}
+		if !o.Deep && c.Tree != nil && c.Tree.IsLocal() {
+			return result.hashFiles(ctx, v, o.Progress)
+		}
 		if !o.Deep {
 			return nil
 		}
 		return eachEvent(ctx, v, 0, o.Progress, func(ctx context.Context, logged replay.Logged) error { return result.inspect(ctx, v, logged) })
 	})
+	if errors.Is(err, client.ErrBehind) {
+		return nil, fmt.Errorf("the tree is undamaged as far as it goes, but %w", err)
+	}
 	return result, err
 }
 
-// checkTree compares the files that a replay does not read, or did not read this time, with what it gives.
+// hashFiles reads every event again, and hashes each file that one names.
+func (r *Result) hashFiles(ctx context.Context, v *client.Verified, progress func(done, total int64)) error {
+	var claimed sync.Map
+	return eachEvent(ctx, v, 0, progress, func(ctx context.Context, logged replay.Logged) error {
+		for _, file := range logged.Files() {
+			if _, taken := claimed.LoadOrStore(file.Digest, true); taken {
+				continue
+			}
+			present, err := hashFile(ctx, v, file)
+			if err != nil {
+				return err
+			}
+			if !present {
+				atomic.AddInt64(&r.Redacted, 1)
+				continue
+			}
+			atomic.AddInt64(&r.Files, 1)
+			atomic.AddInt64(&r.Bytes, file.Annotations.Size)
+		}
+		return nil
+	})
+}
+
+// checkTree compares the tiles of hashes, which a replay does not read, with what it gives.
 // A folder is cheap to read, so all of it is looked at every time.
 func checkTree(ctx context.Context, tree *public.Reader, v *client.Verified, deep bool) error {
 	from := v.From
 	if deep || tree.IsLocal() {
 		from = 0
-	}
-	for next := from; next < v.From && !deep; next += public.Width { // a deep audit reads them later
-		if _, err := v.Entries(ctx, next, min(next+public.Width, v.From)); err != nil {
-			return err
-		}
 	}
 	for file := range public.Files(from, v.Head.Size) {
 		if file.L < 0 {

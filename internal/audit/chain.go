@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"example.com/fpm/internal/blob"
+	"example.com/fpm/events"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
@@ -19,87 +19,141 @@ import (
 type Chain struct {
 	*projections.View
 
-	Verified   bool   `json:"verified"` // reviewed, and neither withdrawn nor superseded
+	Verified   bool   `json:"verified"` // reviewed, and neither withdrawn, superseded nor redacted
 	ArchiveID  string `json:"archive_id"`
 	Size       int64  `json:"size"`       // of the log that was replayed
 	History    []Link `json:"history"`    // what happened to this submission
 	Ancestry   []Link `json:"ancestry"`   // what happened to those that it replaced, and to theirs
 	Enrolments []Link `json:"enrolments"` // of everyone who signed any of these, back to genesis
-}
+	// Redacted names the files, other than the table itself, whose bytes have been erased.
+	Redacted []string `json:"redacted,omitempty"`
 
-// Verify replays the log to learn a submission's standing, then checks each event of its chain and each of its files.
-// If local is not nil, it must be the submission's table.
-func Verify(ctx context.Context, c *client.Client, ref projections.Ref, local *blob.File) (chain *Chain, err error) {
-	err = c.Replay(ctx, false, func(v *client.Verified) error {
-		chain = &Chain{ArchiveID: c.ID.String(), Size: v.Head.Size}
-		w := &walk{ctx: ctx, log: v, checked: map[int64]replay.Logged{}}
-		var history, ancestry []int64
-		if err := v.View(func(state *projections.State) error {
-			submission, err := resolve(state, ref, local)
-			if err == nil {
-				chain.View, history, ancestry = state.View(submission, chain.Size), state.History(submission), ancestors(state, submission)
-				if cited, found := state.Attestation(submission.Attestation); found {
-					history = append(history, cited.Index)
-				}
-			}
-			return err
-		}); err != nil {
-			return err
-		}
-		chain.Verified = chain.Status == ledger.Reviewed
-		chain.History, chain.Ancestry = w.links(history), w.links(ancestry)
-		if chain.Enrolments = w.enrolments(); w.err != nil {
-			return w.err
-		}
-		for _, index := range history {
-			for _, file := range w.checked[index].Files() {
-				if content, err := v.File(ctx, file); err == nil {
-					content.Remove()
-				} else if !errors.Is(err, door.ErrRedacted) {
-					return err
-				}
-			}
-		}
-		if local != nil && chain.ID != "" {
-			return local.Check(w.checked[chain.Index].Subjects[0], fault.Integrity)
-		}
-		return nil
-	})
-	return chain, err
-}
-
-func resolve(state *projections.State, ref projections.Ref, local *blob.File) (ledger.Submission, error) {
-	submission, found, err := state.Resolve(ref, state.Tree.Size(), projections.ToRead)
-	switch {
-	case err != nil || found:
-		return submission, err
-	case local != nil:
-		return submission, fault.Refused.Errorf("%s is not in the archive: no submission has the SHA-256 %s", local.Name, local.SHA256).
-			Hintf(`the file was changed or never submitted; "fpm get REF -o DIR" fetches an archived one`)
-	}
-	return submission, projections.NoMatch(ref)
+	verdict error
 }
 
 // Verdict is nil if the table is fit to use, and otherwise says why it is not.
-func (c *Chain) Verdict() error {
-	if c.Verified {
-		return nil
+func (c *Chain) Verdict() error { return c.verdict }
+
+// Verify replays the log to learn a submission's standing, then checks each event of its chain and each of its files.
+// If local is not nil, the REF is its digest, and its files must be those of the submission.
+func Verify(ctx context.Context, c *client.Client, ref projections.Ref, local *Local) (*Chain, error) {
+	var chain *Chain
+	err := c.Newest(ctx, func(v *client.Verified) error {
+		view, err := resolve(ctx, v, ref, local)
+		if err != nil {
+			return err
+		}
+		chain = &Chain{View: view, ArchiveID: c.ID.String(), Size: v.Head.Size, verdict: Unfit(view)}
+		return chain.check(ctx, v, local)
+	})
+	if errors.Is(err, client.ErrBehind) && chain != nil && chain.verdict != nil {
+		return nil, chain.verdict // the tree lacks the event that ended it, but the home has replayed that
 	}
-	return Unusable(c.View)
+	return chain, err
 }
 
-// Unusable explains the standing of a submission that is not reviewed.
-func Unusable(v *projections.View) *fault.Error {
-	switch {
-	case v.Status == ledger.Submitted:
-		return fault.Refused.Errorf("table %s is submitted, and not reviewed yet", v.SHA256.Short()).
-			Hintf(`a reviewer can run "fpm review %.12s --approve"`, v.ID)
-	case v.Successor != "":
-		return fault.Refused.Errorf("table %s is %s: %s", v.SHA256.Short(), v.Status, v.Reason).
-			Hintf(`its successor is %s; fetch it with "fpm get %.12s -o DIR"`, v.Successor, v.Successor)
+// check fills in the links of the chain, and checks their files and the local ones.
+func (c *Chain) check(ctx context.Context, v *client.Verified, local *Local) error {
+	var history, ancestry []int64
+	err := v.View(func(state *projections.State) error {
+		submission := state.Submission(c.Number)
+		history, ancestry = state.History(submission), ancestors(state, submission)
+		if cited, found := state.Attestation(submission.Attestation); found {
+			history = append(history, cited.Index)
+		}
+		c.Redacted = RedactedSupport(state, c.View)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	return fault.Refused.Errorf("table %s is %s: %s", v.SHA256.Short(), v.Status, v.Reason).
-		Hintf(`it has no successor; "fpm list --status reviewed" shows the tables that are fit to use`)
+	w := &walk{ctx: ctx, log: v, checked: map[int64]replay.Logged{}}
+	c.History = w.links(history)
+	c.Ancestry = w.links(ancestry)
+	c.Enrolments = w.enrolments()
+	if w.err != nil {
+		return w.err
+	}
+	for _, index := range history {
+		for _, file := range w.checked[index].Files() {
+			if _, err := hashFile(ctx, v, file); err != nil {
+				return err
+			}
+		}
+	}
+	if local != nil && c.verdict == nil {
+		c.verdict = local.Compare(w.checked[c.Index].Event, c.IsRedacted)
+	}
+	c.Verified = c.verdict == nil
+	return nil
+}
+
+// hashFile checks both digests of an archived file. It reports false for one that has been redacted.
+func hashFile(ctx context.Context, v *client.Verified, file events.Subject) (bool, error) {
+	content, err := v.File(ctx, file)
+	if errors.Is(err, door.ErrRedacted) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	content.Remove()
+	return true, nil
+}
+
+// resolve finds the submission that a REF or local files stand for.
+func resolve(ctx context.Context, v *client.Verified, ref projections.Ref, local *Local) (*projections.View, error) {
+	if local != nil {
+		return claimOf(ctx, v, local)
+	}
+	var view *projections.View
+	err := v.View(func(state *projections.State) error {
+		submission, found, err := state.Resolve(ref, v.Head.Size, projections.ToRead)
+		if err != nil {
+			return err
+		}
+		if !found {
+			return projections.NoMatch(ref)
+		}
+		view = state.View(submission, v.Head.Size)
+		return nil
+	})
+	return view, err
+}
+
+// claimOf picks among the submissions of a local table those that have its other files too, if any do.
+// So a sidecar that was superseded does not borrow the standing of its correction.
+func claimOf(ctx context.Context, v *client.Verified, local *Local) (*projections.View, error) {
+	var claims, matching []*projections.View
+	err := v.View(func(state *projections.State) error {
+		claims = state.Claims(local.SHA256)
+		return nil
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(claims) == 0:
+		return nil, fault.Refused.Errorf("%s is not in the archive: no submission has the SHA-256 %s", local.Name, local.SHA256).
+			Hintf(`the file was changed or never submitted; "fpm get REF -o DIR" fetches an archived one`)
+	case len(claims) == 1:
+		return claims[0], nil
+	}
+	for _, claim := range claims {
+		if claim.ID == "" {
+			continue // a digest alone has no files
+		}
+		logged, err := v.EventAt(ctx, claim.Index)
+		if err != nil {
+			return nil, err
+		}
+		if local.Compare(logged.Event, claim.IsRedacted) == nil {
+			matching = append(matching, claim)
+		}
+	}
+	if matching == nil {
+		return BestClaim(claims), nil
+	}
+	return BestClaim(matching), nil
 }
 
 // walk fetches and checks events, each once. It stops at its first error.
