@@ -22,7 +22,7 @@ func (a *app) pin() *cobra.Command {
 
 func withPinOptions(command *cobra.Command, o *pins.Options) *cobra.Command {
 	command.Flags().BoolVar(&o.Development, "allow-development", false, "accept tables that are admitted for development alone")
-	command.Flags().BoolVar(&o.Strict, "strict", false, "refuse tables that are disputed, or whose measurements are borrowed")
+	command.Flags().BoolVar(&o.Strict, "strict", false, "refuse tables that are disputed or borrowed, or that have a redacted file")
 	return command
 }
 
@@ -39,18 +39,29 @@ func (a *app) readLock(path string) (*pins.Lock, error) {
 	return lock, nil
 }
 
-func (a *app) standings(ctx context.Context, lock *pins.Lock, o pins.Options) ([]pins.Standing, error) {
+// openForPins says what a failure to connect leaves unknown.
+func (a *app) openForPins(ctx context.Context) (*client.Client, error) {
 	c, err := a.open(ctx, reading)
 	if err != nil {
 		return nil, fmt.Errorf("the standing of the pins is unknown: %w", err)
 	}
-	return lock.Check(ctx, c, o)
+	return c, nil
 }
 
-func (a *app) printStandings(all []pins.Standing) {
-	a.out.result(map[string]any{"ok": pins.Verdict(all) == nil, "pins": all}, func() {
+// reportStandings prints the standings, and returns their verdict.
+func (a *app) reportStandings(all []pins.Standing, offline bool) error {
+	verdict := pins.Verdict(all)
+	stands := "stands"
+	if offline {
+		stands = "stood when this client last learnt of it"
+	}
+	a.out.result(map[string]any{"ok": verdict == nil, "pins": all, "offline": offline}, func() {
 		for _, s := range all {
-			a.out.line("%s: %s", s.Profile, cmp.Or(s.Problem, "table "+s.SHA256.Short()+" stands"))
+			if s.OK {
+				a.out.line("%s: table %s %s", s.Profile, s.SHA256.Short(), stands)
+			} else {
+				a.out.line("%s: %s", s.Profile, s.Problem)
+			}
 		}
 	})
 	for _, s := range all {
@@ -58,33 +69,43 @@ func (a *app) printStandings(all []pins.Standing) {
 			a.say("warning: %s: %s", s.Profile, warning)
 		}
 	}
+	return verdict
 }
 
 func (a *app) pinAdd() *cobra.Command {
 	var path, profile string
 	var o pins.Options
-	command := a.command("add REF... -o FILE", "Add reviewed tables to a lock file", "fpm pin add 3f80617c -o fpm.lock", func(ctx context.Context, args []string) (err error) {
-		if profile != "" && len(args) > 1 {
-			return fault.Usage.Errorf("--profile names one table, and %d are given", len(args))
-		}
-		var lock *pins.Lock
-		if info, absent := os.Stat(path); absent == nil && info.Size() > 0 {
-			if lock, err = a.readLock(path); err != nil {
+	command := a.command("add REF... -o FILE", "Add reviewed tables to a lock file", "fpm pin add 3f80617c -o fpm.lock",
+		func(ctx context.Context, args []string) error {
+			if profile != "" && len(args) > 1 {
+				return fault.Usage.Errorf("--profile names one table, and %d are given", len(args))
+			}
+			release, err := pins.Reserve(ctx, path)
+			if err != nil {
 				return err
 			}
-		}
-		return a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-			lock = cmp.Or(lock, pins.New(c.ID))
-			names, err := lock.Add(ctx, c, refs, profile, o)
-			if err == nil {
-				err = lock.Save(path)
+			defer release()
+			var lock *pins.Lock
+			if info, absent := os.Stat(path); absent == nil && info.Size() > 0 {
+				if lock, err = a.readLock(path); err != nil {
+					return err
+				}
 			}
-			if err == nil {
+			return a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
+				if lock == nil {
+					lock = pins.New(c.ID)
+				}
+				names, err := lock.Add(ctx, c, refs, profile, o)
+				if err != nil {
+					return err
+				}
+				if err := lock.Save(path); err != nil {
+					return err
+				}
 				a.out.result(map[string]any{"profiles": names}, func() { a.out.line("%s pins %s", path, join(names, ", ")) })
-			}
-			return err
-		})(ctx, args)
-	})
+				return nil
+			})(ctx, args)
+		})
 	command.Flags().StringVarP(&path, "output", "o", "", "the lock `FILE` to write or add to")
 	command.Flags().StringVar(&profile, "profile", "", "the profile's `NAME`, in place of any that has it (default: system-backend-precision-tpN)")
 	return required(a.withTree(withPinOptions(command, &o)), "output")
@@ -92,76 +113,106 @@ func (a *app) pinAdd() *cobra.Command {
 
 func (a *app) pinCheck() *cobra.Command {
 	var o pins.Options
-	return a.withTree(withPinOptions(a.command("check FILE", "Fail unless every pinned table stands; takes a lock file or hf_dataset.json", "fpm pin check fpm.lock",
-		func(ctx context.Context, args []string) error {
+	command := a.command("check FILE", "Fail unless every pinned table stands; takes a lock file or hf_dataset.json",
+		"fpm pin check fpm.lock", func(ctx context.Context, args []string) error {
 			lock, err := a.readLock(args[0])
 			if err != nil {
 				return err
 			}
-			all, err := a.standings(ctx, lock, o)
+			c, err := a.openForPins(ctx)
 			if err != nil {
 				return err
 			}
-			a.printStandings(all)
-			return pins.Verdict(all)
-		}), &o))
+			all, err := lock.Check(ctx, c, o)
+			if err != nil {
+				return err
+			}
+			return a.reportStandings(all, false)
+		})
+	return a.withTree(withPinOptions(command, &o))
 }
 
 func (a *app) pinFetch() *cobra.Command {
 	var dir string
+	var offline bool
 	var o pins.Options
-	command := a.command("fetch FILE -o DIR", "Verify the pinned tables, and write each as the simulator reads it under DIR/PROFILE", "fpm pin fetch fpm.lock -o ./systems",
+	command := a.command("fetch FILE -o DIR", "Verify the pinned tables, and write each as the simulator reads it under DIR/PROFILE",
+		"fpm pin fetch fpm.lock -o ./systems\nfpm pin fetch fpm.lock -o ./systems --offline",
 		func(ctx context.Context, args []string) error {
 			lock, err := a.readLock(args[0])
-			if err == nil {
-				err = lock.MayFetch(o)
-			}
 			if err != nil {
 				return err
 			}
-			all, unknown := a.standings(ctx, lock, o)
-			switch {
-			case unknown == nil:
-				if err := lock.Fetch(ctx, a.client, all, dir); err != nil {
-					return err
-				}
-				a.printStandings(all)
-			case fault.Is(unknown, fault.Integrity) || ctx.Err() != nil:
-				return unknown
-			default:
-				if lacks := lock.Offline(dir); lacks != nil {
-					return fmt.Errorf("%v, and %w", lacks, unknown) //nolint:errorlint // the second decides the kind
-				}
-				a.say("warning: %v", unknown)
-				a.out.result(map[string]any{"ok": true, "offline": true}, func() { a.out.line("%s has every pinned file, from an earlier fetch", dir) })
+			if err := lock.MayFetch(o); err != nil {
+				return err
 			}
-			return nil
+			fetch := a.fetchPins
+			if offline {
+				fetch = a.reusePins
+			}
+			all, err := fetch(ctx, lock, dir, o)
+			if err != nil {
+				return err
+			}
+			return a.reportStandings(all, offline)
 		})
 	command.Flags().StringVarP(&dir, "output", "o", "", "the folder `DIR` to write to")
-	return required(a.withTree(withPinOptions(command, &o)), "output")
+	command.Flags().BoolVar(&offline, "offline", false,
+		"ask no archive: hash what an earlier fetch left in DIR, and refuse what this client knows has ended")
+	a.withTree(withPinOptions(command, &o)).MarkFlagsMutuallyExclusive("offline", "tree")
+	return required(command, "output")
+}
+
+func (a *app) fetchPins(ctx context.Context, lock *pins.Lock, dir string, o pins.Options) ([]pins.Standing, error) {
+	c, err := a.openForPins(ctx)
+	if fault.Is(err, fault.Unavailable) {
+		failure := fault.From(err, fault.Unavailable)
+		return nil, failure.Hintf("%s; or add --offline to reuse the files of an earlier fetch", cmp.Or(failure.Hint, "try again"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return lock.Fetch(ctx, c, dir, o)
+}
+
+func (a *app) reusePins(ctx context.Context, lock *pins.Lock, dir string, o pins.Options) ([]pins.Standing, error) {
+	options, err := a.options(ctx, reading)
+	if err != nil {
+		return nil, err
+	}
+	return lock.Offline(dir, options, o)
 }
 
 func (a *app) pinUpdate() *cobra.Command {
 	var o pins.Options
-	return a.withTree(withPinOptions(a.command("update FILE", "Move each pin to its table's successor", "fpm pin update fpm.lock", func(ctx context.Context, args []string) error {
-		lock, err := a.readLock(args[0])
-		if err != nil {
-			return err
-		}
-		all, err := a.standings(ctx, lock, o)
-		if moved := lock.Follow(all, o); err == nil && moved != nil {
-			if err := lock.Save(args[0]); err != nil {
+	command := a.command("update FILE", "Move each pin to its table's successor", "fpm pin update fpm.lock",
+		func(ctx context.Context, args []string) error {
+			release, err := pins.Reserve(ctx, args[0])
+			if err != nil {
 				return err
+			}
+			defer release()
+			lock, err := a.readLock(args[0])
+			if err != nil {
+				return err
+			}
+			c, err := a.openForPins(ctx)
+			if err != nil {
+				return err
+			}
+			moved, all, err := lock.Update(ctx, c, o)
+			if err != nil {
+				return err
+			}
+			if moved != nil {
+				if err := lock.Save(args[0]); err != nil {
+					return err
+				}
 			}
 			for _, s := range moved {
 				a.say("%s now pins submission %.12s, in place of %.12s: %s", s.Profile, s.Successor, s.ID, s.Reason)
 			}
-			all, err = a.standings(ctx, lock, o)
-		}
-		if err != nil {
-			return err
-		}
-		a.printStandings(all)
-		return pins.Verdict(all)
-	}), &o))
+			return a.reportStandings(all, false)
+		})
+	return a.withTree(withPinOptions(command, &o))
 }

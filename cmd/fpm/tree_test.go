@@ -52,9 +52,9 @@ func TestAuditNamesEveryDamagedFile(t *testing.T) {
 			"removed": func() { synthetic.Must(0, os.Remove(path)) },
 		} {
 			spoil()
-			// The folder has been audited before, and the site has not.
-			for _, tree := range []string{mirror, site.URL} {
-				if message := w.expect(4, "audit", "--deep", "--tree", tree, "--archive-id", id); !strings.Contains(message, name) {
+			// The folder has been audited before, and the site has not. A folder needs no --deep.
+			for tree, deep := range map[string]string{mirror: "--deep=false", site.URL: "--deep"} {
+				if message := w.expect(4, "audit", deep, "--tree", tree, "--archive-id", id); !strings.Contains(message, name) {
 					t.Errorf("%s %s: %s", name, damage, message)
 				}
 			}
@@ -96,6 +96,7 @@ func TestAuditCatchesAServerThatRewritesItsLog(t *testing.T) {
 
 	// A log that only lacks its last events is sound to a stranger, and a rollback to one who has seen them.
 	tree := w.ForgeTree(honest)
+	replaceFolder(filepath.Join(tree, "objects"), filepath.Join(w.Dir, "public/objects"))
 	w.expect(0, "audit", "--tree", tree, "--archive-id", id)
 	replaceFolder(tree, w.ForgeTree(honest[:last]))
 	if message := w.expect(4, "audit", "--tree", tree, "--archive-id", id); !strings.Contains(message, "rolled back") {
@@ -123,13 +124,14 @@ func TestAFalseWordIsKeptAsEvidence(t *testing.T) {
 	verify := []string{"verify", dir, "--proof", "lie", "--archive-id", id.String()}
 
 	lie("after", func(_ *proof.Proof, word *proof.Word) { word.Status = ledger.Reviewed })
-	w.expect(0, verify...) // offline, nothing can show this
+	w.expect(1, verify...)
+	w.expectIn("stranger", 0, verify...) // offline and with no replay, nothing can show this
 	w.expect(4, "audit", "--proof", "lie")
 	if kept := synthetic.Must(filepath.Glob(filepath.Join(w.Root, "home/archives/*/false-word-*"))); len(kept) != 1 {
 		t.Errorf("the evidence is %v", kept)
 	}
 	lie("before", func(_ *proof.Proof, word *proof.Word) { word.Time += time.Hour.Milliseconds() })
-	w.expect(1, verify...)
+	w.expectIn("stranger", 1, verify...)
 	w.expect(4, "audit", "--proof", "lie")
 
 	// No word makes up for a missing approval or enrolment.

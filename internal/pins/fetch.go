@@ -3,12 +3,9 @@ package pins
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/blob"
@@ -19,14 +16,12 @@ import (
 	"example.com/fpm/internal/parallel"
 )
 
-// receiptName is a file in each profile's root. It lists what a fetch wrote there while the table stood.
-const receiptName = ".fpm-pin.json"
-
 // MayFetch refuses development tables without the opt-in.
 func (l *Lock) MayFetch(o Options) error {
 	for _, name := range l.Names() {
 		if p := l.Profiles[name]; p.isDevelopment() && !o.Development {
-			return fault.Refused.Errorf("profile %s is admitted for %.40s, not for serving", name, p.Admission).Hintf("add --allow-development to use it")
+			return fault.Refused.Errorf("profile %s is admitted for %.40s, not for serving", name, p.Admission).
+				Hintf("add --allow-development to use it")
 		}
 	}
 	return nil
@@ -37,97 +32,145 @@ func has(root string, file File) bool {
 	return err == nil && content.SHA256 == file.SHA256
 }
 
-type receipt struct {
-	Stands bool   `json:"stands"`
-	Files  []File `json:"files"`
+// delivery is the fetch of one profile.
+type delivery struct {
+	profile *Profile
+	root    string
+	tables  []Standing
+	earlier receipt
+	fetched []blob.File
 }
 
-func readReceipt(root string) (r receipt) {
-	saved, _ := os.ReadFile(filepath.Join(root, receiptName))
-	_ = json.Unmarshal(saved, &r)
+// Fetch learns the standing of every table. If they all stand, it writes each profile's files under a root of its own.
+func (l *Lock) Fetch(ctx context.Context, c *client.Client, dir string, o Options) (all []Standing, _ error) {
+	err := c.Newest(ctx, func(v *client.Verified) (err error) {
+		if all, err = l.standings(v, o); err != nil {
+			return err
+		}
+		deliveries, err := l.deliveries(c, v, dir, all)
+		if err != nil {
+			return err
+		}
+		if verdict := Verdict(all); verdict != nil {
+			return errors.Join(verdict, markRefused(c, v, deliveries))
+		}
+		if err := c.Memory().Follow(); err != nil {
+			return err
+		}
+		return deliver(ctx, c, v, deliveries)
+	})
+	return all, err
+}
+
+// deliveries refuses a root whose last fetch, perhaps from another home, knew more of the log than this one does.
+func (l *Lock) deliveries(c *client.Client, v *client.Verified, dir string, all []Standing) ([]*delivery, error) {
+	var deliveries []*delivery
+	for _, name := range l.Names() {
+		d := &delivery{profile: l.Profiles[name], root: filepath.Join(dir, name)}
+		d.earlier = readReceipt(d.root)
+		if d.earlier.Archive == c.ID && d.earlier.Size > v.Head.Size {
+			return nil, fault.Unavailable.
+				Errorf("the last fetch into %s saw the archive with %d events, and this one sees %d",
+					d.root, d.earlier.Size, v.Head.Size).
+				Hintf("fetch from the archive itself, or from a newer mirror")
+		}
+		d.tables = slices.DeleteFunc(slices.Clone(all), func(s Standing) bool { return s.Profile != name })
+		deliveries = append(deliveries, d)
+	}
+	return deliveries, nil
+}
+
+// receipt records the standing without regard to this fetch's options, since a later fetch may have others.
+func (d *delivery) receipt(c *client.Client, v *client.Verified) receipt {
+	r := receipt{
+		Stands: true, Files: d.profile.Files, Archive: c.ID, Submission: d.profile.Submission,
+		Size: v.Head.Size, Checkpoint: string(v.Head.Note),
+	}
+	for _, s := range d.tables {
+		if s.defect != "" {
+			r.Stands, r.Problem = false, s.defect
+			continue
+		}
+		r.Development = r.Development || s.view.Admission != events.Serving
+		if s.caveat != "" {
+			r.Caveat = s.caveat
+		}
+	}
 	return r
 }
 
-func (r receipt) file() blob.File {
-	text, _ := json.Marshal(r)
-	return blob.File{Blob: blob.FromBytes(text), Name: receiptName}
+// markRefused leaves the bad news beside the files of an earlier fetch, for a home that does not have it.
+func markRefused(c *client.Client, v *client.Verified, deliveries []*delivery) error {
+	var errs []error
+	for _, d := range deliveries {
+		if Verdict(d.tables) != nil && slices.Equal(d.earlier.Files, d.profile.Files) {
+			errs = append(errs, dataset.Save(d.root, []blob.File{d.receipt(c, v).file()}, true))
+		}
+	}
+	return errors.Join(errs...)
 }
 
-// Offline returns nil if an earlier fetch left every pinned file in dir, sound, and none since has found its table ended.
-func (l *Lock) Offline(dir string) error {
-	for _, name := range l.Names() {
-		root := filepath.Join(dir, name)
-		if r := readReceipt(root); !r.Stands || !slices.Equal(r.Files, l.Profiles[name].Files) {
-			return fmt.Errorf("%s was not fetched while its table stood", root)
+// deliver writes nothing until every file is here.
+func deliver(ctx context.Context, c *client.Client, v *client.Verified, deliveries []*delivery) error {
+	defer func() {
+		for _, d := range deliveries {
+			door.Release(d.fetched)
 		}
-		for _, file := range l.Profiles[name].Files {
-			if !has(root, file) {
-				return fmt.Errorf("%s is missing or damaged", filepath.Join(root, file.Target))
-			}
+	}()
+	err := parallel.Each(ctx, len(deliveries), nil, func(ctx context.Context, i int) error {
+		return deliveries[i].fetchLacking(ctx, v)
+	})
+	if err != nil {
+		return err
+	}
+	return parallel.Each(ctx, len(deliveries), nil, func(_ context.Context, i int) error {
+		d := deliveries[i]
+		if err := d.removeEarlier(); err != nil {
+			return err
+		}
+		return dataset.Save(d.root, append(slices.Clone(d.fetched), d.receipt(c, v).file()), true)
+	})
+}
+
+// removeEarlier takes away an earlier pin's files, which the simulator would find beside the new ones.
+func (d *delivery) removeEarlier() error {
+	for _, old := range d.earlier.Files {
+		kept := slices.ContainsFunc(d.profile.Files, func(f File) bool { return f.Target == old.Target })
+		if kept || !events.IsFileName(old.Target) || !has(d.root, old) {
+			continue
+		}
+		if err := os.Remove(filepath.Join(d.root, old.Target)); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// Fetch writes each profile's files under a root of its own, if every table stands.
-func (l *Lock) Fetch(ctx context.Context, c *client.Client, all []Standing, dir string) error {
-	if verdict := Verdict(all); verdict != nil {
-		for _, s := range all {
-			if root := filepath.Join(dir, s.Profile); !s.OK && readReceipt(root).Stands {
-				verdict = errors.Join(verdict, dataset.Save(root, []blob.File{receipt{Files: readReceipt(root).Files}.file()}, true))
-			}
-		}
-		return verdict
+// fetchLacking fetches the files that the root does not have, each checked against a signed event.
+func (d *delivery) fetchLacking(ctx context.Context, v *client.Verified) error {
+	lacking := slices.DeleteFunc(slices.Clone(d.profile.Files), func(f File) bool { return has(d.root, f) })
+	if len(lacking) == 0 {
+		return nil
 	}
-	names := l.Names()
-	fetched := make([][]blob.File, len(names))
-	defer func() { door.Release(slices.Concat(fetched...)) }()
-	// Nothing is written until everything is here.
-	if err := parallel.Each(ctx, len(names), nil, func(ctx context.Context, i int) (err error) {
-		own := slices.DeleteFunc(slices.Clone(all), func(s Standing) bool { return s.Profile != names[i] })
-		fetched[i], err = l.Profiles[names[i]].lacking(ctx, c, own, filepath.Join(dir, names[i]))
-		return err
-	}); err != nil {
-		return err
-	}
-	return parallel.Each(ctx, len(names), nil, func(_ context.Context, i int) error {
-		root, files := filepath.Join(dir, names[i]), l.Profiles[names[i]].Files
-		// The simulator would find an earlier pin's table beside the new one.
-		for _, old := range readReceipt(root).Files {
-			if events.IsFileName(old.Target) && !slices.ContainsFunc(files, func(f File) bool { return f.Target == old.Target }) && has(root, old) {
-				if err := os.Remove(filepath.Join(root, old.Target)); err != nil {
-					return err
-				}
-			}
-		}
-		return dataset.Save(root, append(fetched[i], receipt{true, files}.file()), true)
-	})
-}
-
-// lacking fetches the files that root does not have, each checked against a signed event.
-func (p *Profile) lacking(ctx context.Context, c *client.Client, tables []Standing, root string) (files []blob.File, _ error) {
 	var signed []events.Subject
-	for _, file := range p.Files {
-		if has(root, file) {
-			continue
+	for _, table := range d.tables {
+		logged, err := v.EventAt(ctx, table.view.Index)
+		if err != nil {
+			return err
 		}
-		for ; len(tables) > 0; tables = tables[1:] {
-			event, err := c.Event(ctx, tables[0].view.Subject().Digest.SHA256)
-			if err != nil {
-				return files, err
-			}
-			signed = append(signed, event.Files()...)
-		}
+		signed = append(signed, logged.Files()...)
+	}
+	for _, file := range lacking {
 		i := slices.IndexFunc(signed, func(s events.Subject) bool { return s.Digest.SHA256 == file.SHA256 })
 		if i < 0 {
-			return files, fault.Refused.Errorf("profile %s: %s (%s) is not a file of the reviewed submission", filepath.Base(root), file.Target, file.SHA256.Short()).
-				Hintf(`pin the table again with "fpm pin add"`)
+			return fault.Refused.Errorf("profile %s: %s (%s) is not a file of the reviewed submission",
+				filepath.Base(d.root), file.Target, file.SHA256.Short()).Hintf(`pin the table again with "fpm pin add"`)
 		}
-		content, err := c.File(ctx, signed[i])
+		content, err := v.File(ctx, signed[i])
 		if err != nil {
-			return files, err
+			return err
 		}
-		files = append(files, blob.File{Blob: content, Name: file.Target})
+		d.fetched = append(d.fetched, blob.File{Blob: content, Name: file.Target})
 	}
-	return files, nil
+	return nil
 }

@@ -1,7 +1,6 @@
 package pins
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,14 +11,32 @@ import (
 	"example.com/fpm/internal/audit"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/fault"
-	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )
+
+const unknownStatus = "unknown"
 
 // Options are what a consumer accepts.
 type Options struct {
 	Development bool // tables that are admitted for development alone
-	Strict      bool // and no table that is disputed or borrowed
+	Strict      bool // and no table that is disputed or borrowed, or that has a redacted file
+}
+
+// forProfile lets a table that is pinned for development stay at that tier.
+func (o Options) forProfile(p *Profile) Options {
+	o.Development = o.Development || p.isDevelopment()
+	return o
+}
+
+// unwanted says why the options refuse a table that stands, or is empty.
+func (o Options) unwanted(development bool, caveat string) string {
+	switch {
+	case development && !o.Development:
+		return "it is admitted for development alone, which needs --allow-development"
+	case o.Strict:
+		return caveat
+	}
+	return ""
 }
 
 // Standing is what a replay of the log says of a pinned table.
@@ -33,53 +50,50 @@ type Standing struct {
 	Successor string        `json:"successor"` // the last in the line
 	Problem   string        `json:"problem"`
 	Warnings  []string      `json:"warnings"`
+	Size      int64         `json:"size"` // of the log that was replayed
 
 	view, successor *projections.View
+	defect          string // why no options accept it
+	caveat          string // why Strict does not
 }
 
-func (o Options) refusal(v *projections.View) string {
-	switch {
-	case v.Status != ledger.Reviewed:
-		return audit.Unusable(v).Message
-	case v.Kind != events.RoleTable:
-		return "it is a run, and the simulator reads tables"
-	case v.Admission != events.Serving && !o.Development:
-		return "it is admitted for development alone, which needs --allow-development"
-	case o.Strict && v.Caveat() != "":
-		return "it is " + v.Caveat()
-	}
-	return ""
-}
-
-func replayed(ctx context.Context, c *client.Client, read func(*projections.State, int64) error) error {
-	return c.Replay(ctx, false, func(v *client.Verified) error {
-		return v.View(func(state *projections.State) error { return read(state, v.Head.Size) })
-	})
-}
-
-// Check learns the standing of every pinned table. One that is pinned for development may stay at that tier.
+// Check learns the standing of every pinned table.
 func (l *Lock) Check(ctx context.Context, c *client.Client, o Options) (all []Standing, _ error) {
-	err := replayed(ctx, c, func(state *projections.State, size int64) error {
-		all = nil
+	err := c.Newest(ctx, func(v *client.Verified) (err error) {
+		all, err = l.standings(v, o)
+		return err
+	})
+	return all, err
+}
+
+func (l *Lock) standings(v *client.Verified, o Options) (all []Standing, _ error) {
+	err := v.View(func(state *projections.State) error {
 		for _, name := range l.Names() {
-			p := l.Profiles[name]
-			for _, table := range p.tables() {
-				s := p.standing(state, size, table, Options{o.Development || p.isDevelopment(), o.Strict})
-				s.Profile, s.OK = name, s.Problem == ""
-				all = append(all, s)
-			}
+			all = append(all, l.standingsOf(name, state, o)...)
 		}
 		return nil
 	})
 	return all, err
 }
 
+// standingsOf gives the standing of each table of one profile.
+func (l *Lock) standingsOf(name string, state *projections.State, o Options) []Standing {
+	var all []Standing
+	p := l.Profiles[name]
+	for _, table := range p.tables() {
+		s := p.standing(state, table, o.forProfile(p))
+		s.Profile, s.OK, s.Size = name, s.Problem == "", state.Tree.Size()
+		all = append(all, s)
+	}
+	return all
+}
+
 func (p *Profile) isDevelopment() bool {
 	return p.Admission != "" && p.Admission != string(events.Serving)
 }
 
-func (p *Profile) pins(file digest.Digest) bool {
-	return slices.ContainsFunc(p.Files, func(f File) bool { return f.SHA256 == file })
+func (p *Profile) hasSidecarOf(v *projections.View) bool {
+	return len(v.Files) > 1 && slices.ContainsFunc(p.Files, func(f File) bool { return f.SHA256 == v.Files[1].SHA256 })
 }
 
 // claim picks the submission that a pin means: by its id, or else the best claim on the table with the pinned sidecar.
@@ -88,52 +102,87 @@ func (p *Profile) claim(state *projections.State, table digest.Digest) *projecti
 	if !p.Submission.IsZero() {
 		claims = slices.DeleteFunc(claims, func(v *projections.View) bool { return v.ID != p.Submission.String() })
 	}
-	rank := func(v *projections.View) (rank int) {
-		for _, good := range []bool{p.hasSidecarOf(v), v.Status == ledger.Reviewed, v.Status.IsLive(), v.Ban != events.BanNone} {
-			if rank *= 2; good {
-				rank++
-			}
-		}
-		return rank
+	if slices.ContainsFunc(claims, p.hasSidecarOf) {
+		claims = slices.DeleteFunc(claims, func(v *projections.View) bool { return !p.hasSidecarOf(v) })
 	}
 	if len(claims) == 0 {
 		return nil
 	}
-	return slices.MaxFunc(claims, func(a, b *projections.View) int { return rank(a) - rank(b) })
+	return audit.BestClaim(claims)
 }
 
-func (p *Profile) hasSidecarOf(v *projections.View) bool {
-	return len(v.Files) > 1 && p.pins(v.Files[1].SHA256)
-}
-
-func (p *Profile) standing(state *projections.State, size int64, table File, o Options) Standing {
-	v := p.claim(state, table.SHA256)
-	if v == nil {
-		return Standing{SHA256: table.SHA256, Status: "unknown", Problem: "the archive has no such submission of table " + table.SHA256.Short()}
+// defect says why nobody may use the profile's files as this submission's, or is empty.
+func (p *Profile) defect(state *projections.State, v *projections.View) string {
+	if err := audit.Unfit(v); err != nil {
+		return err.Error()
 	}
-	s := Standing{ID: v.ID, SHA256: table.SHA256, Status: string(v.Status), Reason: v.Reason, Problem: o.refusal(v), view: v}
-	for last := state.Submission(v.Number); last.Standing.Successor != 0; {
-		last = state.Submission(last.Standing.Successor)
-		s.successor, s.Successor = state.View(last, size), last.ID.String()
+	if v.Kind != events.RoleTable {
+		return "it is a run, and the simulator reads tables"
 	}
-	if s.successor != nil {
-		s.Problem += fmt.Sprintf("; its successor is %s (%s)", s.Successor, s.successor.Status)
-	}
-	if s.Problem != "" {
-		return s
+	for _, file := range p.Files {
+		if state.Redaction(file.SHA256) != 0 {
+			return fmt.Sprintf("the pinned file %s has been redacted", file.Target)
+		}
 	}
 	if !p.hasSidecarOf(v) && !p.Submission.IsZero() {
-		s.Problem = "the pinned files are not those of its submission"
-	} else if !p.hasSidecarOf(v) {
-		s.Warnings = append(s.Warnings, "the sidecar that was reviewed is not pinned")
+		return "the pinned files are not those of its submission"
+	}
+	return ""
+}
+
+// judge gives the standing of the profile's files as a submission's, without its successor.
+func (p *Profile) judge(state *projections.State, v *projections.View, o Options) Standing {
+	s := Standing{ID: v.ID, SHA256: v.SHA256, Status: string(v.Status), Reason: v.Reason, view: v}
+	s.defect = p.defect(state, v)
+	if s.defect != "" {
+		s.Problem = s.defect
+		return s
+	}
+	var caveats, redactions []string
+	if v.Caveat() != "" {
+		caveats = append(caveats, "it is "+v.Caveat())
+	}
+	for _, name := range audit.RedactedSupport(state, v) {
+		redactions = append(redactions, name+" has been redacted")
+	}
+	s.caveat = strings.Join(append(caveats, redactions...), "; ")
+	s.Problem = o.unwanted(v.Admission != events.Serving, s.caveat)
+	if s.Problem == "" {
+		s.Warnings = append(p.warnings(v), redactions...)
+	}
+	return s
+}
+
+func (p *Profile) warnings(v *projections.View) []string {
+	var warnings []string
+	if !p.hasSidecarOf(v) {
+		warnings = append(warnings, "the sidecar that was reviewed is not pinned")
 	}
 	for _, finding := range v.Findings {
 		if finding.Rule == "disputed" || finding.Rule == "revoked-key" {
-			s.Warnings = append(s.Warnings, finding.Message)
+			warnings = append(warnings, finding.Message)
 		}
 	}
 	if v.Borrowed {
-		s.Warnings = append(s.Warnings, "its measurements are borrowed from another configuration")
+		warnings = append(warnings, "its measurements are borrowed from another configuration")
+	}
+	return warnings
+}
+
+func (p *Profile) standing(state *projections.State, table File, o Options) Standing {
+	v := p.claim(state, table.SHA256)
+	if v == nil {
+		defect := "the archive has no such submission of table " + table.SHA256.Short()
+		return Standing{SHA256: table.SHA256, Status: unknownStatus, Problem: defect, defect: defect}
+	}
+	s := p.judge(state, v, o)
+	last := state.Submission(v.Number)
+	for last.Standing.Successor != 0 {
+		last = state.Submission(last.Standing.Successor)
+	}
+	if last.Number != v.Number {
+		s.successor, s.Successor = state.View(last, state.Tree.Size()), last.ID.String()
+		s.Problem += fmt.Sprintf("; its successor is %s (%s)", s.Successor, s.successor.Status)
 	}
 	return s
 }
@@ -154,40 +203,4 @@ func Verdict(all []Standing) error {
 		return nil
 	}
 	return fault.Refused.Errorf("%s", strings.Join(problems, "\n")).Hintf("%s", hint)
-}
-
-// Add pins reviewed tables, and returns their profiles. name, if set, is the profile of the only one.
-func (l *Lock) Add(ctx context.Context, c *client.Client, refs []projections.Ref, name string, o Options) (names []string, _ error) {
-	err := replayed(ctx, c, func(state *projections.State, size int64) error {
-		names = nil
-		for _, ref := range refs {
-			submission, found, err := state.Resolve(ref, size, projections.ToRead)
-			if err != nil || !found {
-				return cmp.Or(err, projections.NoMatch(ref))
-			}
-			v := state.View(submission, size)
-			if v.Status != ledger.Reviewed {
-				return audit.Unusable(v)
-			} else if refusal := o.refusal(v); refusal != "" {
-				return fault.Refused.Errorf("%s: %s", ref, refusal).Hintf(`"fpm list --where current" shows the tables to use`)
-			}
-			names = append(names, cmp.Or(name, l.nameFor(v)))
-			l.Profiles[names[len(names)-1]] = profileOf(v)
-		}
-		if err := l.validate(); err != nil {
-			return fault.Refused.Errorf("%v", err).Hintf(`give --profile letters, digits, ".", "_" and "-"`)
-		}
-		return nil
-	})
-	return names, err
-}
-
-// Follow moves each pin to its last successor if that is fit to use, and returns those that it moved.
-func (l *Lock) Follow(all []Standing, o Options) (moved []Standing) {
-	for _, s := range all {
-		if s.successor != nil && (Options{o.Development || l.Profiles[s.Profile].isDevelopment(), o.Strict}).refusal(s.successor) == "" {
-			l.Profiles[s.Profile], moved = profileOf(s.successor), append(moved, s)
-		}
-	}
-	return moved
 }
