@@ -32,6 +32,7 @@ import (
 // app is one run of the command.
 type app struct {
 	archive, archiveID, keyFile string
+	keyText                     string // what --key held, if keyFile is hiddenKey
 	tree, ca                    string
 	remotes                     func() (client.Remotes, error)
 	keyless                     keylessFlags

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -30,14 +31,7 @@ func main() {
 
 func run(ctx context.Context, args []string) int {
 	a := newApp()
-	root := a.rootCommand()
-	root.SetArgs(args)
-	command, err := root.ExecuteContextC(ctx)
-	if err != nil && !a.started {
-		err = fault.Usage.Errorf("%v", err).Hintf(`see "%s --help"`, command.CommandPath())
-	} else if err != nil && ctx.Err() != nil {
-		err = fault.Unavailable.Errorf("interrupted").Hintf("nothing is half done; it is safe to run the command again")
-	}
+	err := a.execute(ctx, args)
 	// Results are printed once the archive is closed, so that a slow pipe never holds its lock.
 	err = cmp.Or(err, a.close(ctx))
 	failure := &fault.Error{}
@@ -55,6 +49,25 @@ func run(ctx context.Context, args []string) int {
 		a.say("hint: %s", failure.Hint)
 	}
 	return cmp.Or(a.exitCode, int(failure.Kind))
+}
+
+// execute parses the command line and runs its command.
+func (a *app) execute(ctx context.Context, args []string) error {
+	root := a.rootCommand()
+	safeArgs, err := a.hideKeys(args)
+	if err != nil {
+		a.out.json = slices.Contains(args, "--json")
+		return err
+	}
+	root.SetArgs(safeArgs)
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !a.started {
+		return fault.Usage.Errorf("%v", err).Hintf(`see "%s --help"`, command.CommandPath())
+	}
+	if err != nil && ctx.Err() != nil {
+		return fault.Unavailable.Errorf("interrupted").Hintf("nothing is half done; it is safe to run the command again")
+	}
+	return err
 }
 
 // release is set by "make dist".
@@ -85,7 +98,7 @@ Exit codes: 0 done, 1 refused or a check failed, 2 usage, 3 unavailable (safe to
 	flags.StringVar(&a.archive, "archive", "", "the archive: a folder, nats://HOST:PORT or a remote's name, as `DIR|URL` (FPM_ARCHIVE)")
 	flags.StringVar(&a.archiveID, "archive-id", "", "refuse an archive that does not have this `ID` (FPM_ARCHIVE_ID)")
 	flags.StringVar(&a.ca, "ca", "", "trust this PEM `FILE` of certificate authorities, in place of the system's (FPM_CA)")
-	flags.StringVar(&a.keyFile, "key", "", "your private key `FILE` (FPM_KEY)")
+	flags.StringVar(&a.keyFile, "key", "", "your private key: its `FILE`, or its text (FPM_KEY)")
 	flags.StringArrayVar(&a.witnesses, "require-witness", nil, "refuse a log that the witness with this `KEY` has not cosigned; repeat for several (FPM_WITNESSES)")
 	flags.IntVar(&a.witnessQuorum, "witness-quorum", 0, "the number `N` of those witnesses that is enough (default: all)")
 	a.keyless.add(flags)
@@ -138,6 +151,9 @@ func (a *app) command(use, short, example string, do action) *cobra.Command {
 		},
 		RunE: func(command *cobra.Command, args []string) error {
 			a.started = true
+			if slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, hiddenKey) }) {
+				return misplacedKey("an argument") // its --key was not one of fpm's flags
+			}
 			return do(command.Context(), args)
 		},
 	}

@@ -45,9 +45,16 @@ func (a *app) hasSigner() bool { return a.keyLocation() != "" || a.keyless.token
 func (a *app) signer(ctx context.Context) (signing.Signer, error) {
 	if a.keyFile == "" && a.keyless.token != "" {
 		return a.keyless.signer(ctx)
-	} else if a.keyLocation() == "" {
+	}
+	if a.keyLocation() == "" {
 		return nil, fault.Usage.Errorf("this command signs, and no key is given").
 			Hintf(`add --key FILE or set FPM_KEY; "fpm keygen FILE" makes a key, and "fpm help keyless" tells how to do without`)
+	}
+	if a.keyFile == hiddenKey {
+		return openKeyText(ctx, "--key", a.keyText)
+	}
+	if a.keyFile == "" && signing.IsKeyText(a.keyLocation()) {
+		return openKeyText(ctx, "FPM_KEY", a.keyLocation())
 	}
 	return loadPrivateKey(ctx, a.keyLocation())
 }
@@ -56,12 +63,34 @@ func readPrivateKey(path string) (*signing.Key, error) {
 	return loadPrivateKey(context.Background(), path)
 }
 
-func loadPrivateKey(ctx context.Context, path string) (*signing.Key, error) {
-	keychain := signing.Keychain{
+const privateKeyHint = "give a private key: fpm's, OpenSSH's or cosign's; or a public one whose private half is in ssh-agent"
+
+func keychainFor(ctx context.Context, name string) signing.Keychain {
+	return signing.Keychain{
 		AgentSocket: os.Getenv("SSH_AUTH_SOCK"),
-		Passphrase:  func() ([]byte, error) { return passphrase(ctx, "Passphrase for "+path) },
+		Passphrase:  func() ([]byte, error) { return passphrase(ctx, "Passphrase for "+name) },
 	}
-	return readKeyFile(path, keychain.Open, "give a private key: fpm's, OpenSSH's or cosign's; or a public one whose private half is in ssh-agent")
+}
+
+func loadPrivateKey(ctx context.Context, path string) (*signing.Key, error) {
+	if mayBeSecret(path) {
+		return nil, fault.Refused.Errorf("the key that is given is neither a file nor a whole key; it may be secret, so it is not shown").
+			Hintf("give the name of the key's file, or all of its text")
+	}
+	return readKeyFile(path, keychainFor(ctx, path).Open, privateKeyHint)
+}
+
+// openKeyText calls the key by the flag or variable that holds it.
+func openKeyText(ctx context.Context, source, text string) (*signing.Key, error) {
+	file, err := signing.FileOf(text)
+	if err != nil {
+		return nil, fault.Refused.Errorf("the text in %s: %v", source, err).Hintf("give all of it, from -----BEGIN to the end of the -----END line")
+	}
+	key, err := keychainFor(ctx, "the key in "+source).Open(file)
+	if err != nil {
+		return nil, fault.Refused.Errorf("the key in %s: %v", source, err).Hintf(privateKeyHint)
+	}
+	return key, nil
 }
 
 func newPassphrase(ctx context.Context) ([]byte, error) {
