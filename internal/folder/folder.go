@@ -131,6 +131,7 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 		Gate: options.Gate, Site: options.Site, Observe: options.Observe, Restoring: options.restoring, Uploads: filepath.Join(dir, uploadsFolder),
 		Projections: filepath.Join(dir, projectionsFile), Head: filepath.Join(dir, headFile), Scratch: filepath.Join(dir, scratchFolder),
 		LogKey: filepath.Join(dir, logKeyFile), Public: filepath.Join(dir, public.Folder), Witnesses: options.Witnesses, Log: options.Log,
+		Served: options.Listen != nil,
 	}
 	// These are left only by a process that was killed.
 	_ = os.Remove(filepath.Join(dir, serverFile))
@@ -206,6 +207,9 @@ func (a *Archive) connect(dir string, options Options, config *service.Config) e
 		return err
 	}
 	a.closers = append(a.closers, func() error { a.server.stop(); return nil })
+	if !config.Shared && options.Gate.ReadOnly == nil {
+		config.Disk = a.server
+	}
 	var connecting errgroup.Group
 	connecting.Go(func() (err error) { config.Clients, err = a.server.connect(clientAccount); return err })
 	connecting.Go(func() (err error) { a.Conn, err = a.Connect(); return err })
