@@ -134,9 +134,7 @@ func (a *app) open(ctx context.Context, signs bool) (*client.Client, error) {
 	case a.tree != "" && options.ID.IsZero():
 		err = errNoArchiveID
 	case a.tree != "":
-		if a.client, err = client.OpenTree(ctx, a.tree, options); err == nil && a.client.Behind > 0 {
-			a.say("warning: this tree has %d events, and you have seen the archive with %d", a.client.Checkpoint().Size, a.client.Behind)
-		}
+		a.client, err = client.OpenTree(ctx, a.tree, options)
 	case options.Archive == "":
 		err = errNoArchive
 	default:

@@ -59,10 +59,6 @@ func (a *app) signer(ctx context.Context) (signing.Signer, error) {
 	return loadPrivateKey(ctx, a.keyLocation())
 }
 
-func readPrivateKey(path string) (*signing.Key, error) {
-	return loadPrivateKey(context.Background(), path)
-}
-
 const privateKeyHint = "give a private key: fpm's, OpenSSH's or cosign's; or a public one whose private half is in ssh-agent"
 
 func keychainFor(ctx context.Context, name string) signing.Keychain {
