@@ -2,6 +2,7 @@ package projections
 
 import (
 	"cmp"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -36,9 +37,17 @@ var filterScope = sync.OnceValue(func() expression.Scope {
 	return variables
 })
 
+// The budget of a filter, in the steps of package expression. It is one for a whole listing, and each submission adds
+// a little to it. So an ordinary filter gets through any number of submissions, and a costly one is refused early.
+const (
+	filterSteps        = 5_000_000
+	stepsPerSubmission = 10_000
+)
+
 // Filter is a --where expression. One goroutine may use it.
 type Filter struct {
 	program *expression.Program
+	budget  expression.Budget
 	search  Search                     // what the expression implies
 	exact   bool                       // and it says no more than that
 	related bool                       // it looks at what other submissions say
@@ -47,7 +56,7 @@ type Filter struct {
 
 // NewFilter compiles an expression over the fields of a View.
 func NewFilter(source string) (*Filter, error) {
-	f := &Filter{objects: map[string]document.Object{}}
+	f := &Filter{objects: map[string]document.Object{}, budget: expression.Budget{Left: filterSteps}}
 	err := filterScope().Vet(source, true)
 	if err == nil {
 		f.program, err = expression.Compile(source)
@@ -70,6 +79,37 @@ func NewFilter(source string) (*Filter, error) {
 		}
 	}
 	return f, nil
+}
+
+// While has the filter, which may be nil, end with the first error that proceed gives.
+func (f *Filter) While(proceed func() error) {
+	if f == nil {
+		return
+	}
+	f.budget.Proceed = func() error {
+		if err := proceed(); err != nil {
+			return stopped{err}
+		}
+		return nil
+	}
+}
+
+// stopped is an error that is no fault of the expression.
+type stopped struct{ error }
+
+// Spent is the part of its budget that the filter, which may be nil, has used up.
+func (f *Filter) Spent() int64 {
+	if f == nil {
+		return 0
+	}
+	return filterSteps - f.budget.Left
+}
+
+// Resume has the filter, which may be nil, go on from what Spent gave at the end of the page before.
+func (f *Filter) Resume(spent int64) {
+	if f != nil {
+		f.budget.Left = filterSteps - min(max(spent, 0), filterSteps)
+	}
 }
 
 // Narrow gives a search that finds at least all that match the filter, which may be nil, and have one of the statuses.
@@ -101,29 +141,53 @@ func (f *Filter) Confirms(state *State, n ledger.Number, size int64) (matches bo
 
 // FilterError explains a fault in a --where expression.
 func FilterError(cause error) error {
-	return fault.Usage.Errorf("--where: %v", cause).
+	return fault.Usage.Errorf("--where: %.500v", cause).
 		Hintf(`write CEL over the fields of "fpm show --json", such as identity.system == "h100_sxm"`)
 }
 
 // Matches applies the filter. A submission that lacks a field which the expression needs does not match;
 // missing then names the field.
 func (f *Filter) Matches(view *View) (matches bool, missing string, err error) {
-	result, _, err := f.program.Eval(func(name string) (any, bool) {
+	f.budget.Left = min(f.budget.Left+stepsPerSubmission, filterSteps)
+	result, err := f.budget.Eval(f.program, f.variables(view))
+	if err == nil {
+		matches, err = expression.Truth(result)
+	}
+	if err == nil {
+		return matches, "", nil
+	}
+	if stop, isStop := errors.AsType[stopped](err); isStop {
+		return false, "", stop.error
+	}
+	if errors.Is(err, expression.ErrCost) {
+		return false, "", ErrCostlyFilter
+	}
+	if key, lacks := expression.MissingKey(err); lacks {
+		return false, key, nil
+	}
+	return false, "", FilterError(err)
+}
+
+// ErrCostlyFilter refuses a filter that has used up its budget.
+var ErrCostlyFilter = fault.Usage.
+	Errorf("--where: it passes the cost limit of %d steps, and %d more for each submission", filterSteps, stepsPerSubmission).
+	WithCode("costly-filter").Hintf(`make it simpler, or filter the output of "fpm list --json"`)
+
+// variables converts each field at most once, since that work is not counted.
+func (f *Filter) variables(view *View) expression.Variables {
+	converted := map[string]any{}
+	return func(name string) (any, bool) {
 		field, known := viewFields()[name]
 		if !known {
 			return nil, false
 		}
-		return f.value(reflect.ValueOf(view).Elem().FieldByIndex(field.Index)), true
-	})
-	if err == nil {
-		matches, err = expression.Truth(result)
+		value, done := converted[name]
+		if !done {
+			value = f.value(reflect.ValueOf(view).Elem().FieldByIndex(field.Index))
+			converted[name] = value
+		}
+		return value, true
 	}
-	if key, lacks := expression.MissingKey(err); lacks {
-		return false, key, nil
-	} else if err != nil {
-		return false, "", FilterError(err)
-	}
-	return matches, "", nil
 }
 
 func (f *Filter) value(field reflect.Value) any {

@@ -4,30 +4,24 @@ package expression
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/checker"
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/ast"
-	"cel.dev/cel-go/common/decls"
 	"cel.dev/cel-go/common/operators"
-	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
-	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/ext"
-	"cel.dev/cel-go/interpreter"
 	"cel.dev/cel-go/parser"
 )
 
 // Limits of one expression.
 const (
-	MaxLength = 16 << 10
-	MaxCost   = 5_000_000 // in CEL's units, about one for each operation
+	MaxLength = 16 << 10 // in characters
+	maxNodes  = 100_000  // once its macros are expanded
 	maxRange  = 10_000
 )
 
@@ -42,19 +36,12 @@ var language = sync.OnceValue(func() dialect {
 		ext.Strings(), ext.Lists(ext.ListsMaxRangeSize(maxRange)), ext.Sets(), ext.Math(), ext.TwoVarComprehensions(), pickFunction(), sumFunction()))
 	// The default parser takes longer to warm up than a whole command takes to run.
 	return dialect{env, must(parser.NewParser(parser.EnablePrattParser(true), parser.Macros(env.Macros()...),
-		parser.EnableOptionalSyntax(true), parser.ExpressionSizeCodePointLimit(MaxLength), parser.MaxRecursionDepth(64)))}
+		parser.EnableOptionalSyntax(true), parser.ExpressionSizeCodePointLimit(MaxLength), parser.MaxRecursionDepth(64),
+		parser.MaxExpressionNodeCount(maxNodes)))}
 })
 
 // Warm sets up the language ahead of its first use.
 func Warm() { language() }
-
-var declarations = sync.OnceValue(func() *checker.Env {
-	env := language().env
-	declared := must(checker.NewEnv(env.Container, env.CELTypeProvider(), checker.CrossTypeNumericComparisons(true)))
-	functions := slices.Collect(maps.Values(env.Functions()))
-	functions = slices.DeleteFunc(functions, (*decls.FunctionDecl).IsDeclarationDisabled)
-	return must(declared, errors.Join(declared.AddIdents(env.Variables()...), declared.AddFunctions(functions...)))
-})
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -63,13 +50,16 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func parse(source common.Source) (*ast.AST, error) {
-	syntax, problems := language().parser.Parse(source)
+func parse(source string) (*ast.AST, error) {
+	if length := utf8.RuneCountInString(source); length > MaxLength {
+		return nil, fmt.Errorf("it has %d characters, and the limit is %d", length, MaxLength)
+	}
+	syntax, problems := language().parser.Parse(common.NewTextSource(source))
 	if len(problems.GetErrors()) > 0 {
 		return nil, describe(problems.GetErrors())
 	}
 	for _, call := range ast.MatchDescendants(ast.NavigateAST(syntax), ast.KindMatcher(ast.CallKind)) {
-		// A cost is known only after its call, and one call of these can fill the memory.
+		// One call of these can fill the memory.
 		if name := call.AsCall().FunctionName(); name == "replace" || name == "join" || name == "format" {
 			return nil, fmt.Errorf("fpm does not offer the function %s", name)
 		}
@@ -77,79 +67,26 @@ func parse(source common.Source) (*ast.AST, error) {
 	return syntax, nil
 }
 
-// sizeCosts charges a call by the sizes of its values. CEL's own costs go by types, which JSON does not have beforehand.
-type sizeCosts struct{}
-
-func (sizeCosts) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint64 {
-	size := func(value ref.Val) uint64 {
-		switch value := value.(type) {
-		case types.String:
-			return uint64(len(value) / 10)
-		case types.Bytes:
-			return uint64(len(value) / 10)
-		case traits.Lister:
-			return uint64(value.Size().(types.Int))
-		}
-		return 0
-	}
-	cost := 1 + size(result)
-	switch _, growing := result.(traits.MutableLister); {
-	case function == operators.Add && growing: // a comprehension appends in place
-		cost = 1 + size(args[1])
-	case function == "distinct":
-		cost += size(args[0]) * size(result)
-	case strings.HasPrefix(function, "sets."):
-		cost += size(args[0]) * size(args[1])
-	case function != overloads.Size:
-		for _, arg := range args {
-			cost += size(arg)
-		}
-	}
-	return &cost
-}
-
-// Scope is the variables that an expression may name, with their types.
-type Scope map[string]*cel.Type
-
-// Vet finds unknown names and wrong types. With wantBool it also refuses an expression that cannot be true or false.
-func (s Scope) Vet(source string, wantBool bool) error {
-	text, env := common.NewTextSource(source), language().env
-	syntax, err := parse(text)
-	if err != nil {
-		return err
-	}
-	declared := must(checker.NewEnv(env.Container, env.CELTypeProvider(),
-		checker.CrossTypeNumericComparisons(true), checker.ValidatedDeclarations(declarations())))
-	for name, kind := range s {
-		if declared.AddIdents(decls.NewVariable(name, kind)) != nil {
-			return fmt.Errorf("%q is a name that CEL keeps for itself", name)
-		}
-	}
-	checked, problems := checker.Check(syntax, text, declared)
-	if len(problems.GetErrors()) > 0 {
-		return describe(problems.GetErrors())
-	}
-	if result := checked.GetType(checked.Expr().ID()); wantBool && result != cel.BoolType && result != cel.DynType {
-		return errors.New("it gives a " + result.String() + ", where true or false is needed")
-	}
-	return nil
-}
-
 // Program is a compiled expression. Many goroutines may run it at once.
 type Program struct {
 	syntax  *ast.AST
 	program cel.Program
+	steps   int64 // of one evaluation, without what its calls and loops add
 }
 
 // Compile checks only the syntax.
 func Compile(source string) (*Program, error) {
-	syntax, err := parse(common.NewTextSource(source))
+	syntax, err := parse(source)
 	if err != nil {
 		return nil, err
 	}
-	program, err := language().env.PlanProgram(syntax, cel.CostTracking(sizeCosts{}), cel.CostLimit(MaxCost),
-		cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
-	return &Program{syntax: syntax, program: program}, err
+	metered := ast.Copy(syntax)
+	steps := newEditor(metered).addMeters(metered.Expr(), 0)
+	program, err := language().env.PlanProgram(metered, cel.CustomDecoratorV2(meterCalls()))
+	if err != nil {
+		return nil, err
+	}
+	return &Program{syntax: syntax, program: program, steps: steps}, nil
 }
 
 func describe(problems []*common.Error) error {
@@ -158,31 +95,20 @@ func describe(problems []*common.Error) error {
 	return fmt.Errorf("%s, at line %d column %d", message, first.Location.Line(), first.Location.Column()+1)
 }
 
-// Variables gives each variable's value when an expression first needs it.
-type Variables func(name string) (any, bool)
-
-// ResolveName implements cel.Activation.
-func (v Variables) ResolveName(name string) (any, bool) { return v(name) }
-
-// Parent implements cel.Activation.
-func (Variables) Parent() cel.Activation { return nil }
-
-// Eval runs the program, and also returns what that cost.
+// Eval runs the program on a budget of its own, and also returns what that cost.
 func (p *Program) Eval(variables Variables) (value ref.Val, cost int64, err error) {
-	value, details, err := p.program.Eval(variables)
-	if spent := details.ActualCost(); spent != nil {
-		cost = int64(min(*spent, MaxCost))
-	}
-	return value, cost, err
+	budget := &Budget{Left: MaxSteps}
+	value, err = budget.Eval(p, variables)
+	return value, MaxSteps - budget.Left, err
 }
 
 // Truth takes a result that must be true or false.
 func Truth(value ref.Val) (bool, error) {
-	holds, isBool := value.Value().(bool)
+	holds, isBool := value.(types.Bool)
 	if !isBool {
 		return false, errors.New("it gives a " + value.Type().TypeName() + ", where true or false is needed")
 	}
-	return holds, nil
+	return bool(holds), nil
 }
 
 // MissingKey returns the field that an expression failed to find, if that is why it failed.

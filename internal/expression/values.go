@@ -19,7 +19,7 @@ func pickFunction() cel.EnvOption {
 	object := cel.MapType(cel.StringType, cel.DynType)
 	return cel.Function("pick", cel.Overload("pick", []*cel.Type{object, cel.ListType(cel.StringType)}, object,
 		cel.BinaryBinding(func(from, keys ref.Val) ref.Val {
-			source, err := Native(from)
+			source, err := native(from)
 			if err != nil {
 				return types.WrapErr(err)
 			}
@@ -44,8 +44,8 @@ func sumFunction() cel.EnvOption {
 		})))
 }
 
-// Native turns a result into a value of package document. An empty optional gives nil.
-func Native(value ref.Val) (_ any, err error) {
+// native is Budget.Native for a value that has been paid for.
+func native(value ref.Val) (_ any, err error) {
 	switch v := value.(type) {
 	case types.Null:
 		return nil, nil
@@ -60,7 +60,7 @@ func Native(value ref.Val) (_ any, err error) {
 		if !v.HasValue() {
 			return nil, nil
 		}
-		return Native(v.GetValue())
+		return native(v.GetValue())
 	case traits.Mapper:
 		if object, unchanged := value.Value().(document.Object); unchanged {
 			return object, nil
@@ -68,13 +68,13 @@ func Native(value ref.Val) (_ any, err error) {
 		object := document.Object{}
 		for each := v.Iterator(); err == nil && each.HasNext() == types.True; {
 			key := each.Next()
-			object[fmt.Sprint(key.Value())], err = Native(v.Get(key))
+			object[fmt.Sprint(key.Value())], err = native(v.Get(key))
 		}
 		return object, err
 	case traits.Lister:
 		list := make([]any, v.Size().(types.Int))
 		for i := 0; err == nil && i < len(list); i++ {
-			list[i], err = Native(v.Get(types.Int(i)))
+			list[i], err = native(v.Get(types.Int(i)))
 		}
 		return list, err
 	}

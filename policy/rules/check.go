@@ -76,12 +76,17 @@ func (r *Run) apply(rule *Rule, verdict *Verdict) {
 	case err != nil:
 		undecided(rule.At, err)
 	case !holds:
-		detail := ""
-		if parent, field, err := r.locate(rule.At); err == nil && field != "" {
-			detail = "it is " + document.Describe(parent, field) + ": "
-		}
-		broken(rule.At, detail)
+		broken(rule.At, r.quote(rule.At))
 	}
+}
+
+// quote starts a message with the value at a place, if it has one that the budget can pay for.
+func (r *Run) quote(place string) string {
+	parent, field, err := r.locate(place)
+	if err != nil || field == "" || r.budget.PayForCopy(parent[field]) != nil {
+		return ""
+	}
+	return "it is " + document.Describe(parent, field) + ": "
 }
 
 // locate returns the object that holds the last field of a place. It is nil if the way there ends early.
@@ -92,7 +97,7 @@ func (r *Run) locate(place string) (parent document.Object, field string, err er
 	case error:
 		return nil, "", result
 	case ref.Val:
-		if value, err = expression.Native(result); err != nil {
+		if value, err = r.budget.Native(result); err != nil {
 			return nil, "", err
 		}
 	}
@@ -120,6 +125,9 @@ func (r *Run) expect(place string, want any, broken func(place, detail string)) 
 			return fmt.Errorf("%s needs a map, and is given %s", place, document.Show(want))
 		}
 	}
+	if err := r.budget.PayForCopy(document.Pick(parent, slices.Collect(maps.Keys(wanted))...)); err != nil {
+		return err
+	}
 	for _, difference := range document.Differences(parent, wanted) {
 		broken(prefix+difference.Field, "it is "+difference.Got+", and must be "+difference.Want+": ")
 	}
@@ -130,6 +138,9 @@ func (r *Run) expect(place string, want any, broken func(place, detail string)) 
 func (r *Run) oneOf(place string, allowed any, broken func(place, detail string)) error {
 	parent, field, err := r.locate(place)
 	if err != nil {
+		return err
+	}
+	if err := r.budget.PayForCopy(parent[field]); err != nil {
 		return err
 	}
 	choices, isList := allowed.([]any)

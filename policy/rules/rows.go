@@ -6,13 +6,14 @@ import (
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/expression"
 	"example.com/fpm/internal/table"
 )
 
 // CheckRows runs each row rule once for each distinct combination of the columns that it names.
 // A rule gives at most one finding, at the first row that breaks it.
 func (r *Run) CheckRows(t *table.Table) (verdict Verdict) {
-	r.budget += rowBudget * int64(t.Rows)
+	r.budget.Left += expression.RowSteps * int64(t.Rows)
 	for i := range r.Rules[Rows] {
 		rule := &r.Rules[Rows][i]
 		columns, row := rule.columns(t), document.Object{}

@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +67,7 @@ func TestVerdicts(t *testing.T) {
 		Sidecar: document.Object{"flag": int64(1), "nested": document.Object{"a": int64(1), "b": "x"}},
 	}
 	const constants = "constants: {day: 2027-01-31, by_size: {1: one}, want: {a: 1.0}}\nlet: {broken: sidecar.absent}\n"
+	shared := "[[1]]" + strings.Repeat(".map(x, [x, x])", 40)
 	for _, c := range []struct{ stage, rule, want string }{
 		{"table", "expect: {sidecar.flag: true}", "metadata.json: flag: it is 1, and must be true: m [policy test: r]"},
 		{"table", "expect: {sidecar.absent: null, sidecar.nested.*: want}", ""},
@@ -81,6 +83,8 @@ func TestVerdicts(t *testing.T) {
 		{"rows", `require: "row.?note.orValue('') != 'b'"`, "row 2: m (and in 19 more rows)"},
 		{"rows", `require: "row['no' + 'te'] != null"`, "row 3: m (and in 19 more rows)"},
 		{"rows", `require: "lists.range(50).all(i, lists.range(10000).size() > row.latency_ms)"`, "used up its cost limit"},
+		{"table", `require: "` + shared + ` == ` + shared + `"`, "cost limit"},
+		{"table", `expect: {sidecar.flag: "` + shared + `"}`, "cost limit"},
 		{"table", `require: "lists.range(10000).map(i, i + 1).size() == 10000"`, ""},
 	} {
 		findings := judge(head+constants+"rules: {"+c.stage+": [{name: r, message: m, "+c.rule+"}]}", table)
@@ -88,6 +92,16 @@ func TestVerdicts(t *testing.T) {
 		if err := findings.Err(); (c.want == "") != (err == nil) || (err != nil && (len(findings) != 1 || !strings.Contains(err.Error(), c.want))) {
 			t.Errorf("%s\ngot %v, want %q", c.rule, findings, c.want)
 		}
+	}
+}
+
+func TestARunEndsWhenItIsToldTo(t *testing.T) {
+	source := head + `rules: {table: [{name: r, message: m, require: "lists.range(10000).all(i, i >= 0)"}]}`
+	run := synthetic.Must(rules.Load([]byte(source))).Begin()
+	run.While(func() error { return context.Canceled })
+	verdict := run.Check(rules.Table)
+	if len(verdict.Undecided) != 1 || !strings.Contains(verdict.Undecided[0].Message, context.Canceled.Error()) {
+		t.Errorf("got %+v", verdict)
 	}
 }
 

@@ -11,11 +11,8 @@ import (
 	"example.com/fpm/internal/expression"
 )
 
-// The cost that one policy may spend on one submission, in CEL's units.
-const (
-	baseBudget = 2 * expression.MaxCost
-	rowBudget  = 500 // more for each row, once the row rules run
-)
+// baseBudget is the steps that one policy may take on one submission, before the rows add theirs.
+const baseBudget = 2 * expression.MaxSteps
 
 var errBudget = errors.New("the policy has used up its cost limit for one submission")
 
@@ -31,14 +28,21 @@ type Run struct {
 	given   map[string]Document
 	missing map[string]error
 	defined map[string]ref.Val
-	budget  int64
+	budget  expression.Budget
 }
 
 // Begin starts a run with no variables but the policy's own.
 func (p *Policy) Begin() *Run {
 	p.warming.Do(func() { go p.warm() })
-	return &Run{Policy: p, given: map[string]Document{}, missing: map[string]error{}, defined: map[string]ref.Val{}, budget: baseBudget}
+	return &Run{
+		Policy: p, budget: expression.Budget{Left: baseBudget},
+		given: map[string]Document{}, missing: map[string]error{}, defined: map[string]ref.Val{},
+	}
 }
+
+// While ends the run soon after proceed, which may be nil, gives an error. The rules that are left then cannot be
+// worked out, so the caller must not take the findings for a verdict.
+func (r *Run) While(proceed func() error) { r.budget.Proceed = proceed }
 
 // Give sets a variable.
 func (r *Run) Give(name string, value Document) {
@@ -95,11 +99,10 @@ func (r *Run) evaluate(e *Expression) (ref.Val, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.budget < 0 {
+	value, err := r.budget.Eval(program, r.variable)
+	if errors.Is(err, expression.ErrCost) && r.budget.Left == 0 {
 		return nil, errBudget
 	}
-	value, cost, err := program.Eval(r.variable)
-	r.budget -= cost
 	return value, err
 }
 
@@ -109,7 +112,7 @@ func (r *Run) Value(e *Expression) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return expression.Native(result)
+	return r.budget.Native(result)
 }
 
 // Holds works out a condition. One that is absent holds.
