@@ -187,7 +187,7 @@ func (p *Policy) Selects(models []string, importPolicy string) bool {
 
 // matchesAny ignores letter case and outer spaces, and lets "*" cover a slash.
 func matchesAny(patterns []string, text string) bool {
-	fold := func(s string) string { return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(s)), "/", "\x00") }
+	fold := func(s string) string { return strings.ReplaceAll(events.FoldCase(strings.TrimSpace(s)), "/", "\x00") }
 	return text != "" && slices.ContainsFunc(patterns, func(pattern string) bool {
 		matched, _ := path.Match(fold(pattern), fold(text))
 		return matched
