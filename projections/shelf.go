@@ -160,6 +160,10 @@ func (s *State) Search(search Search, after ledger.Number, size int64) iter.Seq[
 	return func(yield func(Hit) bool) {
 		misfit, judged := &Facets{}, make([]*Facets, s.summary.Facets+1)
 		judged[0] = misfit
+		// A request can name any number of statuses, so they are gone through once.
+		statuses := slices.DeleteFunc(slices.Clone(ledger.Statuses), func(status ledger.Status) bool {
+			return len(search.Statuses) > 0 && !slices.Contains(search.Statuses, status)
+		})
 		for n, own := range s.slots(after, s.MadeBy(size)) {
 			ordinal := own.facets()
 			f := judged[ordinal]
@@ -178,8 +182,9 @@ func (s *State) Search(search Search, after ledger.Number, size int64) iter.Seq[
 				then, _ := s.SubmissionAt(n, size)
 				own = make(slot, slotSize).set(then.Standing)
 			}
-			if (len(search.Statuses) == 0 || slices.Contains(search.Statuses, own.status())) && (!search.Current || own.has(isCurrent)) &&
-				(!search.Waiting || own.has(isWaiting)) && !yield(Hit{n, f, ordinal, own.status(), own.has(isCurrent)}) {
+			selected := slices.Contains(statuses, own.status()) &&
+				(!search.Current || own.has(isCurrent)) && (!search.Waiting || own.has(isWaiting))
+			if selected && !yield(Hit{n, f, ordinal, own.status(), own.has(isCurrent)}) {
 				return
 			}
 		}

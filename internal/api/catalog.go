@@ -42,6 +42,7 @@ type Found struct {
 type Cursor struct {
 	At    Moment
 	After ledger.Number
+	Spent int64 // of a filter's budget, by the pages before
 }
 
 // ListRequest selects submissions.

@@ -22,11 +22,11 @@ func (s *Service) specs(size int64) (*hardware.Registry, error) {
 	return &added, err
 }
 
-func (s *Service) systems(r api.SystemsRequest) (*api.SystemsReply, error) {
+func (s *Service) systems(c *call, r api.SystemsRequest) (*api.SystemsReply, error) {
 	is := func(wanted, name string) bool {
 		return wanted == "" || ledger.SameName(wanted, name)
 	}
-	return query(s, func(_ *kv.Tx, state *projections.State, reply *api.SystemsReply) error {
+	return queryFor(c, func(_ *kv.Tx, state *projections.State, reply *api.SystemsReply) error {
 		if _, known := state.Member(r.Member); r.Member != "" && !known {
 			return fault.Refused.Errorf("the archive has no member %.100q", r.Member).Hintf(`see "fpm member list"`)
 		}

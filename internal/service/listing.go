@@ -5,15 +5,14 @@ import (
 	"time"
 
 	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )
 
-// pageTime is how long one page of a listing may keep the writer waiting.
-const pageTime = 20 * time.Millisecond
+// pageTime is how long a page of a listing takes to fill, at most, so that a client sees its first results early.
+const pageTime = 50 * time.Millisecond
 
 // page ends a part of a listing when it has enough bytes, or its time is up.
 type page struct {
@@ -24,29 +23,33 @@ type page struct {
 
 // next returns nil while there is room after a submission.
 func (p *page) next(after ledger.Number) *api.Cursor {
-	if p.visits++; p.filled > api.PageSize || (p.visits%64 == 0 && time.Since(p.start) > pageTime) {
+	const visitsPerLook = 64 // at the clock
+	p.visits++
+	if p.filled > api.PageSize || (p.visits%visitsPerLook == 0 && time.Since(p.start) > pageTime) {
 		return &api.Cursor{At: api.Moment{Size: &p.size}, After: after}
 	}
 	return nil
 }
 
-func (s *Service) list(r api.ListRequest) (_ *api.ListReply, err error) {
+func (s *Service) list(c *call, r api.ListRequest) (*api.ListReply, error) {
 	var filter *projections.Filter
 	if r.Where != "" {
-		if filter, err = projections.NewFilter(r.Where); err != nil {
+		var err error
+		if filter, err = compileFilter(c, r.Where); err != nil {
 			return nil, err
 		}
 	}
 	search := filter.Narrow(r.Statuses)
 	search.Waiting = r.Awaiting != ""
-	return query(s, func(tx *kv.Tx, state *projections.State, reply *api.ListReply) error {
+	return queryFor(c, func(tx *kv.Tx, state *projections.State, reply *api.ListReply) error {
 		size, err := sizeAt(tx, state, r.At)
 		if err != nil {
 			return err
 		}
+		filter.Resume(r.Spent)
 		reviewer, _ := state.Member(r.Awaiting)
 		p := page{start: time.Now(), size: size}
-		for hit := range state.Search(search, max(r.After, 0), size) {
+		for hit := range state.Search(search, r.After, size) {
 			matches, missing, err := filter.Confirms(state, hit.Number, size)
 			if err != nil {
 				return err
@@ -55,12 +58,28 @@ func (s *Service) list(r api.ListRequest) (_ *api.ListReply, err error) {
 			if matches && (!search.Waiting || ledger.Awaits(state, state.Submission(hit.Number), reviewer)) {
 				p.filled += add(reply, state, hit, size, r.Full)
 			}
-			if reply.Next = p.next(hit.Number); reply.Next != nil {
+			reply.Next = p.next(hit.Number)
+			if reply.Next != nil {
+				reply.Next.Spent = filter.Spent()
 				break
 			}
 		}
 		return nil
 	})
+}
+
+func compileFilter(c *call, source string) (*projections.Filter, error) {
+	// Compiling cannot pause, so a long expression waits for its core first.
+	const quickToCompile = 1 << 10
+	defer c.budget.releaseCore()
+	if len(source) > quickToCompile {
+		if err := c.budget.takeTurn(); err != nil {
+			return nil, err
+		}
+	}
+	filter, err := projections.NewFilter(source)
+	filter.While(c.budget.proceed)
+	return filter, err
 }
 
 // add puts a match into a reply, and returns roughly the bytes that this takes.
@@ -78,56 +97,91 @@ func add(reply *api.ListReply, state *projections.State, hit projections.Hit, si
 	return reply.Views[len(reply.Views)-1].Weight()
 }
 
-func (s *Service) sources(cursor api.Cursor) (*api.SourcesReply, error) {
-	var numbers []ledger.Number
-	reply, err := query(s, func(tx *kv.Tx, state *projections.State, reply *api.SourcesReply) (err error) {
-		numbers = nil
-		size, err := sizeAt(tx, state, cursor.At)
-		cursor.At = api.Moment{Size: &size}
-		p := page{start: time.Now(), size: size}
-		for n, last := max(cursor.After, 0), state.MadeBy(size); err == nil && n < last && reply.Next == nil; reply.Next = p.next(n) {
+// sourcesPage is a page of sources, with the number of each.
+type sourcesPage struct {
+	api.SourcesReply
+	numbers []ledger.Number
+	size    int64
+}
+
+func (s *Service) sources(c *call, cursor api.Cursor) (*api.SourcesReply, error) {
+	found, err := queryFor(c, func(tx *kv.Tx, state *projections.State, found *sourcesPage) (err error) {
+		if found.size, err = sizeAt(tx, state, cursor.At); err != nil {
+			return err
+		}
+		p := page{start: time.Now(), size: found.size}
+		n, last := max(cursor.After, 0), state.MadeBy(found.size)
+		for n < last && found.Next == nil {
 			n++
-			submission, _ := state.SubmissionAt(n, size)
-			if source, listed := state.SourceOf(submission, size); listed {
-				reply.Sources, numbers = append(reply.Sources, api.Source{Source: source}), append(numbers, n)
+			submission, _ := state.SubmissionAt(n, found.size)
+			if source, listed := state.SourceOf(submission, found.size); listed {
+				found.Sources = append(found.Sources, api.Source{Source: source})
+				found.numbers = append(found.numbers, n)
 				p.filled += 512 + len(source.Reason)
 			}
+			found.Next = p.next(n)
 		}
-		return err
+		return nil
 	})
-	for i, filled := 0, 0; err == nil && i < len(reply.Sources); i++ {
-		if source := &reply.Sources[i]; source.Reviewed && !source.Redacted {
-			var record *blob.Blob
-			if record, err = s.Object(s.ctx, source.Record); err == nil {
-				source.RecordBytes, err = record.Bytes(door.MaxRecord)
-			}
-			if filled += len(source.RecordBytes); filled > api.PageSize {
-				reply.Sources, reply.Next = reply.Sources[:i+1], &api.Cursor{At: cursor.At, After: numbers[i]}
-			}
+	if err != nil {
+		return nil, err
+	}
+	return &found.SourcesReply, s.addRecords(c, found)
+}
+
+// addRecords reads the review records, and ends the page early if they fill it.
+func (s *Service) addRecords(c *call, found *sourcesPage) error {
+	filled := 0
+	for i := range found.Sources {
+		source := &found.Sources[i]
+		if !source.Reviewed || source.Redacted {
+			continue
+		}
+		if err := c.unwanted(); err != nil {
+			return err
+		}
+		record, err := s.Object(s.ctx, source.Record)
+		if err != nil {
+			return err
+		}
+		if source.RecordBytes, err = record.Bytes(door.MaxRecord); err != nil {
+			return err
+		}
+		filled += len(source.RecordBytes)
+		if filled > api.PageSize {
+			found.Sources = found.Sources[:i+1]
+			found.Next = &api.Cursor{At: api.Moment{Size: &found.size}, After: found.numbers[i]}
+			break
 		}
 	}
-	return reply, err
+	return nil
 }
 
-func (s *Service) overview(r api.OverviewRequest) (*projections.Overview, error) {
-	return query(s, func(tx *kv.Tx, state *projections.State, o *projections.Overview) error {
+func (s *Service) overview(c *call, r api.OverviewRequest) (*projections.Overview, error) {
+	return queryFor(c, func(tx *kv.Tx, state *projections.State, o *projections.Overview) error {
 		size, err := sizeAt(tx, state, r.At)
-		until, untilErr := sizeAt(tx, state, r.Until)
+		if err != nil {
+			return err
+		}
+		until, err := sizeAt(tx, state, r.Until)
+		if err != nil {
+			return err
+		}
 		window := projections.Window{Last: state.MadeBy(until), Before: r.Before}
-		if err = cmp.Or(err, untilErr); err == nil && r.Since != nil {
-			var since int64
-			since, err = sizeAt(tx, state, *r.Since)
+		if r.Since != nil {
+			since, err := sizeAt(tx, state, *r.Since)
+			if err != nil {
+				return err
+			}
 			window.After = state.MadeBy(since)
 		}
-		if err == nil {
-			*o = state.Overview(r.Search, window, size)
-		}
-		return err
+		*o = state.Overview(r.Search, window, size)
+		return nil
 	})
 }
 
-func (s *Service) endings(api.None) (*[]projections.Ending, error) {
-	return query(s, func(_ *kv.Tx, state *projections.State, list *[]projections.Ending) error {
+func (s *Service) endings(c *call, _ api.None) (*[]projections.Ending, error) {
+	return queryFor(c, func(_ *kv.Tx, state *projections.State, list *[]projections.Ending) error {
 		*list = state.Endings()
 		return nil
 	})

@@ -54,8 +54,8 @@ func (s *Service) prove(r api.ProveRequest) (*api.ProvenEntry, error) {
 	})
 }
 
-func (s *Service) members(api.None) (*[]ledger.Member, error) {
-	return query(s, func(_ *kv.Tx, state *projections.State, members *[]ledger.Member) error {
+func (s *Service) members(c *call, _ api.None) (*[]ledger.Member, error) {
+	return queryFor(c, func(_ *kv.Tx, state *projections.State, members *[]ledger.Member) error {
 		*members = state.Members()
 		return nil
 	})
@@ -69,19 +69,19 @@ func (s *Service) policies(at api.Moment) (*[]projections.Policy, error) {
 	})
 }
 
-func (s *Service) claims(table digest.Digest) (*[]*projections.View, error) {
-	return query(s, func(_ *kv.Tx, state *projections.State, views *[]*projections.View) error {
+func (s *Service) claims(c *call, table digest.Digest) (*[]*projections.View, error) {
+	return queryFor(c, func(_ *kv.Tx, state *projections.State, views *[]*projections.View) error {
 		*views = state.Claims(table)
 		return nil
 	})
 }
 
-func (s *Service) foresee(r api.ForeseeRequest) (*api.None, error) {
+func (s *Service) foresee(c *call, r api.ForeseeRequest) (*api.None, error) {
 	event := &events.Event{Predicate: events.Predicate{Submit: &r.Submit}, Subjects: r.Subjects}
 	if own := event.OwnFiles(); own < 1 || own > len(r.Subjects) {
 		return nil, fault.Refused.Errorf("a submission needs files")
 	}
-	return query(s, func(_ *kv.Tx, state *projections.State, _ *api.None) error {
+	return queryFor(c, func(_ *kv.Tx, state *projections.State, _ *api.None) error {
 		name, _ := state.KeyOwner(r.Key.Fingerprint())
 		signer, _ := state.Member(name)
 		return ledger.Foresee(state, event, signer)
@@ -98,12 +98,12 @@ func (s *Service) findEvents(ref projections.Ref) (*[]int64, error) {
 	})
 }
 
-func (s *Service) find(r api.FindRequest) (*api.Found, error) {
+func (s *Service) find(c *call, r api.FindRequest) (*api.Found, error) {
 	ref, err := projections.ParseRef(string(r.Ref))
 	if err != nil {
 		return nil, err
 	}
-	return query(s, func(tx *kv.Tx, state *projections.State, found *api.Found) error {
+	return queryFor(c, func(tx *kv.Tx, state *projections.State, found *api.Found) error {
 		size, err := sizeAt(tx, state, r.At)
 		if err != nil {
 			return err
@@ -144,17 +144,17 @@ func (s *Service) catalogRoutes(r router) {
 	handle(r, access.Readers, api.Consistency, s.consistency)
 	handle(r, access.Readers, api.Prove, s.prove)
 	handle(r, access.Readers, api.FindEvents, s.findEvents)
-	handle(r, access.Readers, api.Find, s.find)
-	handle(r, access.Readers, api.List, s.list)
-	handle(r, access.Readers, api.Overview, s.overview)
-	handle(r, access.Readers, api.Endings, s.endings)
-	handle(r, access.Readers, api.Sources, s.sources)
-	handle(r, access.Readers, api.Members, s.members)
+	handleCall(r, access.Readers, api.Find, s.find)
+	handleCall(r.searching(), access.Readers, api.List, s.list)
+	handleCall(r.searching(), access.Readers, api.Overview, s.overview)
+	handleCall(r, access.Readers, api.Endings, s.endings)
+	handleCall(r.searching(), access.Readers, api.Sources, s.sources)
+	handleCall(r, access.Readers, api.Members, s.members)
 	handle(r, access.Readers, api.Policies, s.policies)
 	handle(r, access.Readers, api.Specs, s.specs)
-	handle(r, access.Readers, api.Systems, s.systems)
+	handleCall(r.searching(), access.Readers, api.Systems, s.systems)
 	handle(r, access.Readers, api.SizeAt, s.size)
-	handle(r, access.Readers, api.Claims, s.claims)
-	handle(r, access.Readers, api.Foresee, s.foresee)
+	handleCall(r, access.Readers, api.Claims, s.claims)
+	handleCall(r, access.Readers, api.Foresee, s.foresee)
 	handle(r, access.Readers, api.Entries, s.entries)
 }

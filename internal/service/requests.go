@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"runtime"
 	"runtime/debug"
 	"sync/atomic"
@@ -24,6 +23,8 @@ type call struct {
 	size      int
 	start     time.Time
 	answered  atomic.Bool
+	cancelled atomic.Bool
+	budget    *budget // set once its turn has come, unless it is an event
 }
 
 // answer takes any operation, since a failure has the same form for all.
@@ -65,6 +66,15 @@ type route struct {
 type router struct {
 	routes map[string]route
 	pool   *access.Pool
+	// searches is the pool of the reads that may take long. However many there are, they leave the other pool free for
+	// the small reads that a client makes before it writes.
+	searches *access.Pool
+}
+
+// searching returns the router for reads that may take long.
+func (r router) searching() router {
+	r.pool = r.searches
+	return r
 }
 
 func handle[Request, Reply any](r router, level access.Level, op api.Operation[Request, Reply], serve func(Request) (*Reply, error)) {
@@ -73,8 +83,12 @@ func handle[Request, Reply any](r router, level access.Level, op api.Operation[R
 
 func handleCall[Request, Reply any](r router, level access.Level, op api.Operation[Request, Reply], serve func(*call, Request) (*Reply, error)) {
 	r.routes[string(op)] = route{level, func(c *call) {
+		key := requestKey{c.session.ID, api.RequestNumber(c.Msg)}
+		c.service.cancellable.Store(key, c)
 		r.pool.Go(c.who, func() {
 			defer c.survive()
+			defer c.service.cancellable.CompareAndDelete(key, c)
+			c.budget = newBudget(c)
 			var reply *Reply
 			request, err := op.Decode(c.Msg)
 			if err == nil {
@@ -90,7 +104,10 @@ func handleCall[Request, Reply any](r router, level access.Level, op api.Operati
 
 // ready catches up with the other servers, and then asks the gate again: one of them may have revoked the caller.
 func (s *Service) ready(c *call, level access.Level) error {
-	if err := cmp.Or(s.stopped(), s.Sync(api.Seen(c.Msg))); err != nil {
+	if err := c.unwanted(); err != nil {
+		return err
+	}
+	if err := s.Sync(api.Seen(c.Msg)); err != nil {
 		return err
 	}
 	_, err := s.config.Gate.Allow(c.session, level)
@@ -109,35 +126,55 @@ func (s *Service) stopped() error {
 
 // subscribe answers or queues each request without waiting for anything, so that NATS never has to drop one.
 func (s *Service) subscribe() (err error) {
-	routes, gate := s.routes(), s.config.Gate
-	s.subscription, err = s.config.Clients.Subscribe(api.Subjects, func(m *nats.Msg) {
-		operation, connection, honest := api.Route(m)
-		c := &call{Msg: m, service: s, operation: operation, session: gate.Session(connection), size: len(m.Data), start: time.Now()}
-		if !honest || c.session == nil {
-			return
-		}
-		s.inProgress.Add(1)
-		route, known := routes[operation]
-		var err error
-		if c.who, err = gate.Allow(c.session, route.level); !known {
-			operation, err = "unknown", fault.Refused.Errorf("this server does not know the request").Hintf("upgrade the server's fpm")
-		} else if s.stopping.Load() {
-			err = errStopping
-		} else if err == nil {
-			err = gate.Enter(c.who, c.size)
-		}
-		if err == nil {
-			route.serve(c)
-			return
-		}
-		api.Hello.Respond(m, nil, err)
-		s.observe(operation, c.who, 0, err)
-		s.inProgress.Add(-1)
-	})
+	routes := s.routes()
+	s.subscription, err = s.config.Clients.Subscribe(api.Subjects, func(m *nats.Msg) { s.dispatch(routes, m) })
 	if err != nil {
 		return err
 	}
 	return s.config.Clients.Flush()
+}
+
+func (s *Service) dispatch(routes map[string]route, m *nats.Msg) {
+	operation, connection, honest := api.Route(m)
+	if operation == api.Cancel {
+		s.cancelRequest(requestKey{connection, string(m.Data)})
+		return
+	}
+	session := s.config.Gate.Session(connection)
+	if !honest || session == nil {
+		return
+	}
+	route, known := routes[operation]
+	if !known {
+		operation = "unknown" // so that no client can add labels to the metrics
+	}
+	c := &call{Msg: m, service: s, operation: operation, session: session, size: len(m.Data), start: time.Now()}
+	s.inProgress.Add(1)
+	if err := s.admit(c, route.level, known); err != nil {
+		api.Hello.Respond(m, nil, err)
+		s.observe(operation, c.who, 0, err)
+		s.inProgress.Add(-1)
+		return
+	}
+	route.serve(c)
+}
+
+// admit finds whom a request counts against, and counts it, unless it is refused.
+func (s *Service) admit(c *call, level access.Level, known bool) error {
+	var refusal error
+	c.who, refusal = s.config.Gate.Allow(c.session, level)
+	if err := api.CheckProtocol(c.Msg); err != nil {
+		return err
+	}
+	switch {
+	case !known:
+		return fault.Refused.Errorf("this server does not know the request").Hintf("upgrade the server's fpm")
+	case s.stopping.Load():
+		return errStopping
+	case refusal != nil:
+		return refusal
+	}
+	return s.config.Gate.Enter(c.who, c.size)
 }
 
 // checkers verify signatures on every core, in the order of arrival.
@@ -161,9 +198,10 @@ func (s *Service) checkers(workers int) chan<- func() {
 func (s *Service) routes() map[string]route {
 	cores := runtime.GOMAXPROCS(0)
 	stages := stages{s.checkers(cores), access.NewPool(4*cores, &s.workers), access.NewPool(64, &s.workers)}
-	r := router{pool: access.NewPool(8*cores, &s.workers), routes: map[string]route{
-		string(api.Append): {access.Readers, func(c *call) { s.receive(c, stages) }},
-	}}
+	r := router{
+		pool: access.NewPool(8*cores, &s.workers), searches: access.NewPool(4*cores, &s.workers),
+		routes: map[string]route{string(api.Append): {access.Readers, func(c *call) { s.receive(c, stages) }}},
+	}
 	s.loginRoutes(r)
 	s.catalogRoutes(r)
 	s.copyRoutes(r)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -94,11 +95,14 @@ type Service struct {
 	stopping     atomic.Bool
 	inProgress   atomic.Int64
 	connections  atomic.Int64
+	cores        cores
+	cancellable  sync.Map // requestKey → *call
 }
 
 // Start brings the projections up to date with the log, and begins to answer requests.
 func Start(ctx context.Context, config Config) (_ *Service, err error) {
 	s := &Service{config: config, turns: make(chan turn, maxTurns)}
+	s.cores = make(cores, max(1, runtime.GOMAXPROCS(0)/2))
 	s.keys = keyring{path: config.LogKey, served: config.Served || config.Shared}
 	s.tree.Dir = public.Dir{Path: config.Public, Scratch: config.Scratch}
 	s.cosigner.due, s.bans, s.followed = make(alarm, 1), make(alarm, 1), make(alarm, 1)
@@ -139,7 +143,7 @@ func Start(ctx context.Context, config Config) (_ *Service, err error) {
 	return s, s.subscribe()
 }
 
-// Drain refuses new requests, and gives those in progress some time to end.
+// Drain refuses new requests and stops long reads. It gives the other requests in progress some time to end.
 func (s *Service) Drain(patience time.Duration) {
 	s.stopping.Store(true)
 	for start := time.Now(); s.inProgress.Load() > 0 && time.Since(start) < patience; {
