@@ -72,6 +72,7 @@ type Service struct {
 	uploads  uploads
 	intake   intake     // submissions whose files are being stored
 	reading  sync.Mutex // held while banned rows are indexed
+	indexing sync.Mutex // held while tables are indexed; a withdrawal waits for this, and not for reading
 
 	// gate is held shared for each use of the projections, and exclusively while they are rebuilt.
 	gate     sync.RWMutex
