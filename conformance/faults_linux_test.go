@@ -9,14 +9,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/internal/archivetest"
@@ -129,7 +128,10 @@ var harms = []struct {
 	}},
 	{"a full disk", func(s *storm) func() {
 		p := s.victim()
-		synthetic.Must(0, unix.Prlimit(p.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 1, Max: 1}, nil))
+		lift := archivetest.LimitFiles(p.Process, 1)
+		if slices.Contains(s.Servers, p) {
+			return lift // a server goes on by itself, and a stock node does not
+		}
 		return func() { restart(p) }
 	}},
 	{"a failing sync", func(s *storm) func() {

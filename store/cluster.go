@@ -96,6 +96,8 @@ func CheckCluster(ctx context.Context, conn *nats.Conn) error {
 
 // message reads from whichever replica has it. One that lags or is damaged says that there is none.
 func (s *Store) message(ctx context.Context, stream jetstream.Stream, sequence uint64) ([]byte, error) {
+	s.restarting.RLock()
+	defer s.restarting.RUnlock()
 	for tries := 1; ; tries++ {
 		message, err := stream.GetMsg(ctx, sequence)
 		switch {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -49,6 +50,9 @@ var ErrNoRoom = fault.Unavailable.Errorf("the archive cannot write to its disk")
 
 // NoRoom is ErrNoRoom with its cause.
 func NoRoom(cause error) error {
+	if failure, ok := errors.AsType[*fs.PathError](cause); ok {
+		cause = failure.Err // the name of a temporary file helps nobody
+	}
 	explained := *ErrNoRoom
 	explained.Message += ": " + cause.Error()
 	return &explained
@@ -98,6 +102,18 @@ func (s *Store) publish(ctx context.Context, stream, subject string, data []byte
 	return nil, err
 }
 
+// deleteOrAbandon deletes a message of the object stream now, or else at the next restart.
+func (s *Store) deleteOrAbandon(ctx context.Context, sequence uint64) {
+	s.restarting.RLock()
+	defer s.restarting.RUnlock()
+	if !s.isStuck() && s.objects.DeleteMsg(ctx, sequence) == nil {
+		return
+	}
+	s.failed.mu.Lock()
+	defer s.failed.mu.Unlock()
+	s.failed.stuck, s.failed.abandoned = true, append(s.failed.abandoned, sequence)
+}
+
 func (s *Store) noteFailure(stream string, size int) {
 	s.failed.mu.Lock()
 	defer s.failed.mu.Unlock()
@@ -108,6 +124,13 @@ func (s *Store) isStuck() bool {
 	s.failed.mu.Lock()
 	defer s.failed.mu.Unlock()
 	return s.failed.stuck
+}
+
+// HasFailed reports whether a write has failed, and Writable has not passed since.
+func (s *Store) HasFailed() bool {
+	s.failed.mu.Lock()
+	defer s.failed.mu.Unlock()
+	return s.failed.stuck || s.failed.stream != ""
 }
 
 // resumeWrites restarts a JetStream that is stuck, if a write of this size to the stream would now fit.
@@ -163,12 +186,12 @@ func (s *Store) Writable(ctx context.Context) error {
 		_, err := s.state(ctx, objectStream) // whoever writes asks after the log's leader anyway
 		return err
 	}
+	if !s.HasFailed() {
+		return TryWrite(filepath.Dir(s.disk.Dir()))
+	}
 	s.failed.mu.Lock()
 	stream, size := s.failed.stream, s.failed.size
 	s.failed.mu.Unlock()
-	if stream == "" && !s.isStuck() {
-		return TryWrite(filepath.Dir(s.disk.Dir()))
-	}
 
 	// The restart comes first, since what it deletes may be what fills the disk.
 	if err := s.resumeWrites(ctx, logStream, 1); err != nil {

@@ -83,7 +83,7 @@ var ErrOvertaken = fault.Unavailable.Errorf("another server appended to the log 
 
 // Publish stores a pack, if it is the next one of the stream.
 func (s *Store) Publish(ctx context.Context, pack *Pack) error {
-	_, err := s.js.Publish(ctx, logSubject, pack.marshal(), jetstream.WithExpectLastSequence(pack.Sequence-1))
+	_, err := s.publish(ctx, logStream, logSubject, pack.marshal(), jetstream.WithExpectLastSequence(pack.Sequence-1))
 	// A cluster has a second code for a guard that fails while another append is on its way.
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == 10164) {
 		return ErrOvertaken
@@ -166,6 +166,8 @@ func (s *Store) ReadPacks(ctx context.Context, first, last uint64) ([]*Pack, err
 }
 
 func (s *Store) readBatch(ctx context.Context, first, last uint64) ([]*Pack, error) {
+	s.restarting.RLock()
+	defer s.restarting.RUnlock()
 	if s.cluster != nil {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, clusterTimeout)

@@ -159,7 +159,7 @@ func (s *Store) Discard(ctx context.Context, placed []Placement) {
 		for _, extent := range placement.Extents {
 			if extent.Sequence > deleted && !placement.shared {
 				deleted = extent.Sequence
-				_ = s.objects.DeleteMsg(ctx, deleted) // on failure it only takes up room
+				s.deleteOrAbandon(ctx, deleted)
 			}
 		}
 	}

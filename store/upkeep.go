@@ -17,6 +17,11 @@ import (
 
 // Clear deletes both streams and makes them anew. The caller has a whole copy of what they held.
 func (s *Store) Clear(ctx context.Context) error {
+	s.restarting.Lock()
+	defer s.restarting.Unlock()
+	s.failed.mu.Lock()
+	s.failed.abandoned = nil // their numbers will be given to other messages
+	s.failed.mu.Unlock()
 	for _, stream := range []jetstream.Stream{s.log, s.objects} {
 		config := stream.CachedInfo().Config
 		err := s.js.DeleteStream(ctx, config.Name)
@@ -24,6 +29,7 @@ func (s *Store) Clear(ctx context.Context) error {
 			_, err = s.js.CreateStream(ctx, config)
 		}
 		if err != nil {
+			s.noteFailure(config.Name, 0)
 			return unavailable("make the streams anew", err)
 		}
 	}
@@ -64,6 +70,8 @@ func (s *Store) LostObjects(ctx context.Context, db *kv.DB) (lost []digest.Diges
 
 // state uses a fresh handle, because Info writes to the one that it is called on.
 func (s *Store) state(ctx context.Context, name string, options ...jetstream.StreamInfoOpt) (jetstream.StreamState, error) {
+	s.restarting.RLock()
+	defer s.restarting.RUnlock()
 	stream, err := s.js.Stream(ctx, name)
 	if err == nil && s.cluster != nil && (stream.CachedInfo().Cluster == nil || stream.CachedInfo().Cluster.Leader == "") {
 		err = errors.New("it has no leader")

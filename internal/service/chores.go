@@ -7,11 +7,17 @@ import (
 	"example.com/fpm/internal/api"
 )
 
+// largeArchive is the number of events from which a scrub takes a while.
+const largeArchive = 10_000
+
 // DoChores is for a server that runs for long: it does ahead of time what a command would do only when it must.
 func (s *Service) DoChores() {
 	// A large archive that restarts should first serve those who waited for it.
 	head, _ := s.newest()
-	due := time.Now().Add(time.Duration(min(head.Size/10_000, 1)) * time.Hour)
+	due := time.Now()
+	if head.Size >= largeArchive {
+		due = due.Add(time.Hour)
+	}
 	s.regularly(time.Hour, nil, "the storage could not be checked", func() error {
 		if time.Now().Before(due) {
 			return nil
@@ -25,10 +31,11 @@ func (s *Service) DoChores() {
 	s.regularly(30*time.Second, nil, "the projections were not saved", func() error { return s.healing(s.db.Flush) })
 	s.regularly(time.Minute, s.bans, "the banned rows could not be indexed", s.readBans)
 	s.regularly(5*time.Second, nil, "", func() error { s.connections.Store(int64(s.config.Gate.Sweep())); return nil })
+	s.regularly(time.Second, nil, "", s.recoverWrites)
+	s.regularly(time.Minute, s.followed, treeBehind, s.followUp)
 	if s.config.Shared {
 		s.regularly(10*time.Second, nil, "the cluster cannot be written to", s.checkCluster)
 		s.regularly(500*time.Millisecond, nil, "the cluster does not answer", func() error { return s.Sync(0) })
-		s.regularly(time.Minute, s.followed, treeBehind, s.followUp)
 		s.regularly(time.Hour, nil, "redacted files are not erased yet", s.erase)
 	}
 }

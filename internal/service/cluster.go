@@ -62,7 +62,7 @@ func (s *Service) followOthers(last uint64) (store.Head, error) {
 	return s.peekHead()
 }
 
-// followUp does for the other servers' events what follows one's own.
+// followUp does what follows an append, for the events of other servers and those whose append seemed to fail.
 func (s *Service) followUp() error {
 	archive, err := s.archive()
 	if err != nil {

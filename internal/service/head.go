@@ -14,8 +14,9 @@ const headSize = 512
 
 // headFile keeps the newest checkpoint outside JetStream. It is written in place, padded with zeros.
 type headFile struct {
-	file *os.File
-	note []byte
+	file    *os.File
+	note    []byte
+	failure lastError // of the last write
 }
 
 func openHead(path string) (*headFile, error) {
@@ -33,10 +34,12 @@ func openHead(path string) (*headFile, error) {
 func (h *headFile) write(note []byte) error {
 	sector := make([]byte, headSize)
 	copy(sector, note)
-	if _, err := h.file.WriteAt(sector, 0); err != nil {
-		return err
+	_, err := h.file.WriteAt(sector, 0)
+	if err == nil {
+		err = h.file.Sync()
 	}
-	if err := h.file.Sync(); err != nil {
+	h.failure.set(err)
+	if err != nil {
 		return err
 	}
 	h.note = note

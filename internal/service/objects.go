@@ -253,7 +253,10 @@ func (s *Service) keep(p *proposal, files []blob.File) (err error) {
 		seen[file.SHA256] = true
 	}
 	p.placed, err = s.store.PutObjects(s.ctx, objects(missing...))
-	if err = cmp.Or(err, staging.Wait()); err != nil {
+	if stagingErr := staging.Wait(); err == nil && stagingErr != nil {
+		err = store.NoRoom(stagingErr)
+	}
+	if err != nil {
 		s.store.Discard(s.ctx, p.placed)
 	}
 	return err

@@ -24,8 +24,9 @@ import (
 // publicTree is the second copy. Whoever takes its lock holds the gate.
 type publicTree struct {
 	public.Dir
-	mu   sync.Mutex
-	size int64 // of the log that it is known to hold, or 0
+	mu      sync.Mutex
+	size    int64     // of the log that it is known to hold, or 0
+	failure lastError // why it could not be caught up
 }
 
 func (s *Service) warnOf(what string, err error) {
@@ -73,7 +74,15 @@ func (s *Service) publish(pack decided) {
 
 // catchUpTree writes what the tree lacks since its checkpoint. With mend it also looks at its partial files when it
 // lacks nothing. The caller holds the tree's lock.
-func (s *Service) catchUpTree(mend bool) (written []string, _ error) {
+func (s *Service) catchUpTree(mend bool) (written []string, err error) {
+	written, err = s.writeTreeTail(mend)
+	if !fault.Is(err, fault.Integrity) { // damage is not put right by trying again
+		s.tree.failure.set(err)
+	}
+	return written, err
+}
+
+func (s *Service) writeTreeTail(mend bool) (written []string, _ error) {
 	var head store.Checkpoint
 	note, from := s.tree.Checkpoint(), s.tree.size
 	err := s.peek(func(tx *kv.Tx, state *projections.State) error {
@@ -158,7 +167,9 @@ func (s *Service) completeTree() error {
 func (s *Service) settleStorage() {
 	var archive ledger.Archive
 	var lost []digest.Digest
-	if _ = s.uploads.expire(); s.config.Shared {
+	s.store.UseDisk(s.config.Disk)
+	_ = s.uploads.expire()
+	if s.config.Shared {
 		return // a cluster has other replicas, and a server's chores do the rest
 	}
 	s.warnOf(treeBehind, s.completeTree())

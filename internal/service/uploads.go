@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -20,6 +19,7 @@ import (
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/projections"
 	"example.com/fpm/signing"
+	"example.com/fpm/store"
 )
 
 // Limits of uploads.
@@ -42,6 +42,7 @@ type upload struct {
 	dir     string
 	touched time.Time
 	resumed bool
+	failure error // why a piece could not be written
 }
 
 func (u *upload) path(i int) string {
@@ -90,7 +91,7 @@ func (u *uploads) begin(event *events.Event, mayStore func(int64) error) (*api.U
 		return other.dir == own.dir && time.Since(other.touched) > 10*time.Minute
 	})
 	for _, other := range append(slices.Collect(maps.Values(u.byToken)), own) {
-		if other.dir == own.dir {
+		if other.dir == own.dir && other.failure == nil {
 			open++
 			for i, file := range other.event.Files() {
 				sizes[other.path(i)] = max(sizes[other.path(i)], file.Annotations.Size)
@@ -103,8 +104,12 @@ func (u *uploads) begin(event *events.Event, mayStore func(int64) error) (*api.U
 	}
 	if open > maxUploads {
 		return nil, api.ErrBusy
-	} else if err := cmp.Or(mayStore(pending), os.MkdirAll(own.dir, 0o700)); err != nil {
+	}
+	if err := mayStore(pending); err != nil {
 		return nil, err
+	}
+	if err := os.MkdirAll(own.dir, 0o700); err != nil {
+		return nil, store.NoRoom(err)
 	}
 	u.byToken[reply.Token] = own
 	return reply, nil
@@ -118,22 +123,42 @@ func (u *uploads) write(piece api.Piece) (*api.None, error) {
 	if found == nil {
 		return nil, api.ErrUploadGone
 	}
+	if found.failure != nil {
+		return nil, found.failure
+	}
 	found.touched = time.Now()
 	files := found.event.Files()
 	if piece.File < 0 || piece.File >= len(files) || piece.Offset < 0 || piece.Offset > files[piece.File].Annotations.Size-int64(len(piece.Data)) {
 		return nil, fault.Refused.Errorf("the upload goes beyond the files that its event declares").
 			Hintf("a file changed after the event was signed; run the command again")
 	}
-	file, err := os.OpenFile(found.path(piece.File), os.O_WRONLY|os.O_CREATE, 0o600)
+	err := writePiece(found.path(piece.File), piece)
+	if err != nil && !errors.Is(err, api.ErrUploadGone) {
+		return nil, found.giveUp(err)
+	}
+	return &api.None{}, err
+}
+
+func writePiece(path string, piece api.Piece) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if size, _ := file.Seek(0, io.SeekEnd); size < piece.Offset {
 		err = api.ErrUploadGone // another event has taken the file
 	} else {
 		_, err = file.WriteAt(piece.Data, piece.Offset)
 	}
-	return &api.None{}, cmp.Or(err, file.Close())
+	return errors.Join(err, file.Close())
+}
+
+// giveUp deletes an upload that did not fit. Kept for a later try, it would hold the disk full for hours.
+func (u *upload) giveUp(cause error) error {
+	for i := range u.event.Files() {
+		_ = os.Remove(u.path(i))
+	}
+	u.failure = store.NoRoom(cause)
+	return u.failure
 }
 
 // take moves an upload out of reach, so that the bytes that are stored are the bytes that were hashed. It returns nil
