@@ -25,13 +25,16 @@ const (
 	MaxInMemory = 1 << 20
 )
 
+// SpoolPrefix starts the name that a spooled file has for a moment. Earlier releases kept the name while they used the file.
+const SpoolPrefix = "spool-"
+
 // Blob is content that has been hashed.
 type Blob struct {
 	events.Digests
-	Size    int64
-	data    []byte
-	path    string // where the content is, if data is nil
-	spooled bool
+	Size  int64
+	data  []byte
+	path  string   // where the content is, if data is nil
+	spool *os.File // or else a file that has no name, so that not even a process that is killed leaves it behind
 }
 
 // Content gives access to the bytes of a blob.
@@ -77,36 +80,39 @@ func FromInfo(path string, info fs.FileInfo) (*Blob, error) {
 	return b, b.hash(file, io.Discard)
 }
 
-// Spool reads content of a known size. Large content goes to a new file in dir, which Remove deletes.
+// Spool reads content of a known size. Large content goes to a nameless file in dir, which Remove frees.
 func Spool(r io.Reader, size int64, dir string) (*Blob, error) {
 	if size <= MaxInMemory {
 		data := make([]byte, size)
 		_, err := io.ReadFull(r, data)
 		return FromBytes(data), err
 	}
-	file, err := os.CreateTemp(dir, "spool-*")
+	file, err := os.CreateTemp(dir, SpoolPrefix)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	b := &Blob{path: file.Name(), spooled: true}
-	if err := b.hash(io.LimitReader(r, size), file); err != nil {
+	b := &Blob{spool: file}
+	err = os.Remove(file.Name())
+	if err == nil {
+		err = b.hash(io.LimitReader(r, size), file)
+	}
+	if err != nil {
 		b.Remove()
 		return nil, err
 	}
 	return b, nil
 }
 
-// Hashed reads the content of a file that the caller then puts at path. Remove deletes it.
-func Hashed(r io.Reader, path string) (*Blob, error) {
-	b := &Blob{path: path, spooled: true}
+// Hashed reads from r the content that a file has once r is at its end. The blob then owns that file, which Remove closes.
+func Hashed(r io.Reader, file *os.File) (*Blob, error) {
+	b := &Blob{spool: file}
 	return b, b.hash(r, io.Discard)
 }
 
-// Remove deletes the file of a blob that came from Spool.
+// Remove frees the file of a blob that came from Spool or Hashed.
 func (b *Blob) Remove() {
-	if b.spooled {
-		_ = os.Remove(b.path)
+	if b.spool != nil {
+		_ = b.spool.Close()
 	}
 }
 
@@ -117,7 +123,7 @@ func (b *Blob) Unload() {
 	}
 }
 
-func (b *Blob) isInMemory() bool { return b.data != nil || b.path == "" }
+func (b *Blob) isInMemory() bool { return b.data != nil || (b.path == "" && b.spool == nil) }
 
 func (b *Blob) hash(r io.Reader, copyTo io.Writer) (err error) {
 	sha, blake := sha256.New(), blake3.New()
@@ -155,14 +161,22 @@ func BLAKE3Of(path string) digest.Digest {
 	return digest.Digest(hash.Sum(nil))
 }
 
+// borrowed is content that its blob keeps open.
+type borrowed struct{ *io.SectionReader }
+
+func (borrowed) Close() error { return nil }
+
 type inMemory struct{ *bytes.Reader }
 
 func (inMemory) Close() error { return nil }
 
 // Open gives the bytes.
 func (b *Blob) Open() (Content, error) {
-	if b.isInMemory() {
+	switch {
+	case b.isInMemory():
 		return inMemory{bytes.NewReader(b.data)}, nil
+	case b.spool != nil:
+		return borrowed{io.NewSectionReader(b.spool, 0, b.Size)}, nil
 	}
 	return os.Open(b.path)
 }
@@ -174,6 +188,10 @@ func (b *Blob) Bytes(limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("it has %d bytes, and the limit for this kind of file is %d", b.Size, limit)
 	case b.isInMemory():
 		return b.data, nil
+	case b.spool != nil:
+		data := make([]byte, b.Size)
+		_, err := b.spool.ReadAt(data, 0)
+		return data, err
 	}
 	return os.ReadFile(b.path)
 }

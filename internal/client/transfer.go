@@ -2,9 +2,9 @@ package client
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -120,11 +120,28 @@ func (s serviceSource) download(ctx context.Context, file events.Subject, piece 
 	if err != nil {
 		return nil, homeError(err)
 	}
-	defer partial.Close()
-	size := file.Annotations.Size
+	content, err := resume(ctx, partial, file.Annotations.Size, piece)
+	if fault.Is(err, fault.Unavailable) {
+		_ = partial.Close()
+		return nil, err
+	}
+	// Without a name, no other command can write to what has been hashed, and nothing is left when this one ends.
+	if removeErr := os.Remove(path); err == nil && !errors.Is(removeErr, fs.ErrNotExist) {
+		err = homeError(removeErr)
+	}
+	if err != nil {
+		_ = partial.Close()
+		return nil, err
+	}
+	return content, nil
+}
+
+// resume fetches the pieces that a file lacks, and hashes the whole.
+func resume(ctx context.Context, partial *os.File, size int64, piece func(int) ([]byte, error)) (*blob.Blob, error) {
 	have, _ := partial.Seek(0, io.SeekEnd)
 	have = min(have, size) / store.PieceSize * store.PieceSize
-	if _, err = partial.Seek(0, io.SeekStart); err == nil {
+	_, err := partial.Seek(0, io.SeekStart)
+	if err == nil {
 		err = partial.Truncate(have)
 	}
 	if err != nil {
@@ -135,16 +152,8 @@ func (s serviceSource) download(ctx context.Context, file events.Subject, piece 
 		report(ctx, have+int64(i)*store.PieceSize, size)
 		return ahead()
 	})
-	// The file is renamed, so that no other command can write to what has been hashed.
-	kept := path + "-" + rand.Text()
-	content, err := blob.Hashed(io.MultiReader(io.LimitReader(partial, have), io.TeeReader(io.LimitReader(fresh, size-have), partial)), kept)
-	if err != nil {
-		if !fault.Is(err, fault.Unavailable) {
-			_ = os.Remove(path)
-		}
-		return nil, err
-	}
-	return content, homeError(os.Rename(path, kept))
+	kept, added := io.LimitReader(partial, have), io.TeeReader(io.LimitReader(fresh, size-have), partial)
+	return blob.Hashed(io.MultiReader(kept, added), partial)
 }
 
 func dropStale(dir string) {
