@@ -26,8 +26,8 @@ type Disk interface {
 	Dir() string
 	// WriteError returns why a stream has stopped taking messages, or nil.
 	WriteError() error
-	// Restart closes the streams' files, calls whileClosed, and opens them again whatever that returned.
-	Restart(whileClosed func() error) error
+	// Restart closes the streams' files, calls whileClosed, and opens them again.
+	Restart(whileClosed func()) error
 }
 
 // JetStream's names for the files of a stream.
@@ -104,10 +104,11 @@ func (s *Store) publish(ctx context.Context, stream, subject string, data []byte
 
 // deleteOrAbandon deletes a message of the object stream now, or else at the next restart.
 func (s *Store) deleteOrAbandon(ctx context.Context, sequence uint64) {
-	s.restarting.RLock()
-	defer s.restarting.RUnlock()
-	if !s.isStuck() && s.objects.DeleteMsg(ctx, sequence) == nil {
+	if !s.isStuck() && s.deleteMessage(ctx, sequence) == nil {
 		return
+	}
+	if s.disk == nil {
+		return // it only takes up room, until Reclaim
 	}
 	s.failed.mu.Lock()
 	defer s.failed.mu.Unlock()
@@ -146,11 +147,11 @@ func (s *Store) resumeWrites(ctx context.Context, stream string, size int) error
 	if err := s.tryStreamWrite(stream, size); err != nil {
 		return err
 	}
-	return s.restart(ctx, func() error { return nil })
+	return s.restart(ctx, func() {})
 }
 
 // restart has JetStream read its files again, and frees the room that failed writes took. The caller holds restarting.
-func (s *Store) restart(ctx context.Context, whileClosed func() error) error {
+func (s *Store) restart(ctx context.Context, whileClosed func()) error {
 	s.failed.mu.Lock()
 	s.failed.stuck = true
 	abandoned := s.failed.abandoned

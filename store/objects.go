@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -154,15 +155,25 @@ func (w *packWriter) flush(ctx context.Context) error {
 
 // Discard deletes what PutObjects wrote, except in shared messages. The placements must never have been offered to the log.
 func (s *Store) Discard(ctx context.Context, placed []Placement) {
-	var deleted uint64
+	var sequences []uint64
 	for _, placement := range placed {
 		for _, extent := range placement.Extents {
-			if extent.Sequence > deleted && !placement.shared {
-				deleted = extent.Sequence
-				s.deleteOrAbandon(ctx, deleted)
+			if !placement.shared {
+				sequences = append(sequences, extent.Sequence)
 			}
 		}
 	}
+	deleteAll := func() {
+		for _, sequence := range slices.Compact(sequences) {
+			s.deleteOrAbandon(ctx, sequence)
+		}
+	}
+	// A cluster's nodes write a whole block again for each message, and the log's writer must not wait for that.
+	if s.cluster != nil && len(sequences) > 0 {
+		go deleteAll()
+		return
+	}
+	deleteAll()
 }
 
 // Locate returns where an object is, if the archive holds it.

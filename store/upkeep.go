@@ -1,9 +1,7 @@
 package store
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"math/big"
 	"slices"
@@ -86,44 +84,6 @@ func (s *Store) state(ctx context.Context, name string, options ...jetstream.Str
 	return stream.CachedInfo().State, nil
 }
 
-// Holding finds each message that has a piece of any of the objects, those that no placement refers to as well.
-// It returns the objects in each, by sequence.
-func (s *Store) Holding(ctx context.Context, objects map[digest.Digest]bool) (map[uint64][]digest.Digest, error) {
-	state, err := s.state(ctx, objectStream, jetstream.WithDeletedDetails(true))
-	found := map[uint64][]digest.Digest{}
-	for sequence := max(state.FirstSeq, 1); err == nil && sequence <= state.LastSeq; sequence++ {
-		if _, deleted := slices.BinarySearch(state.Deleted, sequence); deleted {
-			continue
-		}
-		message, err := s.message(ctx, s.objects, sequence)
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			continue
-		} else if err != nil {
-			return nil, unavailable("read the files", err)
-		}
-		if inside := objectsIn(message); slices.ContainsFunc(inside, func(object digest.Digest) bool { return objects[object] }) {
-			found[sequence] = inside
-		}
-	}
-	return found, err
-}
-
-func objectsIn(pack []byte) (objects []digest.Digest) {
-	for rest := bytes.TrimPrefix(pack, []byte(objectMagic)); len(rest) >= recordHeader+pieceHeader; {
-		objects = append(objects, digest.Digest(rest[recordHeader:]))
-		rest = rest[min(int64(len(rest)), recordHeader+int64(binary.BigEndian.Uint32(rest[1:]))):]
-	}
-	return objects
-}
-
-// Erase overwrites a message of the object stream on disk, and deletes it.
-func (s *Store) Erase(ctx context.Context, sequence uint64) error {
-	if err := s.objects.SecureDeleteMsg(ctx, sequence); err != nil {
-		return unavailable("erase a file", err)
-	}
-	return nil
-}
-
 // Reclaim deletes the messages from before a time that no placement refers to. The index must be up to date.
 func (s *Store) Reclaim(ctx context.Context, db *kv.DB, before time.Time) error {
 	state, err := s.state(ctx, objectStream, jetstream.WithDeletedDetails(true))
@@ -145,9 +105,20 @@ func (s *Store) Reclaim(ctx context.Context, db *kv.DB, before time.Time) error 
 	for sequence := max(state.FirstSeq, 1); err == nil && sequence <= state.LastSeq; sequence++ {
 		if spared.Bit(int(sequence)) == 0 {
 			if message, unread := s.objects.GetMsg(ctx, sequence); unread == nil && message.Time.Before(before) {
-				err = s.objects.DeleteMsg(ctx, sequence)
+				err = s.deleteMessage(ctx, sequence)
 			}
 		}
 	}
 	return err
+}
+
+// deleteMessage drops a message of the object stream. The bytes of one that is only deleted stay in its block. On a Disk,
+// an erasure finds them there. On a cluster's nodes it cannot, so they are overwritten in case they are ever redacted.
+func (s *Store) deleteMessage(ctx context.Context, sequence uint64) error {
+	if s.cluster != nil {
+		return s.objects.SecureDeleteMsg(ctx, sequence)
+	}
+	s.restarting.RLock()
+	defer s.restarting.RUnlock()
+	return s.objects.DeleteMsg(ctx, sequence)
 }

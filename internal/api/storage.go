@@ -11,7 +11,8 @@ const (
 	UploadPiece Operation[Piece, None]                = "upload-piece"
 	Read        Operation[ReadRequest, []byte]        = "read"
 	Repair      Operation[RepairRequest, RepairReply] = "repair"
-	Erase       Operation[None, None]                 = "erase" // returns once no redacted bytes are left
+	Erase       Operation[None, EraseReply]           = "erase"
+	Redacted    Operation[None, []digest.Digest]      = "redacted" // lists the files
 	Rebuild     Operation[None, None]                 = "rebuild"
 )
 
@@ -48,3 +49,18 @@ type RepairReply struct {
 	Repaired []string `json:"repaired"`
 	Lost     []string `json:"lost"`
 }
+
+// EraseReply says that no bytes of redacted files are left. An older server sends it empty, without having looked.
+type EraseReply struct{ Checked bool }
+
+// Unerased says where bytes of redacted files may be left, and why.
+func Unerased(format string, args ...any) error {
+	return fault.Unavailable.Errorf("the redaction is in the log, but its bytes are not all gone: "+format, args...).WithCode("unerased").
+		Hintf(`free some space on the archive's disk or bring its cluster up, then run this again or "fpm repair"`)
+}
+
+// ErrUnchecked is the answer of a cluster, whose nodes' disks no server can read.
+var ErrUnchecked = fault.Refused.Errorf("the redaction is in the log, and the cluster was made to overwrite its bytes, " +
+	"but fpm cannot check that: they may be left in the nodes' blocks and Raft logs, and in the other servers' folders").
+	WithCode("unchecked").
+	Hintf("to be sure, start every server, and empty and refill the nodes one at a time, as docs/operating.md says")

@@ -144,7 +144,7 @@ func (e *embedded) WriteError() error {
 }
 
 // Restart implements store.Disk. It restarts JetStream alone, so that clients keep their connections.
-func (e *embedded) Restart(whileClosed func() error) error {
+func (e *embedded) Restart(whileClosed func()) error {
 	account, err := e.LookupAccount(storeAccount)
 	if err != nil {
 		return err
@@ -154,15 +154,15 @@ func (e *embedded) Restart(whileClosed func() error) error {
 			return err
 		}
 	}
-	failure := whileClosed()
+	whileClosed()
 	// JetStream shuts itself down when it is denied a file.
 	if !e.JetStreamEnabled() {
 		config := &server.JetStreamConfig{StoreDir: e.dir, MaxStore: maxStore, MaxMemory: maxMemory, SyncAlways: true}
 		if err := e.EnableJetStream(config); err != nil {
-			return errors.Join(failure, err)
+			return err
 		}
 	}
-	return errors.Join(failure, account.EnableJetStream(nil, nil))
+	return account.EnableJetStream(nil, nil)
 }
 
 // natsLogger passes on what an operator needs, and keeps a fatal error for the caller instead of exiting.

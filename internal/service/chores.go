@@ -33,10 +33,10 @@ func (s *Service) DoChores() {
 	s.regularly(5*time.Second, nil, "", func() error { s.connections.Store(int64(s.config.Gate.Sweep())); return nil })
 	s.regularly(time.Second, nil, "", s.recoverWrites)
 	s.regularly(time.Minute, s.followed, treeBehind, s.followUp)
+	s.eraseRegularly()
 	if s.config.Shared {
 		s.regularly(10*time.Second, nil, "the cluster cannot be written to", s.checkCluster)
 		s.regularly(500*time.Millisecond, nil, "the cluster does not answer", func() error { return s.Sync(0) })
-		s.regularly(time.Hour, nil, "redacted files are not erased yet", s.erase)
 	}
 }
 

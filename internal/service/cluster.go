@@ -69,12 +69,7 @@ func (s *Service) followUp() error {
 		return err
 	}
 	s.settleLogKey(archive)
-	err = s.completeTree()
-	if archive.Redactions > 0 {
-		_, erasing := s.eraseFromTree()
-		err = cmp.Or(err, erasing)
-	}
-	return err
+	return s.completeTree()
 }
 
 // checkCluster stops writes while a node that answers is set up to lose them. One that is down is seen when it returns.

@@ -1,10 +1,8 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"io"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -43,7 +41,7 @@ func (s *Service) streamHas(object digest.Digest) bool {
 }
 
 func errLost(object digest.Digest) error {
-	return fault.Integrity.Errorf("the archive has no sound copy of the file %s", object).
+	return fault.Integrity.Errorf("the archive has no sound copy of the file %s", object).WithCode("lost").
 		Hintf(`submit the same files again, or copy the file from a mirror into the archive's public/objects and run "fpm repair"`)
 }
 
@@ -172,79 +170,31 @@ func (s *Service) mendWith(files []blob.File) error {
 	return nil
 }
 
-// erase takes redacted bytes out of both copies. The stream packs small files together, so their neighbours are
-// stored again first. An object's placement goes last, which marks the work as done.
-func (s *Service) erase() error {
-	s.upkeep.Lock()
-	defer s.upkeep.Unlock()
-	redacted, err := s.eraseFromTree()
-	var erased []store.Placement
-	for object := range redacted {
-		if placement, _ := s.locate(object); placement.Extents != nil {
-			erased = append(erased, store.Placement{Object: object})
+// keep stores the files that either copy of the archive lacks. The proposal must be answered afterwards.
+func (s *Service) keep(p *proposal, files []blob.File) error {
+	answer, end := p.answer, s.intake.begin()
+	p.answer = func(receipt *api.Receipt, err error) {
+		end()
+		answer(receipt, err)
+	}
+	kept := false
+	defer func() {
+		if !kept { // also after a panic, which is answered elsewhere
+			p.dropStaged()
+			end()
 		}
-	}
-	if err != nil || erased == nil {
-		return err
-	}
-	messages, err := s.store.Holding(s.ctx, redacted)
-	if err != nil {
-		return err
-	}
-	for sequence, inside := range messages {
-		for _, neighbour := range slices.DeleteFunc(inside, func(object digest.Digest) bool { return redacted[object] }) {
-			if err := s.moveOut(neighbour, sequence); err != nil {
-				return err
-			}
-		}
-		if err := s.store.Erase(s.ctx, sequence); err != nil {
+	}()
+
+	for _, file := range files {
+		// One may have been redacted while they were inspected, and its erasure be over.
+		if _, err := s.locate(file.SHA256); err != nil {
 			return err
 		}
 	}
-	return s.place(erased)
-}
-
-func (s *Service) eraseFromTree() (redacted map[digest.Digest]bool, err error) {
-	err = s.view(func(_ *kv.Tx, state *projections.State) error { redacted = state.Redacted(); return nil })
-	for object := range redacted {
-		err = cmp.Or(err, s.tree.RemoveObject(object))
-	}
-	return redacted, err
-}
-
-// moveOut stores an object again if a message holds its live copy.
-func (s *Service) moveOut(object digest.Digest, sequence uint64) error {
-	placement, err := s.locate(object)
-	if err != nil || !slices.ContainsFunc(placement.Extents, func(e store.Extent) bool { return e.Sequence == sequence }) {
-		return err
-	}
-	content := s.tree.Object(object)
-	if content == nil {
-		if content, err = s.fromStream(s.ctx, placement); err != nil {
-			return err
-		}
-	}
-	defer content.Remove()
-	placed, err := s.store.PutObjects(s.ctx, objects(content))
-	if err != nil {
-		return err
-	}
-	return s.place(placed)
-}
-
-// keep stores the files that either copy of the archive lacks.
-func (s *Service) keep(p *proposal, files []blob.File) (err error) {
-	var missing []*blob.Blob
-	var staging errgroup.Group
 	p.staged = map[digest.Digest]string{}
-	staging.Go(func() (err error) {
-		for _, file := range files {
-			if _, done := p.staged[file.SHA256]; !done && err == nil && !s.tree.HasObject(file.Subject(), true) {
-				p.staged[file.SHA256], err = s.tree.StageBlob(file.Blob)
-			}
-		}
-		return err
-	})
+	var staging errgroup.Group
+	staging.Go(func() error { return s.stage(p, files) })
+	var missing []*blob.Blob
 	seen := map[digest.Digest]bool{}
 	for _, file := range files {
 		if !seen[file.SHA256] && !s.streamHas(file.SHA256) {
@@ -252,14 +202,28 @@ func (s *Service) keep(p *proposal, files []blob.File) (err error) {
 		}
 		seen[file.SHA256] = true
 	}
-	p.placed, err = s.store.PutObjects(s.ctx, objects(missing...))
+	placed, err := s.store.PutObjects(s.ctx, objects(missing...))
 	if stagingErr := staging.Wait(); err == nil && stagingErr != nil {
-		err = store.NoRoom(stagingErr)
+		s.store.Discard(s.ctx, placed)
+		return store.NoRoom(stagingErr)
 	}
-	if err != nil {
-		s.store.Discard(s.ctx, p.placed)
-	}
+	p.placed, kept = placed, err == nil
 	return err
+}
+
+// stage copies the files that the public tree lacks to where they can be moved into it at once.
+func (s *Service) stage(p *proposal, files []blob.File) error {
+	for _, file := range files {
+		if _, done := p.staged[file.SHA256]; done || s.tree.HasObject(file.Subject(), true) {
+			continue
+		}
+		staged, err := s.tree.StageBlob(file.Blob)
+		if err != nil {
+			return err
+		}
+		p.staged[file.SHA256] = staged
+	}
+	return nil
 }
 
 func (s *Service) storageRoutes(r router) {
@@ -267,6 +231,7 @@ func (s *Service) storageRoutes(r router) {
 	handle(r, access.Readers, api.UploadPiece, s.uploads.write)
 	handle(r, access.Readers, api.Read, s.piece)
 	handle(r, access.Auditors, api.Repair, s.Scrub)
-	handle(r, access.Admins, api.Erase, func(api.None) (*api.None, error) { return &api.None{}, s.erase() })
+	handle(r, access.Admins, api.Erase, s.eraseAndCheck)
+	handle(r, access.Readers, api.Redacted, s.redactedFiles)
 	handle(r, access.Admins, api.Rebuild, func(api.None) (*api.None, error) { return &api.None{}, s.rebuildAfter(-1) })
 }

@@ -169,6 +169,7 @@ func (s *Service) settleStorage() {
 	var lost []digest.Digest
 	s.store.UseDisk(s.config.Disk)
 	_ = s.uploads.expire()
+	defer func() { s.warnOf(notErased, s.eraseAtStart()) }()
 	if s.config.Shared {
 		return // a cluster has other replicas, and a server's chores do the rest
 	}
@@ -184,15 +185,13 @@ func (s *Service) settleStorage() {
 			s.warnOf("the stream has lost a file", err)
 		}
 	}
-	if archive.Redactions > 0 {
-		s.warnOf("redacted files are not erased yet", s.erase())
-	}
 	if len(archive.LogKeys) > 1 {
 		s.settleLogKey(archive)
 	}
 }
 
 // Scrub compares the two copies with the log's digests, and repairs each from the other.
+// A deep one also searches for the bytes of redacted files, and erases them.
 func (s *Service) Scrub(r api.RepairRequest) (*api.RepairReply, error) {
 	reply := &api.RepairReply{}
 	var suspects []events.Subject
@@ -230,7 +229,10 @@ func (s *Service) Scrub(r api.RepairRequest) (*api.RepairReply, error) {
 	for i := 0; err == nil && i < len(suspects); i++ {
 		err = s.mendBoth(suspects[i], reply)
 	}
-	return reply, err
+	if err != nil || !r.Deep {
+		return reply, err
+	}
+	return reply, s.eraseRedacted(true)
 }
 
 func (s *Service) mendBoth(file events.Subject, reply *api.RepairReply) error {

@@ -32,9 +32,10 @@ const (
 // uploads keeps files that are too large to travel with their event. Each lies under its member and its digest, so a
 // later try goes on from where an earlier one was cut, even after a restart.
 type uploads struct {
-	dir     string
-	mu      sync.Mutex
-	byToken map[string]*upload
+	dir      string
+	mu       sync.Mutex
+	byToken  map[string]*upload
+	redacted map[digest.Digest]bool // as of the last erasure
 }
 
 type upload struct {
@@ -132,6 +133,9 @@ func (u *uploads) write(piece api.Piece) (*api.None, error) {
 		return nil, fault.Refused.Errorf("the upload goes beyond the files that its event declares").
 			Hintf("a file changed after the event was signed; run the command again")
 	}
+	if u.redacted[files[piece.File].Digest.SHA256] {
+		return nil, api.ErrUploadGone // beginning again tells the client why
+	}
 	err := writePiece(found.path(piece.File), piece)
 	if err != nil && !errors.Is(err, api.ErrUploadGone) {
 		return nil, found.giveUp(err)
@@ -179,6 +183,14 @@ func (u *uploads) take(token, scratch string) *upload {
 		_ = os.Rename(found.path(i), taken.path(i)) // file tells if one is missing
 	}
 	return &taken
+}
+
+// erase deletes what has arrived of redacted files, and takes no more of them.
+func (u *uploads) erase(redacted map[digest.Digest]bool) error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.redacted = redacted
+	return blob.RemoveNamed(u.dir, redacted)
 }
 
 // expire reclaims the files of abandoned uploads.

@@ -7,6 +7,7 @@ import (
 
 	"time"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/synthetic"
@@ -26,5 +27,20 @@ func TestAnAbandonedUploadIsDeleted(t *testing.T) {
 	synthetic.Must(0, u.expire())
 	if _, err := u.write(piece); !errors.Is(err, api.ErrUploadGone) || len(synthetic.Must(os.ReadDir(u.dir))) > 0 {
 		t.Errorf("it is still there, and a further piece gives %v", err)
+	}
+}
+
+func TestAnUploadOfARedactedFileEnds(t *testing.T) {
+	u := &uploads{dir: t.TempDir(), byToken: map[string]*upload{}}
+	file := synthetic.Table{}.Files()[0]
+	event := &events.Event{Predicate: events.Predicate{Submit: &events.Submit{}}, Subjects: []events.Subject{file.Subject()}}
+	piece := api.Piece{Token: synthetic.Must(u.begin(event, func(int64) error { return nil })).Token, Data: []byte("PAR1")}
+	synthetic.Must(u.write(piece))
+	synthetic.Must(0, u.erase(map[digest.Digest]bool{file.SHA256: true}))
+	if _, err := u.write(piece); !errors.Is(err, api.ErrUploadGone) {
+		t.Errorf("a further piece gives %v", err)
+	}
+	if _, err := os.Stat(u.byToken[piece.Token].path(0)); err == nil {
+		t.Error("what had arrived is still there")
 	}
 }
