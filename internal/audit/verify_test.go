@@ -202,3 +202,27 @@ func TestTwoTreesAreHeldToOneHistory(t *testing.T) {
 		}
 	}
 }
+
+func TestAHomeWithNoJournalStillOverrulesAProof(t *testing.T) {
+	s := newScene(t)
+	files := synthetic.Table{Seed: 1}.Files()
+	view := s.approved(files)
+	old, oldTree := s.prove(view), s.ForgeTree(s.Entries())
+	s.as("reviewer-1", func(ctx context.Context, c *client.Client) {
+		synthetic.Must(c.Withdraw(ctx, []*projections.View{view}, events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}))
+	})
+	s.verify(synthetic.Write(t.TempDir(), files...))
+	synthetic.Must(0, os.Remove(filepath.Join(s.Options("auditor").Home, "archives", s.ID.String(), "journal.json")))
+
+	if err := audit.ProofVerdict(s.memoryOf("auditor"), old); !fault.Is(err, fault.Refused) {
+		t.Errorf("the old proof gives %v", err)
+	}
+	// The new journal's first replay is shorter than the one that it knows nothing of.
+	c := synthetic.Must(client.OpenTree(t.Context(), oldTree, s.Options("auditor")))
+	if _, err := audit.Verify(t.Context(), c, projections.Ref(view.ID), nil); !errors.Is(err, client.ErrBehind) {
+		t.Errorf("the old tree gives %v", err)
+	}
+	if err := audit.ProofVerdict(s.memoryOf("auditor"), old); !fault.Is(err, fault.Refused) {
+		t.Errorf("after the old tree, the old proof gives %v", err)
+	}
+}

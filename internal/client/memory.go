@@ -46,6 +46,8 @@ type journal struct {
 	ReplayedIn string `json:"replayed_in,omitzero"` // that replay's folder, within the memory's
 	Proved     string `json:"proved,omitzero"`      // the newest checkpoint of a proof that had bad news
 	Follows    bool   `json:"follows,omitzero"`     // see Memory.Follow
+	// Unrecorded is how far the home may have replayed before it had a journal.
+	Unrecorded int64 `json:"unrecorded,omitzero"`
 	// Endings are kept by the digest of what they concern. The archive's id stands for everything in it.
 	Endings map[string]Ending `json:"endings,omitempty"`
 }
@@ -108,7 +110,14 @@ func (m Memory) noteReplay(dir string, head store.Checkpoint) error {
 	if err != nil {
 		return homeError(err)
 	}
+	unrecorded, err := m.unrecorded()
+	if err != nil {
+		return err
+	}
 	return m.editJournal(func(j *journal) bool {
+		if j.Replayed == "" {
+			j.Unrecorded = unrecorded
+		}
 		longest := claimed(j.Replayed).Size
 		if head.Size < longest || (head.Size == longest && j.ReplayedIn == within) {
 			return false
@@ -185,10 +194,17 @@ func (m Memory) Seen() (int64, error) {
 // Replayed is the size of the longest replay that the home has made, whether or not Recall still finds it.
 func (m Memory) Replayed() (int64, error) {
 	j, err := m.readJournal()
-	if err != nil || j.Replayed != "" {
-		return claimed(j.Replayed).Size, err
+	if err != nil {
+		return 0, err
 	}
-	// A replay that no journal records may have gone as far as the pin beside it.
+	if j.Replayed == "" {
+		return m.unrecorded()
+	}
+	return max(claimed(j.Replayed).Size, j.Unrecorded), nil
+}
+
+// unrecorded is how far the replays may have gone if no journal records them: as far as the pins beside them.
+func (m Memory) unrecorded() (int64, error) {
 	pins, err := m.pins()
 	var size int64
 	for _, pin := range pins {
