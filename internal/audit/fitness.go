@@ -68,6 +68,7 @@ func BestClaim(claims []*projections.View) *projections.View {
 		func(v *projections.View) bool { return v.Status == ledger.Reviewed },
 		func(v *projections.View) bool { return v.Status.IsLive() },
 		func(v *projections.View) bool { return v.Ban != "" && v.Ban != events.BanNone },
+		func(v *projections.View) bool { return v.Successor != "" },
 		isWhole,
 		func(v *projections.View) bool { return v.Current },
 	} {
