@@ -29,6 +29,7 @@ func (a *app) watch() *cobra.Command {
 				if filter, err = projections.NewFilter(where); err != nil {
 					return err
 				}
+				filter.While(ctx.Err)
 			}
 			for started, failing := false, false; ; started = true {
 				err := a.look(ctx, &next, filter)
