@@ -61,13 +61,13 @@ func (l *loader) addPage(page *decode.Page) error {
 		codes = l.intern(page, codes)
 	}
 	l.scratch = codes
-	if len(codes) == 1 && page.Count == page.Rows && l.IsUniform() && (l.rows == 0 || l.first == codes[0]) {
-		l.first, l.rows = codes[0], l.rows+page.Rows
+	if len(codes) == 1 && page.Count == page.Entries && l.IsUniform() && (l.rows == 0 || l.first == codes[0]) {
+		l.first, l.rows = codes[0], l.rows+page.Entries
 		return nil
 	}
 	next := 0
-	for row := range page.Rows {
-		if page.Defined != nil && page.Defined[row] == 0 {
+	for row := range page.Entries {
+		if page.Definitions != nil && page.Definitions[row] == 0 {
 			l.addRow(nullCode)
 		} else {
 			l.addRow(codes[min(next, len(codes)-1)])

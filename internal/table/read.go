@@ -18,6 +18,9 @@ import (
 	"example.com/fpm/internal/table/decode"
 )
 
+// Magic starts and ends every Parquet file.
+const Magic = "PAR1"
+
 // parallelFrom is the number of rows from which reading columns side by side pays.
 const parallelFrom = 20_000
 
@@ -66,9 +69,9 @@ func checkFrame(content io.ReaderAt, size int64) error {
 		return fault.Refused.Errorf("it is a Git LFS pointer, not the table").Hintf(`fetch the real file with "git lfs pull"`)
 	case size == 0:
 		return fault.Refused.Errorf("it is empty, not a Parquet file").Hintf("copy the file again from where it was written")
-	case !bytes.HasPrefix(head, []byte("PAR1")):
+	case !bytes.HasPrefix(head, []byte(Magic)):
 		return fault.Refused.Errorf("it is not a Parquet file").Hintf("give the table that the collector wrote")
-	case string(tail) != "PAR1" || size < 12:
+	case string(tail) != Magic || size < 12:
 		return fault.Refused.Errorf("the Parquet file is truncated: its footer is missing after %d bytes", size).
 			Hintf("copy the file again from where it was written")
 	}
@@ -80,7 +83,7 @@ func read(content io.ReaderAt, size int64) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Rows: file.Rows, Codecs: file.Codecs, byName: make(map[string]*Column, len(file.Columns))}
+	t := &Table{Rows: file.Rows, Codecs: file.Codecs, Metadata: file.Notes(), byName: make(map[string]*Column, len(file.Columns))}
 	var readers errgroup.Group
 	readers.SetLimit(4)
 	for _, source := range file.Columns {

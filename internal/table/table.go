@@ -7,6 +7,7 @@ import (
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/table/decode"
 )
 
 // Kind is the type of a column's values.
@@ -27,7 +28,9 @@ type Table struct {
 	Rows    int
 	Columns []*Column
 	Codecs  []string
-	byName  map[string]*Column
+	// Metadata is what the footer says in words, such as the keys and values that a writer adds.
+	Metadata []decode.Note
+	byName   map[string]*Column
 }
 
 // Column returns nil if there is none of that name.

@@ -31,16 +31,17 @@ type File struct {
 	Rows    int
 	Columns []Column
 	Codecs  []string
+	Footer  format.FileMetaData
 
 	content io.ReaderAt
 	size    int64
-	groups  []format.RowGroup
 	spent   atomic.Int64
 }
 
 // Column is one at the top of the schema.
 type Column struct {
 	*format.SchemaElement
+	elements           []format.SchemaElement // itself, then all that is inside it
 	firstLeaf, endLeaf int
 }
 
@@ -87,17 +88,16 @@ func Open(content io.ReaderAt, size int64) (*File, error) {
 	if footer, err = f.read(nil, size-8-length, length); err != nil {
 		return nil, err
 	}
-	var metadata format.FileMetaData
-	if rest, err := newThriftDecoder().decode(footer, &metadata); err != nil {
+	if rest, err := newThriftDecoder().decode(footer, &f.Footer); err != nil {
 		return nil, fmt.Errorf("its footer: %w", err)
 	} else if len(rest) > 0 {
 		return nil, fmt.Errorf("its footer has %d stray bytes", len(rest))
 	}
-	leaves, err := f.findColumns(metadata.Schema)
+	leaves, err := f.findColumns(f.Footer.Schema)
 	if err != nil {
 		return nil, err
 	}
-	return f, f.addGroups(&metadata, leaves)
+	return f, f.addGroups(leaves)
 }
 
 func (f *File) findColumns(schema []format.SchemaElement) (leaves int, _ error) {
@@ -111,21 +111,23 @@ func (f *File) findColumns(schema []format.SchemaElement) (leaves int, _ error) 
 			if next == len(schema) {
 				return 0, errors.New("its schema is cut short")
 			}
-			if left += int(max(schema[next].NumChildren.V, 0)) - 1; schema[next].NumChildren.V <= 0 && schema[next].Type.Valid {
+			children := int(max(schema[next].NumChildren.V, 0))
+			left += children - 1
+			if children == 0 && schema[next].Type.Valid {
 				leaves++
 			}
 		}
-		if f.Columns = append(f.Columns, Column{&schema[first], firstLeaf, leaves}); len(f.Columns) > MaxColumns {
+		f.Columns = append(f.Columns, Column{&schema[first], schema[first:next], firstLeaf, leaves})
+		if len(f.Columns) > MaxColumns {
 			return 0, tooLarge("columns", MaxColumns)
 		}
 	}
 	return leaves, nil
 }
 
-func (f *File) addGroups(metadata *format.FileMetaData, leaves int) error {
-	f.groups = metadata.RowGroups
+func (f *File) addGroups(leaves int) error {
 	var declared int64
-	for _, group := range f.groups {
+	for _, group := range f.Footer.RowGroups {
 		if group.NumRows < 0 || len(group.Columns) != leaves {
 			return errors.New("a row group does not fit the schema")
 		}
@@ -142,8 +144,8 @@ func (f *File) addGroups(metadata *format.FileMetaData, leaves int) error {
 			}
 		}
 	}
-	if int64(f.Rows) != metadata.NumRows {
-		return fmt.Errorf("the footer says %d rows, and its row groups have %d", metadata.NumRows, f.Rows)
+	if int64(f.Rows) != f.Footer.NumRows {
+		return fmt.Errorf("the footer says %d rows, and its row groups have %d", f.Footer.NumRows, f.Rows)
 	}
 	return nil
 }

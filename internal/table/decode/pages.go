@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/parquet-go/parquet-go/encoding"
@@ -17,72 +19,117 @@ import (
 // Page is valid until the next one.
 type Page struct {
 	IsDictionary bool
-	Rows         int
-	Defined      []byte // for each row, 0 if it is null; nil if none is
+	Entries      int    // one for each row of a flat column; a list has one for each item
+	Definitions  []byte // each entry's level, which is 0 for a null in a flat column; nil if every entry has a value
+	Repetitions  []byte // each entry's level; nil outside lists
 	Count        int    // of the values, which leaves out the nulls
 
 	// The values are either here, or Indexes into the last dictionary. A single index stands for all of them.
 	Values  encoding.Values
 	Indexes []int32
+
+	rows  int // that start on this page
+	width int // see Leaf.Width
+}
+
+var truths = [2][]byte{{0}, {1}}
+
+// Value returns the bytes of one of Values, as the plain encoding has them. A boolean is one byte, and a text has no length.
+func (p *Page) Value(i int) []byte {
+	data, offsets := p.Values.Data()
+	switch p.Values.Kind() {
+	case encoding.Boolean:
+		return truths[data[i/8]>>(i%8)&1]
+	case encoding.ByteArray:
+		return data[offsets[i]:offsets[i+1]]
+	}
+	return data[i*p.width:][:p.width]
 }
 
 // reader keeps its buffers from page to page and from file to file.
 type reader struct {
 	*File
-	column Column
+	leaf   Leaf
 	thrift *thriftDecoder
 	header format.PageHeader
 	page   Page
 
-	chunk, plain, levels, values []byte
-	offsets                      []uint32
-	indexes                      []int32
+	chunk, plain, definitions, repetitions, values []byte
+	offsets                                        []uint32
+	indexes                                        []int32
 }
 
 var readers = sync.Pool{New: func() any { return &reader{thrift: newThriftDecoder()} }}
 
 // Pages decodes a flat column. With no use for the pages, it checks any column's as far as their compression.
 func (f *File) Pages(column Column, use func(*Page) error) error {
-	r := readers.Get().(*reader)
-	r.File, r.column = f, column
-	defer func() {
-		r.File, r.column = nil, Column{}
-		readers.Put(r)
-	}()
-	for _, group := range f.groups {
-		for i := column.firstLeaf; i < column.endLeaf; i++ {
-			if err := r.readChunk(&group.Columns[i].MetaData, int(group.NumRows), use); err != nil {
-				return err
-			}
+	leaf := Leaf{SchemaElement: column.SchemaElement}
+	if column.RepetitionType.V == format.Optional {
+		leaf.MaxDefinition = 1
+	}
+	for leaf.index = column.firstLeaf; leaf.index < column.endLeaf; leaf.index++ {
+		if err := f.LeafPages(leaf, use); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
+// LeafPages decodes a leaf of any type. If it returns nil, the pages had exactly the file's rows.
+func (f *File) LeafPages(leaf Leaf, use func(*Page) error) error {
+	r := readers.Get().(*reader)
+	r.File, r.leaf = f, leaf
+	defer func() {
+		r.File, r.leaf = nil, Leaf{}
+		readers.Put(r)
+	}()
+	for _, group := range f.Footer.RowGroups {
+		if err := r.readChunk(&group.Columns[leaf.index].MetaData, int(group.NumRows), use); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var (
+	errTooManyRows = errors.New("it has more values than the table has rows")
+	errPageKind    = errors.New("a page is of no known kind")
+)
+
 func (r *reader) readChunk(chunk *format.ColumnMetaData, rows int, use func(*Page) error) (err error) {
-	if r.chunk, err = r.read(r.chunk, cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset), chunk.TotalCompressedSize); err != nil {
+	r.chunk, err = r.read(r.chunk, cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset), chunk.TotalCompressedSize)
+	if err != nil {
 		return err
 	}
-	for rest, hasDictionary := r.chunk, false; len(rest) > 0; rest = rest[r.header.CompressedPageSize:] {
+	rowsLeft, hasDictionary := rows, false
+	for rest := r.chunk; len(rest) > 0; rest = rest[r.header.CompressedPageSize:] {
 		r.header = format.PageHeader{}
 		if rest, err = r.thrift.decode(rest, &r.header); err != nil {
 			return fmt.Errorf("a page's header: %w", err)
 		}
 		levels, data, err := r.unpack(chunk.Codec, rest)
-		if err == nil && use != nil {
-			err = r.decodePage(levels, data, rows)
-			if hasDictionary = hasDictionary || r.page.IsDictionary; err == nil && r.page.Indexes != nil && !hasDictionary {
-				err = errors.New("its dictionary is missing")
-			}
-			if rows -= r.page.Rows; err == nil {
-				err = use(&r.page)
-			}
-		}
 		if err != nil {
 			return err
 		}
+		if use == nil {
+			continue
+		}
+		if err := r.decodePage(levels, data, rowsLeft); err != nil {
+			return err
+		}
+		hasDictionary = hasDictionary || r.page.IsDictionary
+		switch {
+		case r.page.Indexes != nil && !hasDictionary:
+			return errors.New("its dictionary is missing")
+		case rowsLeft == rows && len(r.page.Repetitions) > 0 && r.page.Repetitions[0] != 0:
+			return errors.New("a row group starts in the middle of a list")
+		}
+		rowsLeft -= r.page.rows
+		if err := use(&r.page); err != nil {
+			return err
+		}
 	}
-	if use != nil && rows > 0 {
+	if use != nil && rowsLeft > 0 {
 		return errors.New("it has fewer values than the table has rows")
 	}
 	return nil
@@ -105,40 +152,76 @@ func (r *reader) unpack(codec format.CompressionCodec, rest []byte) (levels, dat
 	if err = r.Spend(size); err == nil {
 		data, err = decompress(codec, &r.plain, rest[end:stored], size-end)
 	}
-	return rest[start:end], data, err
+	return rest[:end], data, err
 }
 
-func (r *reader) decodePage(levels, data []byte, rowsLeft int) (err error) {
-	var count int32
-	var scheme format.Encoding
-	optional := r.column.RepetitionType.V == format.Optional
-	r.page = Page{}
-	switch h := &r.header; {
-	case h.Type == format.DictionaryPage && h.DictionaryPageHeader.Valid:
-		if r.page.IsDictionary, r.page.Count = true, int(h.DictionaryPageHeader.V.NumValues); r.page.Count < 0 {
+func (r *reader) decodePage(levels, data []byte, rowsLeft int) error {
+	r.page = Page{width: r.leaf.Width()}
+	if r.header.Type == format.DictionaryPage && r.header.DictionaryPageHeader.Valid {
+		r.page.IsDictionary = true
+		r.page.Count = int(r.header.DictionaryPageHeader.V.NumValues)
+		if r.page.Count < 0 {
 			return errValueCount
 		}
 		return r.decodeValues(format.Plain, data)
-	case h.Type == format.DataPageV2 && h.DataPageHeaderV2.Valid:
-		count, scheme = h.DataPageHeaderV2.V.NumValues, h.DataPageHeaderV2.V.Encoding
-		optional = optional && (len(levels) > 0 || h.DataPageHeaderV2.V.NumNulls != 0)
-	case h.Type == format.DataPage && h.DataPageHeader.Valid && (!optional || h.DataPageHeader.V.DefinitionLevelEncoding == format.RLE):
-		if count, scheme = h.DataPageHeader.V.NumValues, h.DataPageHeader.V.Encoding; optional {
-			levels, data, err = cutPrefixed(data)
-		}
-	default:
-		return errors.New("a page is of no known kind")
 	}
-	if count < 0 || int(count) > rowsLeft {
-		return errors.New("it has more values than the table has rows")
-	}
-	if r.page.Rows, r.page.Count = int(count), int(count); optional && err == nil {
-		err = r.findNulls(levels)
-	}
-	if err != nil || r.page.Count == 0 {
+	parts, err := r.cutPage(levels, data)
+	if err != nil {
 		return err
 	}
-	return r.decodeValues(scheme, data)
+	switch isInList := r.leaf.MaxRepetition > 0; {
+	case parts.entries < 0 || (!isInList && parts.entries > rowsLeft):
+		return errTooManyRows
+	case parts.entries > MaxRows:
+		return tooLarge("items of lists in one page", MaxRows)
+	}
+	if err := r.decodeLevels(parts); err != nil {
+		return err
+	}
+	if r.page.rows > rowsLeft {
+		return errTooManyRows
+	}
+	if r.page.Count == 0 {
+		return nil
+	}
+	return r.decodeValues(parts.scheme, parts.values)
+}
+
+// pageParts is a data page of either version, still encoded.
+type pageParts struct {
+	entries                          int
+	scheme                           format.Encoding
+	repetitions, definitions, values []byte
+	hasNulls                         bool // perhaps
+}
+
+func (r *reader) cutPage(levels, data []byte) (parts pageParts, err error) {
+	if v2 := &r.header.DataPageHeaderV2.V; r.header.Type == format.DataPageV2 && r.header.DataPageHeaderV2.Valid {
+		parts = pageParts{entries: int(v2.NumValues), scheme: v2.Encoding, values: data}
+		parts.repetitions, parts.definitions = levels[:v2.RepetitionLevelsByteLength], levels[v2.RepetitionLevelsByteLength:]
+		parts.hasNulls = r.leaf.MaxDefinition > 0 && (len(parts.definitions) > 0 || v2.NumNulls != 0)
+		return parts, nil
+	}
+	if r.header.Type != format.DataPage || !r.header.DataPageHeader.Valid {
+		return parts, errPageKind
+	}
+	v1 := &r.header.DataPageHeader.V
+	parts = pageParts{entries: int(v1.NumValues), scheme: v1.Encoding, values: data, hasNulls: r.leaf.MaxDefinition > 0}
+	if r.leaf.MaxRepetition > 0 {
+		if v1.RepetitionLevelEncoding != format.RLE {
+			return parts, errPageKind
+		}
+		if parts.repetitions, parts.values, err = cutPrefixed(parts.values); err != nil {
+			return parts, err
+		}
+	}
+	if parts.hasNulls {
+		if v1.DefinitionLevelEncoding != format.RLE {
+			return parts, errPageKind
+		}
+		parts.definitions, parts.values, err = cutPrefixed(parts.values)
+	}
+	return parts, err
 }
 
 func cutPrefixed(data []byte) (part, rest []byte, _ error) {
@@ -149,15 +232,43 @@ func cutPrefixed(data []byte) (part, rest []byte, _ error) {
 	return data[4:end], data[end:], nil
 }
 
-func (r *reader) findNulls(levels []byte) error {
-	levels, only, err := measureRuns(levels, 1, r.page.Rows)
-	if err != nil || only == 1 {
+// decodeLevels counts the page's entries, rows and values.
+func (r *reader) decodeLevels(parts pageParts) error {
+	page := &r.page
+	page.Entries, page.rows, page.Count = parts.entries, parts.entries, parts.entries
+	if r.leaf.MaxRepetition > 0 {
+		runs, _, err := measureRuns(parts.repetitions, bits.Len8(r.leaf.MaxRepetition), page.Entries)
+		if err != nil {
+			return err
+		}
+		if page.Repetitions, err = r.expandLevels(&r.repetitions, runs, r.leaf.MaxRepetition); err != nil {
+			return err
+		}
+		page.rows = bytes.Count(page.Repetitions, []byte{0})
+	}
+	if !parts.hasNulls {
+		return nil
+	}
+	runs, only, err := measureRuns(parts.definitions, bits.Len8(r.leaf.MaxDefinition), page.Entries)
+	if err != nil || only == int64(r.leaf.MaxDefinition) {
 		return err
 	}
-	if r.levels, err = (&rle.Encoding{BitWidth: 1}).DecodeLevels(r.levels, levels); err != nil {
-		return err
+	page.Definitions, err = r.expandLevels(&r.definitions, runs, r.leaf.MaxDefinition)
+	page.Count = bytes.Count(page.Definitions, []byte{r.leaf.MaxDefinition})
+	return err
+}
+
+// expandLevels takes runs that measureRuns has passed.
+func (r *reader) expandLevels(buffer *[]byte, runs []byte, highest byte) (levels []byte, err error) {
+	if err := r.Spend(r.page.Entries); err != nil {
+		return nil, err
 	}
-	r.page.Defined = r.levels[:r.page.Rows]
-	r.page.Count -= bytes.Count(r.page.Defined, []byte{0})
-	return r.Spend(r.page.Rows)
+	if *buffer, err = (&rle.Encoding{BitWidth: bits.Len8(highest)}).DecodeLevels(*buffer, runs); err != nil {
+		return nil, err
+	}
+	levels = (*buffer)[:r.page.Entries]
+	if len(levels) > 0 && slices.Max(levels) > highest {
+		return nil, errors.New("a page has a level that its column does not")
+	}
+	return levels, nil
 }

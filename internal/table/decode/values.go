@@ -4,8 +4,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -19,15 +21,59 @@ var physical = map[format.Type]struct {
 	format.Float: {parquet.FloatType, 32}, format.Double: {parquet.DoubleType, 64}, format.ByteArray: {parquet.ByteArrayType, 0},
 }
 
-func (r *reader) decodeValues(scheme format.Encoding, data []byte) (err error) {
-	kind, count := physical[r.column.Type.V], r.page.Count
-	switch scheme {
-	case format.PlainDictionary, format.RLEDictionary: //nolint:staticcheck // older writers use the first
+func (r *reader) decodeValues(scheme format.Encoding, data []byte) error {
+	if scheme == format.RLEDictionary || scheme == format.PlainDictionary { //nolint:staticcheck // older writers use the second
 		return r.decodeIndexes(data)
+	}
+	if r.leaf.Type.V == format.FixedLenByteArray || r.leaf.Type.V == format.Int96 {
+		return r.decodeFixed(scheme, data)
+	}
+	return r.decodeAs(r.leaf.Type.V, scheme, data)
+}
+
+// decodeFixed reads values of the leaf's own width, such as decimals, UUIDs and 16-bit floats.
+func (r *reader) decodeFixed(scheme format.Encoding, data []byte) error {
+	count, width := r.page.Count, r.page.width
+	if scheme == format.DeltaByteArray {
+		if err := r.decodeAs(format.ByteArray, scheme, data); err != nil {
+			return err
+		}
+		for i := range count {
+			if len(r.page.Value(i)) != width {
+				return errValueCount
+			}
+		}
+		return nil
+	}
+	if len(data) != count*width {
+		return errValueCount
+	}
+	switch scheme {
+	case format.Plain:
+	case format.ByteStreamSplit:
+		r.values = slices.Grow(r.values[:0], len(data))[:len(data)]
+		for i, b := range data {
+			r.values[i%count*width+i/count] = b
+		}
+		data = r.values
+	default:
+		return unknownEncoding(scheme)
+	}
+	r.page.Values = encoding.FixedLenByteArrayValues(data, width)
+	return nil
+}
+
+func unknownEncoding(scheme format.Encoding) error {
+	return fmt.Errorf("a page has the unknown encoding %d", scheme)
+}
+
+func (r *reader) decodeAs(as format.Type, scheme format.Encoding, data []byte) (err error) {
+	kind, count := physical[as], r.page.Count
+	switch scheme {
 	case format.Plain, format.ByteStreamSplit:
 	case format.RLE:
 		var runs []byte
-		if runs, _, err = cutPrefixed(data); err == nil && r.column.Type.V == format.Boolean {
+		if runs, _, err = cutPrefixed(data); err == nil && r.leaf.Type.V == format.Boolean {
 			runs, _, err = measureRuns(runs, 1, count)
 			data = append(binary.LittleEndian.AppendUint32(nil, uint32(len(runs))), runs...)
 		} else {
@@ -38,7 +84,7 @@ func (r *reader) decodeValues(scheme format.Encoding, data []byte) (err error) {
 	case format.DeltaByteArray:
 		err = r.measurePrefixes(data)
 	default:
-		return fmt.Errorf("a page has the unknown encoding %d", scheme)
+		return unknownEncoding(scheme)
 	}
 	if err == nil {
 		err = r.Spend(4 * count)
