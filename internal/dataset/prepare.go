@@ -59,7 +59,7 @@ func Prepare(table string, p Preparation) (*admission.Report, error) {
 	sidecar := document.Merge(found.Sidecar, derived, stated, p.Claims, base)
 	report := withSidecar(sidecar)
 	report.Findings = append(unstatedClaims(runs, sidecar, found.Files[1].Name), report.Findings...)
-	if report.Under(policies).Findings.Refuses() {
+	if report.AsNew().Under(policies).Findings.Refuses() {
 		return report, nil
 	}
 	// The collector's sidecar has its copy before the new one takes its place.

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,7 +14,7 @@ import (
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/runs"
+	"example.com/fpm/internal/table"
 	"example.com/fpm/policy/admission"
 )
 
@@ -51,7 +50,7 @@ func CheckRun(result string, strip bool) *admission.Report {
 	}
 	report := admission.Check(files)
 	// Stripping writes the manifest again, so it must not cover up a file that was edited before.
-	if !strip || slices.ContainsFunc(report.Findings, func(f events.Finding) bool { return f.Rule != "private" }) {
+	if !strip || slices.ContainsFunc(report.Findings, func(f events.Finding) bool { return f.Rule != admission.PrivateRule }) {
 		return report
 	}
 	cleaned, err := stripped(files)
@@ -88,27 +87,6 @@ func readBundle(result string) (files []blob.File, problems admission.Findings) 
 	return files, problems
 }
 
-func stripped(files []blob.File) ([]blob.File, error) {
-	files, digests := slices.Clone(files), document.Object{}
-	for i, file := range files {
-		saved, err := file.Bytes(document.MaxSize)
-		if err == nil && (i == 0 || runs.Leaks(saved) != nil) {
-			saved, err = runs.Strip(saved, i == 0 || strings.Contains(path.Ext(file.Name), "json"))
-		}
-		if err != nil {
-			return nil, err
-		}
-		if files[i].Blob = blob.FromBytes(saved); i != 1 {
-			digests[file.Name] = files[i].SHA256.String()
-		}
-	}
-	if len(files) > 1 {
-		manifest, _ := admission.ReadObject(files[1].Blob)
-		files[1].Blob = blob.FromBytes(document.Format(document.Merge(manifest, document.Object{"files": digests})))
-	}
-	return files, nil
-}
-
 // Find finds what a path stands for, a table or a run, and returns its file with the way to check it.
 func Find(path string, strip bool) (file string, check func() *admission.Report, err error) {
 	if result, isRun := FindRun(path); isRun {
@@ -117,7 +95,7 @@ func Find(path string, strip bool) (file string, check func() *admission.Report,
 	if file, err = FindTable(path); err == nil && strip {
 		err = fault.Usage.Errorf("--strip is for run files, and %s is a table", file)
 	}
-	return file, func() *admission.Report { return Check(file) }, err
+	return file, func() *admission.Report { return Check(file).AsNew() }, err
 }
 
 func isParquet(path string) bool {
@@ -127,5 +105,5 @@ func isParquet(path string) bool {
 	}
 	defer file.Close()
 	magic, _ := io.ReadAll(io.LimitReader(file, 4))
-	return string(magic) == "PAR1"
+	return string(magic) == table.Magic
 }

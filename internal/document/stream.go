@@ -2,46 +2,116 @@ package document
 
 import (
 	"bytes"
-	"fmt"
-	"regexp"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// ParseStream reads the JSON that a tool has printed: one or more objects or lists of them, each starting on a new
-// line, perhaps among log lines. The objects of a list come back one by one. Python's bare Infinity and NaN become text.
-func ParseStream(saved []byte) (values []any, _ error) {
+// Piece is a stretch of what a tool has printed: a JSON value, or the lines between two.
+type Piece struct {
+	Value any // an Object or a list of them; nil for other text
+	Text  []byte
+	Line  int // where it starts, counted from 1
+}
+
+const blanks = " \t\r\n"
+
+// ParsePieces reads the JSON that a tool has printed: one or more objects or lists of them, each starting on a new
+// line, perhaps among log lines. Python's bare Infinity and NaN become text.
+func ParsePieces(saved []byte) (pieces []Piece, _ error) {
 	text, err := boundedText(saved)
 	if err != nil {
 		return nil, err
 	}
-	if bytes.Contains(text, []byte("Infinity")) || bytes.Contains(text, []byte("NaN")) {
-		text = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|-?Infinity|NaN`).ReplaceAllFunc(text, func(token []byte) []byte {
-			if token[0] == '"' {
-				return token
-			}
-			return fmt.Appendf(nil, "%q", token)
-		})
+	line := 1
+	add := func(value any, length int) {
+		pieces = append(pieces, Piece{Value: value, Text: text[:length], Line: line})
+		line += bytes.Count(text[:length], []byte("\n"))
+		text = text[length:]
 	}
-	for offset := 0; offset < len(text); {
-		rest := bytes.TrimLeft(text[offset:], " \t\r\n")
-		offset = len(text) - len(rest)
-		if inner, isList := bytes.CutPrefix(rest, []byte("[")); !bytes.HasPrefix(rest, []byte("{")) && (!isList || !bytes.HasPrefix(bytes.TrimLeft(inner, " \t\r\n"), []byte("{"))) {
-			line, _, _ := bytes.Cut(rest, []byte("\n"))
-			offset += len(line) + 1
+	if nextRecord(text) < len(text) {
+		text = quoteNonNumbers(text)
+	}
+	for len(text) > 0 {
+		if start := nextRecord(text); start > 0 {
+			add(nil, start)
 			continue
 		}
-		decoder := jsontext.NewDecoder(bytes.NewBuffer(rest))
+		decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
 		value, err := parseValue(decoder)
 		if err != nil {
-			return nil, explain(err, rest, decoder.InputOffset(), bytes.Count(text[:offset], []byte("\n")))
+			return nil, explain(err, text, decoder.InputOffset(), line-1)
 		}
-		if list, isList := value.([]any); isList {
-			values = append(values, list...)
-		} else {
-			values = append(values, value)
-		}
-		offset += int(decoder.InputOffset())
+		add(value, int(decoder.InputOffset()))
 	}
-	return values, nil
+	return pieces, nil
+}
+
+// ParseStream returns the records among the pieces of a file.
+func ParseStream(saved []byte) ([]any, error) {
+	pieces, err := ParsePieces(saved)
+	return Records(pieces), err
+}
+
+// Records returns the JSON values among pieces. The objects of a list come one by one.
+func Records(pieces []Piece) (records []any) {
+	for _, piece := range pieces {
+		if list, isList := piece.Value.([]any); isList {
+			records = append(records, list...)
+		} else if piece.Value != nil {
+			records = append(records, piece.Value)
+		}
+	}
+	return records
+}
+
+// nextRecord returns where the first line starts that opens an object or a list of them, or else the text's length.
+func nextRecord(text []byte) int {
+	rest := bytes.TrimLeft(text, blanks)
+	for len(rest) > 0 {
+		inner := bytes.TrimLeft(bytes.TrimPrefix(rest, []byte("[")), blanks)
+		if bytes.HasPrefix(inner, []byte("{")) {
+			break
+		}
+		_, rest, _ = bytes.Cut(rest, []byte("\n"))
+		rest = bytes.TrimLeft(rest, blanks)
+	}
+	return len(text) - len(rest)
+}
+
+var nonNumbers = [][]byte{[]byte("NaN"), []byte("Infinity"), []byte("-Infinity")}
+
+// quoteNonNumbers copies the text only if it has one outside a string, where a value can start.
+func quoteNonNumbers(text []byte) []byte {
+	var quoted []byte
+	copied := 0
+	for at := 1; at < len(text); at++ {
+		switch text[at] {
+		case '"':
+			at = closingQuote(text, at)
+		case 'N', 'I', '-':
+			for _, word := range nonNumbers {
+				if bytes.HasPrefix(text[at:], word) && bytes.IndexByte([]byte(":,["+blanks), text[at-1]) >= 0 {
+					quoted = append(append(quoted, text[copied:at]...), '"')
+					quoted = append(append(quoted, word...), '"')
+					copied = at + len(word)
+				}
+			}
+		}
+	}
+	if quoted == nil {
+		return text
+	}
+	return append(quoted, text[copied:]...)
+}
+
+// closingQuote returns where a string ends. One that is not closed ends with its line.
+func closingQuote(text []byte, opening int) int {
+	at := opening + 1
+	for at < len(text) && text[at] != '"' && text[at] != '\n' {
+		if text[at] == '\\' && at+1 < len(text) && text[at+1] != '\n' {
+			at++
+		}
+		at++
+	}
+	return at
 }

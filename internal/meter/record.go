@@ -21,6 +21,7 @@ import (
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/hardware"
+	"example.com/fpm/internal/privacy"
 	"example.com/fpm/internal/runs"
 )
 
@@ -50,7 +51,8 @@ func Record(ctx context.Context, command []string, path string, o Options) (exit
 		}
 		return exitCode, fault.Refused.Errorf("cannot run %s: %v", command[0], err).Hintf("check the command after --")
 	}
-	m.Hardware, m.Model = machine, hardware.Known(o.Model)
+	m.Hardware = machine
+	m.Model = hardware.Known(new(privacy.Cleaner).Text(o.Model)) // often a path in someone's home
 	var unread error
 	if o.Result != "" {
 		m.Results, unread = results(o.Result, before, start)
@@ -119,5 +121,7 @@ func results(path string, before []byte, start time.Time) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return file.Cleaned(), nil
+	var cleaner privacy.Cleaner
+	cleaner.Learn(saved)
+	return file.Clean(&cleaner), nil
 }

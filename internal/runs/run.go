@@ -122,8 +122,8 @@ type File struct {
 	Whole    *Metrics      `json:"hardware_metrics,omitzero"` // of the whole command, if "fpm run" wrapped it
 	Stripped bool          `json:"stripped"`
 
-	OnCPU     bool `json:"-"` // the file says that no GPU was used
-	documents []any
+	OnCPU  bool `json:"-"` // the file says that no GPU was used
+	pieces []document.Piece
 }
 
 // maxRuns is more than any benchmark writes into one file.
@@ -136,14 +136,14 @@ func Parse(saved []byte) (*File, error) {
 		t.Read(bytes.NewReader(text))
 		run := &Run{Tool: "nvidia-smi", Status: Complete, GPUs: t.GPUs()}
 		t.Fill(&run.Hardware)
-		return &File{Runs: []*Run{run}}, nil
+		return &File{Runs: []*Run{run}, pieces: []document.Piece{{Text: text, Line: 1}}}, nil
 	}
-	documents, err := document.ParseStream(saved)
+	pieces, err := document.ParsePieces(saved)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{documents: documents}
-	for i, value := range documents {
+	f := &File{pieces: pieces}
+	for i, value := range document.Records(pieces) {
 		if !f.read(document.As[document.Object](value)) {
 			return nil, fmt.Errorf("record %d is not a result of bakeoff, vLLM, SGLang, llama-bench, AIPerf or fpm run", i+1)
 		}

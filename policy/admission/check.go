@@ -14,6 +14,7 @@ import (
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/privacy"
 	"example.com/fpm/internal/runs"
 	"example.com/fpm/internal/table"
 	"example.com/fpm/policy/rules"
@@ -55,7 +56,7 @@ func (f Findings) With(more ...events.Finding) Findings {
 		if finding.Field == "" || !slices.ContainsFunc(earlier, func(e events.Finding) bool {
 			return e.Severity == events.Error && e.File == finding.File && e.Field == finding.Field
 		}) {
-			f = append(f, finding)
+			f = append(f, masked(finding))
 		}
 	}
 	return f
@@ -63,7 +64,7 @@ func (f Findings) With(more ...events.Finding) Findings {
 
 // Problem makes an error finding about a file.
 func Problem(rule, file, format string, args ...any) events.Finding {
-	return events.Finding{Severity: events.Error, Rule: rule, File: file, Message: fmt.Sprintf(format, args...)}
+	return masked(events.Finding{Severity: events.Error, Rule: rule, File: file, Message: fmt.Sprintf(format, args...)})
 }
 
 // LedgerFinding shows the ledger's refusal of a table among the findings about it.
@@ -92,6 +93,8 @@ type Report struct {
 	cited  digest.Digest
 	judges []*rules.Run // of the policies that govern it
 	sound  bool         // the rows are those of one valid configuration
+	// identifying has the warnings about private data that is no secret.
+	identifying map[events.Finding]privacy.Kind
 }
 
 // Check applies the rules that hold for every FPM table. The files are the table, its sidecar, then the evidence;
@@ -128,6 +131,7 @@ func Collect(files []blob.File, find func(Evidence) *blob.Blob) *Report {
 		r.deriveFacts()
 		r.checkCurves()
 	}
+	r.checkPrivacy()
 	return r
 }
 
@@ -162,7 +166,7 @@ func (r *Report) Confirm(claimed events.Facts) error {
 
 func (r *Report) add(finding events.Finding, hint string) {
 	finding.Hint = hint
-	r.Findings = append(r.Findings, finding)
+	r.Findings = append(r.Findings, masked(finding))
 }
 
 func (r *Report) warn(finding events.Finding, hint string) {

@@ -68,7 +68,8 @@ func (r *Report) phaseRows() document.Object {
 }
 
 // CheckRecord says where a review record, which messages call name, disagrees with an admitted submission.
-func (r *Report) CheckRecord(record document.Object, name string, tier events.Tier) (findings Findings) {
+func (r *Report) CheckRecord(record document.Object, name string, tier events.Tier) Findings {
+	findings := checkRecordPrivacy(record, name)
 	disagree := func(field string, want any) {
 		finding := Problem("record-matches-files", name, "it is %s, and the submission has %s", document.Describe(record, field), document.Show(want))
 		finding.Field, finding.Hint = field, "correct the record, or leave out --record to have it drafted"

@@ -24,21 +24,16 @@ const ManifestName = "manifest.json"
 func (r *Report) IsRun() bool { return len(r.Files) > 0 && r.Files[0].Role == events.RoleRun }
 
 func (r *Report) checkRun() *Report {
-	for i, file := range r.Files {
-		saved, err := file.Bytes(document.MaxSize)
-		if err == nil && i == 0 {
-			r.Run, err = runs.Parse(saved)
-		}
-		if err != nil {
-			r.add(Problem("run-format", file.Name, "%v", err), "give the file as the benchmark wrote it; docs/runs.md lists the tools")
-			continue
-		}
-		for _, leak := range runs.Leaks(saved) {
-			finding := Problem("private", file.Name, "it holds %s", leak.What)
-			finding.Field = leak.Field
-			r.add(finding, "add --strip to submit a cleaned copy")
-		}
-		if file.Name == ManifestName && i > 0 {
+	saved, err := r.Files[0].Bytes(document.MaxSize)
+	if err == nil {
+		r.Run, err = runs.Parse(saved)
+	}
+	if err != nil {
+		r.add(Problem("run-format", r.Files[0].Name, "%v", err), "give the file as the benchmark wrote it; docs/runs.md lists the tools")
+	}
+	r.checkPrivacy()
+	for _, file := range r.Files[1:] {
+		if file.Name == ManifestName {
 			r.checkManifest(file)
 		}
 	}
