@@ -159,5 +159,6 @@ func (c *Client) Close(ctx context.Context) error {
 	if err == nil && c.Checkpoint().Size > c.pinned.Size {
 		c.keepUp(ctx)
 	}
+	c.dropRedactedDownloads(ctx)
 	return errors.Join(endings, err, c.release())
 }
