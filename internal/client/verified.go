@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -97,12 +96,9 @@ func (m Memory) withLongestReplay(use func(*Verified) error) (bool, error) {
 		return false, err
 	}
 	dir := filepath.Join(m.dir, before.ReplayedIn)
-	if _, absent := os.Stat(filepath.Join(dir, replayName)); absent != nil {
-		return false, nil //nolint:nilerr // a replay may be deleted
-	}
 	v, err := openReplay(dir)
 	if err != nil {
-		return false, err
+		return false, nil //nolint:nilerr // its folder is gone or read-only; the journal says how much is then unknown
 	}
 	defer v.close()
 	// The command that had the lock may have taken the replay further.
