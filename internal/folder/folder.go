@@ -9,14 +9,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"log/slog"
-	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
@@ -79,32 +77,22 @@ func Open(ctx context.Context, dir string, options Options) (*Archive, error) {
 	if err := prepare(dir); err != nil {
 		return nil, err
 	}
-	a := &Archive{}
-	lock := flock.New(filepath.Join(dir, lockFile))
-	for start, told := time.Now(), false; ; {
-		locked, err := lock.TryLock()
-		if err != nil {
-			return nil, fault.Unavailable.Errorf("cannot lock the archive: %v", err).Hintf("check that you may write to %s", dir)
-		}
-		if locked {
-			break
-		}
-		if a.Conn, a.URL = connectToHolder(dir); a.Conn != nil {
-			return a.useHolder(dir, options)
-		}
-		if !told && time.Since(start) > 3*time.Second {
-			options.Log.Info("waiting for another fpm command to finish with the archive", "folder", dir)
-			told = true
-		}
-		// A blocking lock would wait for ever if a server came first.
-		select {
-		case <-time.After(2*time.Millisecond + rand.N(min(time.Since(start)/10+1, 50*time.Millisecond))):
-		case <-ctx.Done():
-			return nil, fault.Unavailable.Errorf("stopped while waiting for the archive: %v", ctx.Err())
-		}
+	readOnly := isReadOnly(dir)
+	if readOnly && (options.Genesis != nil || options.Listen != nil || options.restoring) {
+		return nil, readOnlyError(dir)
 	}
-	a.closers = append(a.closers, lock.Unlock)
-	if err := a.start(ctx, dir, options); err != nil {
+	a := &Archive{}
+	if err := a.takeTurn(ctx, dir, readOnly, options.Log); err != nil {
+		return nil, err
+	}
+	if a.Conn != nil {
+		return a.useHolder(dir, options)
+	}
+	start := a.start
+	if readOnly {
+		start = a.startReadOnly
+	}
+	if err := start(ctx, dir, options); err != nil {
 		_ = a.Close()
 		if errors.Is(err, service.ErrEmpty) {
 			return nil, notAnArchive(dir)
@@ -121,6 +109,15 @@ func (a *Archive) useHolder(dir string, options Options) (*Archive, error) {
 		return nil, fault.Refused.Errorf("the archive in %s is being served already, at %s", dir, a.URL).Hintf("use that server, or stop it first")
 	}
 	return a, nil
+}
+
+func (a *Archive) startReadOnly(ctx context.Context, dir string, options Options) error {
+	standIn, err := a.standIn(dir)
+	if err != nil {
+		return err
+	}
+	options.Gate = &access.Gate{ReadOnly: readOnlyError(dir)}
+	return a.start(ctx, standIn, options)
 }
 
 func (a *Archive) start(ctx context.Context, dir string, options Options) (err error) {
