@@ -2,13 +2,14 @@
 package durable
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
 
-// Replace puts data at path, in place of any file there.
+// Replace puts data at path, in place of any file there. As with any new file, the umask narrows the mode.
 func Replace(path string, data []byte, mode fs.FileMode) error {
 	return write(path, data, mode, os.Rename)
 }
@@ -27,12 +28,12 @@ func Create(path string, data []byte, mode fs.FileMode) error {
 
 func write(path string, data []byte, mode fs.FileMode, publish func(temporary, path string) error) error {
 	dir := filepath.Dir(path)
-	file, err := os.CreateTemp(dir, ".new-*")
+	file, err := os.OpenFile(filepath.Join(dir, ".new-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err == nil {
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
 		err = publish(file.Name(), path)
 	}
 	if err != nil {
