@@ -178,3 +178,27 @@ func TestLargeFilesResumeAfterACut(t *testing.T) {
 		t.Error("the file came back changed")
 	}
 }
+
+func TestARenewedCertificateNeedsNoRestart(t *testing.T) {
+	g := newGuarded(t)
+	open, old := synthetic.Must(g.connect("lab-a")), g.pem()
+	chain, key := archivetest.Certificate(t.TempDir())
+	renew := func(from, name string) {
+		synthetic.Must(0, os.WriteFile(filepath.Join(g.Root, name), synthetic.Must(os.ReadFile(from)), 0o600))
+	}
+	trusting := func(ca string) *http.Client {
+		return &http.Client{Transport: &http.Transport{TLSClientConfig: synthetic.Must(api.Trust(ca))}}
+	}
+
+	renew(key, "tls.key") // and the chain is still the old one
+	g.remotely(0, "lab-a", "list")
+	get(t, trusting(old), http.StatusOK, g.http+"/readyz")
+
+	renew(chain, "tls.crt")
+	g.expect(0, "list") // by the folder, which names the certificate
+	g.remotely(0, "lab-a", "list")
+	get(t, trusting(g.pem()), http.StatusOK, g.http+"/readyz")
+	if _, err := open.Members(t.Context()); err != nil {
+		t.Errorf("a connection from before: %v", err)
+	}
+}

@@ -62,7 +62,7 @@ func TestAKeyIsNeverShown(t *testing.T) {
 	for _, args := range []string{
 		"list --ca admin", "list --identity-token admin --key= --fulcio-url x --rekor-url x --archive admin", "policy set admin",
 		"member add x --role lab --pubkey admin", "admin set --trusted-root admin", "hardware probe --from admin", "run read admin",
-		"check admin", "pin check --lock admin", "verify " + table + " --proof admin --archive-id " + w.ID.String(),
+		"check admin", "pin check admin", "verify " + table + " --proof admin --archive-id " + w.ID.String(),
 	} {
 		check("", strings.Fields(args)...)
 	}
