@@ -48,10 +48,14 @@ func (c *Client) Send(ctx context.Context, event *events.Event, bundle []byte, f
 			return Receipt{}, err
 		}
 		receipt, err := c.checkReceipt(ctx, event, claimed, expected)
+		if err == nil {
+			c.noteReceipt(event, receipt)
+			return receipt, nil
+		}
 		// A repeat may have been true when the archive said so, and have been undone since.
 		overtaken := errors.Is(err, errNoRepeat) && c.Checkpoint().Size > before
 		if !overtaken || sends == maxSends {
-			return receipt, err
+			return Receipt{}, err
 		}
 	}
 }
