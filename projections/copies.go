@@ -5,87 +5,278 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/fpm/events"
+	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/kv"
+	"example.com/fpm/internal/trace"
 	"example.com/fpm/policy/ledger"
 )
 
-// Two indexes find the tables that share rows with a new one. A few of every table's row hashes come from its sketch.
-// All the rows of a banned table come from its bytes, which the fold never opens: the service adds them when it can.
+// These records find the tables that share rows with one. The fold writes the first two. The others come from the
+// tables' bytes, which the fold never opens: the service adds them, and keeps count of how far it has come.
 var (
-	bySketch    = kv.Scattered("sketches", kv.ListOf(kv.Int[ledger.Number]))
-	byBannedRow = kv.Scattered("banned-rows", kv.ListOf(kv.Int[ledger.Number]))
-	readBans    = kv.Scattered("read-bans", kv.Bool)
-	readUpTo    = kv.Scattered("read-up-to", kv.Int[int64]) // every ban up to this index has been read
+	bySketch   = kv.Scattered("sketches", numberList)
+	dependants = kv.Scattered("dependants", numberList) // the submissions that declare one as their source
+
+	samples     = &kv.Table{Name: "samples"} // the start of a table's trace, by number
+	byKey       = kv.Scattered("trace-keys", numberList)
+	byBannedKey = kv.Scattered("banned-keys", numberList)
+	readBans    = kv.Scattered("read-bans", kv.Bool) // whether all the keys of a banned table are in, by number
+	progresses  = kv.Scattered("copy-progress", func(c *kv.Codec, p *progress) {
+		kv.Int(c, &p.Tables)
+		kv.Int(c, &p.Bans)
+		numberList(c, &p.Unreadable)
+		numberList(c, &p.RecentBans)
+		kv.Int(c, &p.OlderBans)
+	})
 )
+
+var numberList = kv.ListOf(kv.Int[ledger.Number])
+
+// progress says how far the records that come from bytes are up to date.
+type progress struct {
+	Tables     ledger.Number   // every submission up to this one has been read
+	Bans       int64           // and every ban up to this index
+	Unreadable []ledger.Number // the tables that were damaged when they were read
+	RecentBans []ledger.Number // the newest banned tables, which are compared with every new one
+	OlderBans  int64           // how many more there are, which only their keys find
+}
 
 const (
 	indexedOfSketch = 4
-	// maxSharers bounds a list where thousands of tables have one row in common.
-	maxSharers = 32
+	// SampleRows is how much of each table's trace is kept, and BannedSampleRows how much of a banned one's.
+	SampleRows       = 128
+	BannedSampleRows = 8192
+
+	// These bound the work for one table, however many others are like it.
+	maxPerKey       = 64
+	maxPerBannedKey = 1024
+	maxRecentBans   = 128
+	maxCandidates   = 64
 )
 
-func (s *State) addSharer(index *kv.Records[[]ledger.Number], hash []byte, n ledger.Number) {
-	if numbers, _ := index.Get(s.tx, hash); len(numbers) < maxSharers && !slices.Contains(numbers, n) {
-		index.Put(s.tx, hash, append(numbers, n))
+func (s *State) progress() progress {
+	p, _ := progresses.Get(s.tx, onlyKey)
+	return p
+}
+
+func (s *State) addToList(index *kv.Records[[]ledger.Number], key int64, n ledger.Number, most int) {
+	numbers, _ := index.Get(s.tx, kv.Number(key))
+	if len(numbers) < most && !slices.Contains(numbers, n) {
+		index.Put(s.tx, kv.Number(key), append(numbers, n))
 	}
 }
 
+// putSketch records what a submit event says of where its measurements come from.
 func (s *State) putSketch(n ledger.Number, sketch []byte) {
-	for hash := range slices.Chunk(sketch[:min(len(sketch), 8*indexedOfSketch)], 8) {
-		s.addSharer(bySketch, hash, n)
+	hashes := trace.SketchHashes(sketch)
+	s.PutSketchHashes(n, hashes[:min(len(hashes), indexedOfSketch)])
+	if source := s.Submission(n).Source; source != 0 {
+		dependants.Put(s.tx, kv.Number(int64(source)), append(s.Dependants(source), n))
 	}
 }
+
+// PutSketchHashes lets a table be found by hashes of its sketch, which is all there is of one that cannot be read.
+func (s *State) PutSketchHashes(n ledger.Number, hashes []uint64) {
+	for _, hash := range hashes {
+		s.addToList(bySketch, int64(hash), n, maxPerKey)
+	}
+}
+
+// WithSketchHashes lists the tables that are indexed under any of the hashes.
+func (s *State) WithSketchHashes(hashes []uint64) []ledger.Number {
+	votes := votes{}
+	for _, hash := range hashes {
+		votes.add(s, bySketch, int64(hash))
+	}
+	return votes.best()
+}
+
+// Dependants lists the submissions that declare one as their source, by any relation.
+func (s *State) Dependants(n ledger.Number) []ledger.Number {
+	numbers, _ := dependants.Get(s.tx, kv.Number(int64(n)))
+	return numbers
+}
+
+// IdentityOf returns the identity of a submission that is not a bare digest.
+func (s *State) IdentityOf(n ledger.Number) document.Object {
+	key := listings.Need(s.tx, kv.Number(int64(n))).Identity
+	identity, _ := document.ParseObject(s.tx.Get(identities, key[:]))
+	return identity
+}
+
+// Sample returns the start of a table's trace, or nil if the table has not been read.
+func (s *State) Sample(n ledger.Number) trace.Trace {
+	encoded := s.tx.Get(samples, kv.Number(int64(n)))
+	if encoded == nil {
+		return nil
+	}
+	sample, err := trace.Parse(encoded)
+	if err != nil {
+		kv.Damaged("a table's sample is malformed")
+	}
+	return sample
+}
+
+// HasSample reports whether Sample would return one.
+func (s *State) HasSample(n ledger.Number) bool { return s.tx.Get(samples, kv.Number(int64(n))) != nil }
+
+// PutTrace indexes a submission's table. A run has an empty trace.
+func (s *State) PutTrace(n ledger.Number, t trace.Trace) {
+	if len(t) > 0 && !s.HasSample(n) {
+		s.tx.Put(samples, kv.Number(int64(n)), t.Sample(SampleRows).Bytes())
+		for _, key := range t.Keys() {
+			s.addToList(byKey, int64(key), n, maxPerKey)
+		}
+	}
+	if s.progress().Tables == n-1 {
+		s.MarkTablesRead(n, nil)
+	}
+}
+
+// TablesRead returns the number up to which every table has been read, and those of them that were damaged.
+func (s *State) TablesRead() (upTo ledger.Number, unreadable []ledger.Number) {
+	p := s.progress()
+	return p.Tables, slices.DeleteFunc(p.Unreadable, s.HasSample)
+}
+
+// MarkTablesRead moves TablesRead on.
+func (s *State) MarkTablesRead(upTo ledger.Number, unreadable []ledger.Number) {
+	p := s.progress()
+	p.Tables = max(p.Tables, upTo)
+	p.Unreadable = append(p.Unreadable, unreadable...)
+	progresses.Put(s.tx, onlyKey, p)
+}
+
+// LastBan is the index of the last event that banned measurements, or 0.
+func (s *State) LastBan() int64 { return s.summary.LastBan }
 
 // UnreadBans lists the banned tables whose rows are not in the index, and the index of the last ban.
+// That is 0 if the index is up to date.
 func (s *State) UnreadBans() (unread []ledger.Number, upTo int64) {
-	read, _ := readUpTo.Get(s.tx, onlyKey)
+	read := s.progress().Bans
 	if read == s.summary.LastBan {
 		return nil, 0
 	}
 	for n, own := range s.slots(0, s.Archive().Submissions) {
-		if own.has(isBanned) && own.changed() > read && own.facets() != 0 {
-			if done, _ := readBans.Get(s.tx, kv.Number(int64(n))); !done {
-				unread = append(unread, n)
-			}
+		if !own.has(isBanned) || own.changed() <= read || own.facets() == 0 {
+			continue
+		}
+		if done, _ := readBans.Get(s.tx, kv.Number(int64(n))); !done {
+			unread = append(unread, n)
 		}
 	}
 	return unread, s.summary.LastBan
 }
 
-// PutBannedRows adds row hashes of a banned table. last says that there are no more.
-func (s *State) PutBannedRows(n ledger.Number, hashes []uint64, last bool) {
-	for _, hash := range hashes {
-		s.addSharer(byBannedRow, kv.Number(int64(hash)), n)
-	}
-	if last {
-		readBans.Put(s.tx, kv.Number(int64(n)), true)
+// PutBannedKeys adds some of the keys of a banned table.
+func (s *State) PutBannedKeys(n ledger.Number, keys []trace.Key) {
+	for _, key := range keys {
+		s.addToList(byBannedKey, int64(key), n, maxPerBannedKey)
 	}
 }
 
-// MarkBansRead takes the index that UnreadBans gave.
-func (s *State) MarkBansRead(upTo int64) { readUpTo.Put(s.tx, onlyKey, upTo) }
+// PutBannedTrace follows the last of a banned table's keys.
+func (s *State) PutBannedTrace(n ledger.Number, t trace.Trace) {
+	s.PutTrace(n, t)
+	s.tx.Put(samples, kv.Number(int64(n)), t.Sample(BannedSampleRows).Bytes())
+	readBans.Put(s.tx, kv.Number(int64(n)), true)
+	p := s.progress()
+	p.RecentBans = append(p.RecentBans, n)
+	if len(p.RecentBans) > maxRecentBans {
+		p.RecentBans = p.RecentBans[1:]
+		p.OlderBans++
+	}
+	progresses.Put(s.tx, onlyKey, p)
+}
 
-// Sharers lists the tables that may share many rows with one, given its smallest row hashes in order.
-// A single row in common is chance.
-func (s *State) Sharers(smallest []uint64) (sharers []ledger.Submission) {
-	const ofSketch, most = 16, 64
-	hits := map[ledger.Number]int{}
-	for i, hash := range smallest {
-		var banned, sketched []ledger.Number
-		if s.summary.LastBan > 0 {
-			banned, _ = byBannedRow.Get(s.tx, kv.Number(int64(hash)))
-		}
-		if i < ofSketch {
-			sketched, _ = bySketch.Get(s.tx, kv.Number(int64(hash)))
-		}
-		for _, n := range slices.Compact(slices.Sorted(slices.Values(append(banned, sketched...)))) {
-			hits[n]++
+// MarkBansRead takes the index that UnreadBans gave.
+func (s *State) MarkBansRead(upTo int64) {
+	p := s.progress()
+	p.Bans = upTo
+	progresses.Put(s.tx, onlyKey, p)
+}
+
+// LiveSince lists the live submissions that were made or changed at an index or later.
+func (s *State) LiveSince(index int64) (live []ledger.Number) {
+	if index >= s.Tree.Size() {
+		return nil
+	}
+	for n, own := range s.slots(0, s.Archive().Submissions) {
+		if own.changed() >= index && own.status().IsLive() {
+			live = append(live, n)
 		}
 	}
-	for _, n := range slices.SortedFunc(maps.Keys(hits), func(a, b ledger.Number) int { return cmp.Or(hits[b]-hits[a], int(a-b)) }) {
-		if hits[n] >= min(2, len(smallest)) && len(sharers) < most {
-			sharers = append(sharers, s.Submission(n))
+	return live
+}
+
+// votes counts the keys that each table has in common with one.
+type votes map[ledger.Number]int
+
+func (v votes) add(s *State, index *kv.Records[[]ledger.Number], key int64) {
+	numbers, _ := index.Get(s.tx, kv.Number(key))
+	for _, n := range numbers {
+		v[n]++
+	}
+}
+
+func (s *State) vote(index *kv.Records[[]ledger.Number], keys []trace.Key) votes {
+	v := votes{}
+	for _, key := range keys {
+		v.add(s, index, int64(key))
+	}
+	return v
+}
+
+// best lists the tables with the most votes.
+func (v votes) best() []ledger.Number {
+	ranked := slices.SortedFunc(maps.Keys(v), func(a, b ledger.Number) int {
+		return cmp.Or(cmp.Compare(v[b], v[a]), cmp.Compare(a, b))
+	})
+	return ranked[:min(len(ranked), maxCandidates)]
+}
+
+// Candidates lists the tables, banned or not, that may have half of their rows in one, or the reverse.
+func (s *State) Candidates(t trace.Trace) []ledger.Number {
+	exact, pairs := t.Probes()
+	return distinct(s.vote(byKey, exact).best(), s.vote(byKey, pairs).best())
+}
+
+func distinct(lists ...[]ledger.Number) []ledger.Number {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Sharers lists the tables that are worth comparing in full with one. It takes the start of that table's trace, the
+// number of its rows and its smallest row hashes. Its work does not grow with the archive.
+func (s *State) Sharers(t trace.Trace, rows int64, smallest []uint64) (sharers []ledger.Number) {
+	p := s.progress()
+	candidates := distinct(s.Candidates(t), p.RecentBans)
+	var byRows votes
+	var probedRows int
+	if len(p.RecentBans) > 0 {
+		rowKeys := t.BannedRowProbes()
+		byRows, probedRows = s.vote(byBannedKey, rowKeys), len(rowKeys)
+		candidates = distinct(candidates, byRows.best())
+	}
+	if p.OlderBans > 0 {
+		candidates = distinct(candidates, s.vote(byBannedKey, t.BannedPairProbes()).best())
+	}
+	for _, n := range candidates {
+		other := s.Submission(n)
+		// The sample of a very large table may have none of the rows in common.
+		isLarge := other.Rows > BannedSampleRows && other.Standing.Ban == events.BanMeasurements
+		if (isLarge && byRows[n] > probedRows/8) || s.Resembles(t, rows, other) {
+			sharers = append(sharers, n)
 		}
 	}
-	return sharers
+	unread := slices.DeleteFunc(s.WithSketchHashes(smallest), s.HasSample)
+	return append(sharers, unread...)
+}
+
+// Resembles compares the start of a trace, of a table with so many rows, with another table's sample.
+func (s *State) Resembles(t trace.Trace, rows int64, other ledger.Submission) bool {
+	sample := s.Sample(other.Number)
+	return trace.Resembles(t, sample, int64(len(t)) == rows && int64(len(sample)) == other.Rows)
 }

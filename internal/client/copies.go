@@ -5,9 +5,6 @@ import (
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/door"
-	"example.com/fpm/policy/admission"
-	"example.com/fpm/policy/ledger"
 )
 
 // Foresee asks whether the archive would take a submission, from this client's member if it has one.
@@ -18,12 +15,11 @@ func (c *Client) Foresee(ctx context.Context, event *events.Event) error {
 }
 
 // Sharers implements door.Catalog.
-func (c *Client) Sharers(ctx context.Context, smallest []uint64) ([]ledger.Submission, error) {
-	return value(api.Sharers.Call(ctx, c.conn, smallest))
+func (c *Client) Sharers(ctx context.Context, probe api.Probe) ([]api.Sharer, error) {
+	return value(api.Sharers.Call(ctx, c.conn, probe))
 }
 
-// Numbers implements door.Catalog.
-func (c *Client) Numbers(ctx context.Context, of ledger.Submission) *admission.Report {
-	numbers, _ := door.Numbers(ctx, c, of.ID)
-	return numbers
+// Copies lists the live submissions that a ban would hit, besides its targets.
+func (c *Client) Copies(ctx context.Context, request api.CopiesRequest) (*api.CopiesReply, error) {
+	return api.Copies.Call(ctx, c.conn, request)
 }

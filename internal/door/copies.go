@@ -1,36 +1,168 @@
 package door
 
 import (
-	"cmp"
 	"context"
+	"errors"
+	"fmt"
 
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/table"
+	"example.com/fpm/internal/trace"
 	"example.com/fpm/policy/admission"
-	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
 )
 
-// Catalog finds the archived tables that may share rows with one, and opens them.
+// Catalog is an Archive that can also find the tables that may share rows with one.
 type Catalog interface {
-	Sharers(ctx context.Context, smallestHashes []uint64) ([]ledger.Submission, error)
-	// Numbers returns nil for a table that is redacted or lost.
-	Numbers(ctx context.Context, of ledger.Submission) *admission.Report
+	Archive
+	Sharers(ctx context.Context, probe api.Probe) ([]api.Sharer, error)
 }
 
-// SampleSize is enough rows to find, for certain, a table that shares half of them.
-const SampleSize = 128
+// ProbedHashes is how many of a table's smallest row hashes are looked up among the sketches.
+const ProbedHashes = 32
 
-// CheckCopies refuses a table that is mostly banned measurements, or undeclared ones of another.
+// SampleOf gives as much of a trace as the archive compares before it reads a table.
+func SampleOf(t trace.Trace) api.Sample {
+	return api.Sample{Trace: t.Sample(projections.BannedSampleRows).Bytes(), Rows: int64(len(t))}
+}
+
+// Measurements are what can still be known of a table's rows.
+type Measurements struct {
+	Trace  trace.Trace  // nil if only the sketch is left
+	Points table.Points // nil unless the table's bytes were read
+	Sketch []uint64     // set in place of the others
+}
+
+// MeasurementsOf takes the rows of a table that has been read.
+func MeasurementsOf(points table.Points) Measurements {
+	return Measurements{Trace: trace.Of(points), Points: points}
+}
+
+// TakenFrom finds the rows that were taken from a table of the archive.
+func (m Measurements) TakenFrom(theirs Measurements, other api.Sharer) admission.Overlap {
+	overlap := admission.Overlap{Other: other.Submission, Labels: other.Labels}
+	if theirs.Trace == nil {
+		overlap.Match = trace.CompareSketch(m.Points, theirs.Sketch, other.Submission.Rows)
+	} else {
+		overlap.Match = trace.Compare(m.Trace, theirs.Trace, other.IsSource)
+	}
+	return overlap
+}
+
+// ReadMeasurements reads a table of the archive, or what its redaction left of it.
+func ReadMeasurements(ctx context.Context, archive Archive, of api.Sharer) (Measurements, error) {
+	m, err := readMeasurements(ctx, archive, of)
+	if err != nil {
+		return m, fmt.Errorf("cannot compare with the table of %s: %w", &of.Submission, err)
+	}
+	return m, nil
+}
+
+func readMeasurements(ctx context.Context, archive Archive, of api.Sharer) (Measurements, error) {
+	switch {
+	case of.Whole != nil:
+		return Measurements{Trace: of.Whole}, nil
+	case of.TraceFile.IsFile():
+		t, err := readTrace(ctx, archive, of.TraceFile)
+		return Measurements{Trace: t}, err
+	case of.IsRedacted:
+		return ReadSketch(ctx, archive, of.Submission.ID)
+	}
+	points, err := ReadPoints(ctx, archive, of.Submission.ID)
+	if errors.Is(err, ErrRedacted) {
+		return Measurements{}, api.ErrBusy // that has only just happened, and the next try finds the trace
+	}
+	if err != nil {
+		return Measurements{}, err
+	}
+	return MeasurementsOf(points), nil
+}
+
+// ReadPoints reads the rows of a submission's table.
+func ReadPoints(ctx context.Context, archive Archive, id digest.Digest) (table.Points, error) {
+	report, err := Numbers(ctx, archive, id)
+	if err != nil {
+		return nil, err
+	}
+	if len(report.Points) == 0 {
+		return nil, fault.Integrity.Errorf("its rows cannot be read").Hintf(`run "fpm audit --deep"`)
+	}
+	return report.Points, nil
+}
+
+// ReadSketch gives what the log itself knows of a table's rows.
+func ReadSketch(ctx context.Context, archive Archive, id digest.Digest) (Measurements, error) {
+	event, err := submitEvent(ctx, archive, id)
+	if err != nil {
+		return Measurements{}, err
+	}
+	return Measurements{Sketch: trace.SketchHashes(event.Submit.Facts.Sketch)}, nil
+}
+
+func readTrace(ctx context.Context, archive Archive, file events.Subject) (trace.Trace, error) {
+	content, err := archive.File(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Remove()
+	encoded, err := content.Bytes(content.Size)
+	if err != nil {
+		return nil, err
+	}
+	t, err := trace.Parse(encoded)
+	if err != nil {
+		return nil, fault.Integrity.Errorf("%s: %v", file.Name, err).Hintf(`run "fpm audit --deep"`)
+	}
+	return t, nil
+}
+
+// Newcomer is a table that asks to be admitted or approved.
+type Newcomer struct {
+	Report *admission.Report
+	Source digest.Digest // the submission that it declares as its source, if any
+	Self   digest.Digest // its own submission, at an approval
+	// BansOnly lets it have the rows of another under its own labels.
+	BansOnly bool
+}
+
+// CheckCopies is Newcomer.Check for a table that a lab is about to submit.
 func CheckCopies(ctx context.Context, catalog Catalog, report *admission.Report, declared bool) error {
-	if report.IsRun() {
-		return nil
+	_, err := Newcomer{Report: report, Source: report.Source.Submission, BansOnly: declared}.Check(ctx, catalog)
+	return err
+}
+
+// Check refuses a table that is a copy of banned measurements, or an undeclared one of others. It returns the table's
+// trace, which is empty for a run.
+func (n Newcomer) Check(ctx context.Context, catalog Catalog) (trace.Trace, error) {
+	if n.Report.IsRun() {
+		return nil, nil
 	}
-	others, err := catalog.Sharers(ctx, report.Points.Smallest(SampleSize))
-	var archived []admission.Archived
-	for _, other := range others {
-		if other.Fingerprint == report.Facts.Fingerprint {
-			declared = true // the ledger judges whole copies
-		} else if numbers := catalog.Numbers(ctx, other); numbers != nil {
-			archived = append(archived, admission.Archived{Submission: other, Numbers: numbers})
+	own := MeasurementsOf(n.Report.Points)
+	probe := api.Probe{Sample: SampleOf(own.Trace), Smallest: own.Points.Smallest(ProbedHashes), Source: n.Source, Self: n.Self}
+	sharers, err := catalog.Sharers(ctx, probe)
+	if err != nil {
+		return nil, err
+	}
+	var overlaps []admission.Overlap
+	for _, other := range sharers {
+		if other.Submission.Fingerprint == n.Report.Facts.Fingerprint {
+			n.BansOnly = true // the ledger judges whole copies
+			continue
 		}
+		if n.BansOnly && other.Submission.Standing.Ban != events.BanMeasurements {
+			continue
+		}
+		theirs, err := ReadMeasurements(ctx, catalog, other)
+		if err != nil {
+			return nil, err
+		}
+		overlaps = append(overlaps, own.TakenFrom(theirs, other))
 	}
-	return cmp.Or(err, ctx.Err(), report.CheckCopies(archived, declared))
+	if err := n.Report.CheckBans(overlaps); err != nil || n.BansOnly {
+		return own.Trace, err
+	}
+	return own.Trace, n.Report.CheckLabels(overlaps)
 }

@@ -2,91 +2,155 @@ package service
 
 import (
 	"context"
+	"slices"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/door"
+	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
-	"example.com/fpm/internal/parallel"
+	"example.com/fpm/internal/replay"
+	"example.com/fpm/internal/trace"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/signing"
 )
 
 // Sharers implements door.Catalog.
-func (s *Service) Sharers(_ context.Context, smallest []uint64) (others []ledger.Submission, _ error) {
+func (s *Service) Sharers(ctx context.Context, probe api.Probe) ([]api.Sharer, error) {
+	sample, err := parseSample(probe.Sample)
+	if err != nil {
+		return nil, err
+	}
 	if err := s.readBans(); err != nil {
 		return nil, err
 	}
-	err := s.view(func(_ *kv.Tx, state *projections.State) error {
-		others = state.Sharers(smallest[:min(len(smallest), door.SampleSize)])
+	var numbers, sources, exempt []ledger.Number
+	err = s.view(func(_ *kv.Tx, state *projections.State) error {
+		numbers = state.Sharers(sample, probe.Rows, probe.Smallest[:min(len(probe.Smallest), door.ProbedHashes)])
+		sources = bannedSources(state, probe)
+		if self, found := numberOf(state, probe.Self); found {
+			exempt = append(state.Submission(self).Standing.SparedFrom, self)
+		}
 		return nil
 	})
-	return others, err
+	if err != nil {
+		return nil, err
+	}
+	numbers = append(numbers, sources...)
+	slices.Sort(numbers)
+	var sharers []api.Sharer
+	for _, n := range slices.Compact(numbers) {
+		if slices.Contains(exempt, n) {
+			continue
+		}
+		sharer, err := s.sharer(ctx, n)
+		if err != nil {
+			return nil, err
+		}
+		sharer.IsSource = slices.Contains(sources, n)
+		if hasTable(sharer.Submission) {
+			sharers = append(sharers, sharer)
+		}
+	}
+	return sharers, nil
 }
 
-// Numbers implements door.Catalog.
-func (s *Service) Numbers(ctx context.Context, of ledger.Submission) *admission.Report {
-	if of.IsRun || !s.Holds(of.Table) {
-		return nil
+func parseSample(sample api.Sample) (trace.Trace, error) {
+	t, err := trace.Parse(sample.Trace)
+	if err != nil {
+		return nil, fault.Refused.Errorf("the request's sample: %v", err).Hintf("use the same version of fpm as the archive runs")
 	}
-	content, err := s.Object(ctx, of.Table)
-	if s.warnOf("a table could not be compared with new ones", err); err != nil {
-		return nil
-	}
-	defer content.Remove()
-	return admission.Numbers(blob.File{Blob: content, Role: events.RoleTable})
+	return t.Sample(projections.BannedSampleRows), nil
 }
 
-// readBans brings the index of banned rows up to date.
-func (s *Service) readBans() error {
-	s.reading.Lock()
-	defer s.reading.Unlock()
-	var unread []ledger.Number
-	var upTo int64
-	var rebuilds int
-	if err := s.view(func(_ *kv.Tx, state *projections.State) error {
-		unread, upTo = state.UnreadBans()
-		rebuilds = s.rebuilds
+func hasTable(s ledger.Submission) bool { return !s.IsBare() && !s.IsRun }
+
+func numberOf(state *projections.State, id digest.Digest) (ledger.Number, bool) {
+	if id.IsZero() {
+		return 0, false
+	}
+	return state.NumberOf(id)
+}
+
+// bannedSources lists the banned tables that a table declares as its source, in any number of steps.
+func bannedSources(state *projections.State, probe api.Probe) (banned []ledger.Number) {
+	n, found := numberOf(state, probe.Self)
+	if !found {
+		n, found = numberOf(state, probe.Source)
+	}
+	for found && n != 0 {
+		source := state.Submission(n)
+		if source.Standing.Ban == events.BanMeasurements {
+			banned = append(banned, n)
+		}
+		n = source.Source
+	}
+	return banned
+}
+
+// sharer describes a submission for door.ReadMeasurements.
+func (s *Service) sharer(ctx context.Context, n ledger.Number) (api.Sharer, error) {
+	var sharer api.Sharer
+	var redaction int64
+	err := s.view(func(_ *kv.Tx, state *projections.State) error {
+		sharer = api.Sharer{Submission: state.Submission(n)}
+		if !hasTable(sharer.Submission) {
+			return nil
+		}
+		sharer.Labels = (&admission.Report{Identity: state.IdentityOf(n)}).Labels()
+		if sample := state.Sample(n); int64(len(sample)) == sharer.Submission.Rows {
+			sharer.Whole = sample
+		}
+		redaction = state.Redaction(sharer.Submission.Table)
 		return nil
-	}); err != nil || upTo == 0 {
-		return err
+	})
+	if err != nil || redaction == 0 {
+		return sharer, err
 	}
-	update := func(change func(*projections.State)) error {
-		return s.healing(func() error {
-			if s.rebuilds != rebuilds { // what was read so far is gone
-				return api.ErrBusy
-			}
-			return s.db.Update(func(tx *kv.Tx) error { change(projections.Open(tx)); return s.ctx.Err() })
-		})
+	sharer.IsRedacted = true
+	sharer.TraceFile, err = s.traceFile(ctx, redaction, sharer.Submission.Table)
+	return sharer, err
+}
+
+// traceFile returns the zero Subject if a table's redaction left no trace, or that was redacted in turn.
+func (s *Service) traceFile(ctx context.Context, redaction int64, table digest.Digest) (events.Subject, error) {
+	entries, err := s.readEntries(ctx, api.Range{From: redaction, To: redaction + 1})
+	if err != nil {
+		return events.Subject{}, err
 	}
-	if err := parallel.Each(s.ctx, len(unread), nil, func(_ context.Context, i int) error {
-		var banned ledger.Submission
-		err := s.view(func(_ *kv.Tx, state *projections.State) error { banned = state.Submission(unread[i]); return nil })
-		var hashes []uint64
-		if numbers := s.Numbers(s.ctx, banned); numbers != nil {
-			hashes = numbers.Points.Hashes()
+	event, err := replay.Open(entries[0], signing.Reopen)
+	if err != nil {
+		return events.Subject{}, err
+	}
+	file := event.TraceOf(table)
+	err = s.view(func(_ *kv.Tx, state *projections.State) error {
+		if state.Redaction(file.Digest.SHA256) != 0 {
+			file = events.Subject{}
 		}
-		for last := false; err == nil && !last; {
-			batch := hashes[:min(len(hashes), 50_000)]
-			hashes, last = hashes[len(batch):], len(batch) == len(hashes)
-			err = update(func(state *projections.State) { state.PutBannedRows(unread[i], batch, last) })
-		}
-		return err
-	}); err != nil {
-		return err
+		return nil
+	})
+	return file, err
+}
+
+// measure reads a submission's table. It gives only the sketch of one that the archive has no record of storing.
+func (s *Service) measure(ctx context.Context, of api.Sharer) (door.Measurements, error) {
+	if of.Whole == nil && !of.IsRedacted && !s.Holds(of.Submission.Table) {
+		return door.ReadSketch(ctx, s, of.Submission.ID)
 	}
-	return update(func(state *projections.State) { state.MarkBansRead(upTo) })
+	return door.ReadMeasurements(ctx, s, of)
 }
 
 // sharing lets a dry run make the same comparison.
-func (s *Service) sharing(smallest []uint64) (*[]ledger.Submission, error) {
-	others, err := s.Sharers(s.ctx, smallest)
+func (s *Service) sharing(probe api.Probe) (*[]api.Sharer, error) {
+	others, err := s.Sharers(s.ctx, probe)
 	return &others, err
 }
 
 func (s *Service) copyRoutes(r router) {
 	handle(r, access.Readers, api.Sharers, s.sharing)
+	handle(r, access.Readers, api.Copies, s.copies)
 }

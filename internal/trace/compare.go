@@ -95,7 +95,7 @@ func Resembles(own, theirs Trace, whole bool) bool {
 	})
 }
 
-// hasCluster reports whether two rows are equal, or a fifth of the rows differ by about the same factor.
+// hasCluster reports whether two rows are equal, or a quarter of the rows differ by about the same factor.
 func hasCluster(own, theirs Trace) bool {
 	var counts [buckets]int
 	var total, equal int
@@ -110,7 +110,7 @@ func hasCluster(own, theirs Trace) bool {
 		return total > 0
 	}
 	for i := range counts {
-		if 5*(counts[i]+counts[(i+1)%buckets]+counts[(i+2)%buckets]) >= total {
+		if 4*(counts[i]+counts[(i+1)%buckets]+counts[(i+2)%buckets]) >= total {
 			return true
 		}
 	}

@@ -89,7 +89,9 @@ func (t Trace) pairKeys(reach int, slack func(Row) int32) (keys []Key) {
 }
 
 // hiddenGrain allows for a rounding that scaling has hidden. A table in seconds has too few decimals for that to help.
-func hiddenGrain(r Row) int32 { return max(r.grain(), min(r.slack(usualDecimals), period/buckets/2)) + floatError }
+func hiddenGrain(r Row) int32 {
+	return max(r.grain(), min(r.slack(usualDecimals), period/buckets/2)) + floatError
+}
 
 // Keys are the few under which every table is indexed.
 func (t Trace) Keys() []Key {
@@ -110,4 +112,6 @@ func (t Trace) BannedKeys() []Key {
 func (t Trace) BannedRowProbes() []Key { return t.Sample(probedRows).roundedKeys() }
 
 // BannedPairProbes are what to look up among BannedKeys, to find one that is.
-func (t Trace) BannedPairProbes() []Key { return t.Sample(probedPairedRows).pairKeys(pairReach, hiddenGrain) }
+func (t Trace) BannedPairProbes() []Key {
+	return t.Sample(probedPairedRows).pairKeys(pairReach, hiddenGrain)
+}

@@ -1,58 +1,136 @@
 package admission
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/table"
+	"example.com/fpm/internal/trace"
 	"example.com/fpm/policy/ledger"
 )
 
-// Archived is a table of the archive that may share rows with a new one.
-type Archived struct {
-	ledger.Submission
-	Numbers *Report
+// minPadded is the fewest rows of a small table that count as a copy of it among many other rows.
+const minPadded = 8
+
+// Overlap is the rows that a table took from a submission of the archive.
+type Overlap struct {
+	trace.Match
+	Other  ledger.Submission
+	Labels digest.Digest // of Other
 }
 
-// CheckCopies refuses a table of which more than half is banned measurements, or another's under new labels.
-func (r *Report) CheckCopies(others []Archived, declared bool) error {
-	what := "table " + r.Files[0].SHA256.Short()
-	banned, bannedBy, relabelled, explained := map[int32]bool{}, (*Archived)(nil), error(nil), declared
-	for _, other := range others {
-		var shared []int32
-		hasBad := len(other.Standing.BadRows) == 0
-		for own, theirs := range table.Pairs(r.Points, other.Numbers.Points) {
-			if table.IsSame(own, theirs) {
-				_, isBad := slices.BinarySearch(other.Standing.BadRows, int64(theirs.Row)+1)
-				shared, hasBad = append(shared, own.Row), hasBad || isBad
-			}
-		}
-		switch isBanned := other.Standing.Ban == events.BanMeasurements; {
-		case isBanned && hasBad:
-			for _, row := range shared {
-				banned[row] = true
-			}
-			bannedBy = cmp.Or(bannedBy, &other)
-		case 2*len(shared) <= len(r.Points):
-		case other.Numbers.Labels() == r.Labels() && !other.Borrowed:
-			explained = true
-		case isBanned || other.Standing.HoldsLabels():
-			relabelled = ledger.Relabelled(fmt.Sprintf("%d of the %d rows of %s", len(shared), len(r.Points), what), &other.Submission)
-		}
+// isBanned reports whether the rows are banned measurements. Those of a table with bad rows are, if one of them is bad.
+// Where the match does not say which rows it has, any may be.
+func (o Overlap) isBanned() bool {
+	standing := o.Other.Standing
+	if standing.Ban != events.BanMeasurements || len(o.Own) == 0 {
+		return false
 	}
-	if 2*len(banned) > len(r.Points) {
-		refusal := fault.Refused.Errorf("%d of the %d rows of %s are withdrawn measurements, as in submission %s: %s", len(banned), len(r.Points), what, bannedBy.ID, bannedBy.Standing.Reason)
-		if bad := bannedBy.Standing.BadRows; bad != nil {
-			return refusal.Hintf(`drop all of its bad rows (%s) with "fpm derive %s", or measure again`, bad, bannedBy.Ref())
+	if len(standing.BadRows) == 0 || len(o.Theirs) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(o.Theirs, func(row int32) bool {
+		_, isBad := slices.BinarySearch(standing.BadRows, int64(row)+1)
+		return isBad
+	})
+}
+
+// Disguise is what was done to the rows, as a remark in brackets, or nothing.
+func (o Overlap) Disguise() string {
+	switch {
+	case o.Rounded && o.Scaled:
+		return " (scaled and rounded)"
+	case o.Rounded:
+		return " (rounded)"
+	case o.Scaled:
+		return " (scaled)"
+	}
+	return ""
+}
+
+// BannedCopy is what makes a table a copy of banned measurements.
+type BannedCopy struct {
+	Rows    int     // of the table, that are banned
+	Largest Overlap // the one that has the most of them
+}
+
+// FindBannedCopy returns nil unless more than half of a table's rows are banned measurements, or it has more than half
+// of the rows of a banned table.
+func FindBannedCopy(rows int, overlaps []Overlap) *BannedCopy {
+	var largest Overlap
+	banned := map[int32]bool{}
+	isPadded := false
+	for _, o := range overlaps {
+		if !o.isBanned() {
+			continue
 		}
-		return refusal.Hintf("measure again and submit the new table; if only some rows were bad, a reviewer can withdraw it again with --rows")
-	} else if explained {
+		for _, row := range o.Own {
+			banned[row] = true
+		}
+		if len(o.Own) > len(largest.Own) {
+			largest = o
+		}
+		isPadded = isPadded || (len(o.Own) >= minPadded && 2*int64(len(o.Own)) > o.Other.Rows)
+	}
+	if 2*len(banned) <= rows && !isPadded {
 		return nil
 	}
+	return &BannedCopy{Rows: len(banned), Largest: largest}
+}
+
+// CheckBans refuses a table that is a copy of banned measurements.
+func (r *Report) CheckBans(overlaps []Overlap) error {
+	found := FindBannedCopy(len(r.Points), overlaps)
+	if found == nil {
+		return nil
+	}
+	banned := found.Largest.Other
+	refusal := fault.Refused.Errorf("%s are withdrawn measurements%s, as in submission %s: %s",
+		r.someRows(found.Rows), found.Largest.Disguise(), banned.ID, banned.Standing.Reason)
+	if bad := banned.Standing.BadRows; len(bad) > 0 {
+		return refusal.Hintf(`drop all of its bad rows (%s) with "fpm derive %s", or measure again`, bad, banned.Ref())
+	}
+	return refusal.Hintf("measure again and submit the new table; " +
+		"if only some rows were bad, a reviewer can withdraw it again with --rows")
+}
+
+// CheckLabels refuses a table that has half of its rows from another, or half of the other's, under new labels.
+// It is for a table that declares no source.
+func (r *Report) CheckLabels(overlaps []Overlap) error {
+	var relabelled error
+	for _, o := range overlaps {
+		shared := len(o.Own)
+		isPadded := shared >= minPadded && 2*int64(shared) >= o.Other.Rows
+		if 2*shared < len(r.Points) && !isPadded {
+			continue
+		}
+		if o.Labels == r.Labels() && !o.Other.Borrowed {
+			return nil // the archive has these measurements under these labels
+		}
+		if o.Other.Standing.HoldsLabels() || o.Other.Standing.Ban == events.BanMeasurements {
+			relabelled = ledger.Relabelled(r.someRows(shared)+o.Disguise(), &o.Other)
+		}
+	}
 	return relabelled
+}
+
+func (r *Report) someRows(count int) string {
+	return fmt.Sprintf("%d of the %d rows of table %s", count, len(r.Points), r.Files[0].SHA256.Short())
+}
+
+// checkRounding warns of a table that could be a copy with no way to tell.
+func (r *Report) checkRounding() {
+	coarse := trace.CoarseRows(r.Points)
+	if 2*coarse <= len(r.Points) {
+		return
+	}
+	finding := r.inTable("coarse-latencies", latencyColumn,
+		"%d of the %d latencies are rounded so coarsely that a copy of other measurements cannot be told from a rerun",
+		coarse, len(r.Points))
+	r.warn(finding, "write the latencies with all the digits that the timer gives")
 }
 
 // CheckDerived refuses a table that is not some of its parent's rows, under the same labels.
@@ -62,8 +140,8 @@ func (r *Report) CheckDerived(parent *Report) error {
 		sound = sound && (own == nil || table.IsSame(own, theirs))
 	}
 	if !sound {
-		return fault.Refused.Errorf("table %s is not a part of the rows of its parent %s, under the same labels", r.Files[0].SHA256.Short(), parent.Files[0].SHA256.Short()).
-			Hintf(`make it with "fpm derive"`)
+		return fault.Refused.Errorf("table %s is not a part of the rows of its parent %s, under the same labels",
+			r.Files[0].SHA256.Short(), parent.Files[0].SHA256.Short()).Hintf(`make it with "fpm derive"`)
 	}
 	return nil
 }

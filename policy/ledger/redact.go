@@ -4,9 +4,15 @@ func (d *decision) redact() error {
 	if err := d.needAdmin("redact"); err != nil {
 		return err
 	}
+	if len(d.event.Files()) > 0 {
+		if err := d.needRules2("redacting a table, which leaves a trace of its measurements,"); err != nil {
+			return err
+		}
+	}
 	var earlier int64
-	for _, subject := range d.event.Subjects {
-		if earlier = d.state.Redaction(subject.Digest.SHA256); earlier == 0 {
+	for _, subject := range d.event.Erased() {
+		earlier = d.state.Redaction(subject.Digest.SHA256)
+		if earlier == 0 {
 			d.Redacted = append(d.Redacted, subject.Digest.SHA256)
 		}
 	}

@@ -1,0 +1,473 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/door"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/internal/parallel"
+	"example.com/fpm/internal/trace"
+	"example.com/fpm/policy/admission"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
+)
+
+const (
+	// Up to fewTargets are read in full, and more are first compared by their samples.
+	fewTargets = 64
+	// Up to maxComparisons, each target is compared with each live table. Beyond that the index proposes the pairs.
+	maxComparisons = 1_000_000
+	// A search runs up to maxRuns times, until no more than fewEvents have been logged during the last.
+	maxRuns, fewEvents = 5, 16
+	// maxListedCopies keeps a list of copies within one reply.
+	maxListedCopies = 2000
+	// outside is the number of a target that is not in the archive.
+	outside ledger.Number = 0
+)
+
+// copySearch finds the live submissions that a ban would hit. Each run goes on from where the last one ended.
+type copySearch struct {
+	s       *Service
+	ban     events.Ban
+	badRows events.RowList
+	targets []ledger.Number // ascending
+	// outsider is the table to be banned, if the archive does not have it.
+	outsider *api.Sharer
+
+	size     int64                  // of the log at the last run
+	examined map[ledger.Number]bool // by an earlier run, or named by the withdrawal
+
+	mu      sync.Mutex                        // guards the rest during a run
+	samples map[ledger.Number]trace.Trace     // of the targets, if they are few
+	pairs   map[ledger.Number][]ledger.Number // the targets that each live table has to be compared with
+	found   map[ledger.Number]api.Copy
+	isPlain bool // one of those found is plain from the log, so the ledger refuses too
+}
+
+func (s *Service) newCopySearch(targets []ledger.Number, ban events.Ban, badRows events.RowList) *copySearch {
+	return &copySearch{
+		s: s, ban: ban, badRows: badRows, targets: slices.Sorted(slices.Values(targets)),
+		examined: map[ledger.Number]bool{}, samples: map[ledger.Number]trace.Trace{}, found: map[ledger.Number]api.Copy{},
+	}
+}
+
+// searchOutside is newCopySearch for a table that comes with its ban.
+func (s *Service) searchOutside(t trace.Trace) *copySearch {
+	c := s.newCopySearch([]ledger.Number{outside}, events.BanMeasurements, nil)
+	c.outsider = &api.Sharer{Submission: ledger.Submission{Rows: int64(len(t))}, Whole: t}
+	return c
+}
+
+func has(ascending []ledger.Number, n ledger.Number) bool {
+	_, found := slices.BinarySearch(ascending, n)
+	return found
+}
+
+// unexamined lists the live submissions that no run has seen.
+func (c *copySearch) unexamined(state *projections.State) []ledger.Number {
+	return slices.DeleteFunc(state.LiveSince(c.size), func(n ledger.Number) bool { return c.examined[n] || has(c.targets, n) })
+}
+
+// runToEnd runs again after a long run, so that little is left for the sequencer to look at.
+func (c *copySearch) runToEnd() error {
+	for range maxRuns {
+		if err := c.run(); err != nil || len(c.found) > 0 {
+			return err
+		}
+		var since int64
+		err := c.s.view(func(_ *kv.Tx, state *projections.State) error {
+			since = state.Tree.Size() - c.size
+			return nil
+		})
+		if err != nil || since <= fewEvents {
+			return err
+		}
+	}
+	return nil
+}
+
+// run examines what has become live since the last run.
+func (c *copySearch) run() error {
+	if len(c.targets) == 0 {
+		return nil
+	}
+	var live, damaged []ledger.Number
+	err := c.s.view(func(_ *kv.Tx, state *projections.State) error {
+		live = c.unexamined(state)
+		c.size = state.Tree.Size()
+		return nil
+	})
+	if err != nil || len(live) == 0 {
+		return err
+	}
+	c.pairs = map[ledger.Number][]ledger.Number{}
+	descendants, err := c.followLog(live)
+	if err != nil || c.ban != events.BanMeasurements {
+		return err
+	}
+	if err := c.s.readTables(); err != nil {
+		return err
+	}
+	err = c.s.view(func(_ *kv.Tx, state *projections.State) error {
+		_, damaged = state.TablesRead()
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := c.findPairs(live, damaged); err != nil {
+		return err
+	}
+	suspects := slices.Collect(maps.Keys(c.pairs))
+	err = parallel.Each(c.s.ctx, len(suspects), nil, func(ctx context.Context, i int) error {
+		return c.confirm(ctx, suspects[i], descendants[suspects[i]])
+	})
+	for _, n := range live {
+		c.examined[n] = true
+	}
+	return err
+}
+
+// eachInView visits submissions a few at a time, so that the writer never waits for long.
+func (c *copySearch) eachInView(numbers []ledger.Number, perView int, visit func(*projections.State, ledger.Number)) error {
+	pages := slices.Collect(slices.Chunk(numbers, perView))
+	return parallel.Each(c.s.ctx, len(pages), nil, func(_ context.Context, i int) error {
+		return c.s.view(func(_ *kv.Tx, state *projections.State) error {
+			for _, n := range pages[i] {
+				visit(state, n)
+			}
+			return nil
+		})
+	})
+}
+
+func (c *copySearch) report(copied, of ledger.Submission, why string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, reported := c.found[copied.Number]; !reported {
+		c.found[copied.Number] = api.Copy{
+			ID: copied.ID, Number: copied.Number, Table: copied.Table, Submitter: copied.Submitter,
+			Status: copied.Standing.Status, Of: of.ID, Why: why,
+		}
+	}
+}
+
+func (c *copySearch) pair(live, target ledger.Number) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, reported := c.found[live]; !reported && !slices.Contains(c.pairs[live], target) {
+		c.pairs[live] = append(c.pairs[live], target)
+	}
+}
+
+// followLog reports the copies that the log itself shows. A descendant of a table with bad rows may lack them all,
+// so it is only paired with that table, and returned.
+func (c *copySearch) followLog(live []ledger.Number) (descendants map[ledger.Number]bool, _ error) {
+	descendants = map[ledger.Number]bool{}
+	if c.outsider != nil {
+		return descendants, nil
+	}
+	err := c.eachInView(c.targets, tablesPerRound, func(state *projections.State, n ledger.Number) {
+		target := state.Submission(n)
+		reportLive := func(numbers []ledger.Number, why string) {
+			for _, other := range numbers {
+				if has(live, other) {
+					c.report(state.Submission(other), target, why)
+				}
+			}
+		}
+		reportLive(state.WithTable(target.Table), "it is another claim on the same table")
+		if c.ban != events.BanMeasurements || target.IsBare() {
+			return
+		}
+		reportLive(state.WithMeasurements(target.Fingerprint), "it has the same measurements")
+		for _, child := range c.descendantsOf(state, n) {
+			switch {
+			case !has(live, child):
+			case len(c.badRows) == 0:
+				c.report(state.Submission(child), target, describeDescent(state, child, n))
+			default: // there is one target, so this is the only goroutine
+				descendants[child] = true
+				c.pair(child, n)
+			}
+		}
+	})
+	c.isPlain = len(c.found) > 0
+	return descendants, err
+}
+
+// descendantsOf lists what declares a submission as its source, in any number of steps. It stops at other targets.
+func (c *copySearch) descendantsOf(state *projections.State, n ledger.Number) []ledger.Number {
+	all := state.Dependants(n)
+	for i := 0; i < len(all); i++ {
+		if !has(c.targets, all[i]) {
+			all = append(all, state.Dependants(all[i])...)
+		}
+	}
+	return all
+}
+
+func describeDescent(state *projections.State, n, target ledger.Number) string {
+	child := state.Submission(n)
+	if child.Source == target {
+		return fmt.Sprintf("it declares that table as its source (%s)", child.Relation)
+	}
+	parent := state.Submission(child.Source)
+	return fmt.Sprintf("it comes from that table by way of %s (%s)", &parent, child.Relation)
+}
+
+// findPairs pairs each live table with the targets that its sample resembles.
+func (c *copySearch) findPairs(live, damaged []ledger.Number) error {
+	for _, n := range damaged {
+		for _, target := range c.targets[:min(len(c.targets), fewTargets)] {
+			if has(live, n) {
+				c.pair(n, target)
+			}
+		}
+	}
+	toRead := c.targets
+	if len(c.targets) > fewTargets {
+		var err error
+		if toRead, err = c.pairBySamples(live); err != nil {
+			return err
+		}
+	}
+	for _, n := range toRead {
+		if err := c.pairInFull(n, live); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pairInFull reads one target, and goes through the samples of the live tables.
+func (c *copySearch) pairInFull(n ledger.Number, live []ledger.Number) error {
+	target, m, err := c.readTarget(c.s.ctx, n)
+	if err != nil {
+		return err
+	}
+	if len(c.targets) <= fewTargets && m.Sketch == nil {
+		c.samples[n] = slices.Clone(m.Trace.Sample(projections.BannedSampleRows))
+	}
+	if m.Trace == nil && m.Sketch == nil { // a run, or a bare digest
+		return nil
+	}
+	if m.Trace == nil || len(live)*len(c.targets) > maxComparisons {
+		var proposed []ledger.Number
+		err := c.s.view(func(_ *kv.Tx, state *projections.State) error {
+			proposed = append(state.Candidates(m.Trace), state.WithSketchHashes(m.Sketch)...)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		live = slices.DeleteFunc(proposed, func(other ledger.Number) bool { return !has(live, other) })
+	}
+	return c.eachInView(live, tablesPerRound, func(state *projections.State, other ledger.Number) {
+		if m.Trace == nil || (state.HasSample(other) && state.Resembles(m.Trace, target.Submission.Rows, state.Submission(other))) {
+			c.pair(other, n)
+		}
+	})
+}
+
+// pairBySamples opens no file. It goes through the targets or the live tables, whichever are fewer, and returns the
+// targets that have no sample.
+func (c *copySearch) pairBySamples(live []ledger.Number) (unsampled []ledger.Number, _ error) {
+	err := c.eachInView(c.targets, tablesPerRound, func(state *projections.State, n ledger.Number) {
+		if !state.HasSample(n) {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			unsampled = append(unsampled, n)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	fewer, more, pair := live, c.targets, c.pair
+	if len(c.targets) < len(live) {
+		fewer, more = c.targets, live
+		pair = func(target, other ledger.Number) { c.pair(other, target) }
+	}
+	// All pairs are compared only where one table's share of that is short enough for one view.
+	isSmall := len(more) <= 16*tablesPerRound && len(fewer)*len(more) <= maxComparisons
+	return unsampled, c.eachInView(fewer, 1, func(state *projections.State, n ledger.Number) {
+		for _, other := range resembling(state, n, more, isSmall) {
+			pair(n, other)
+		}
+	})
+}
+
+// resembling lists those among some tables whose samples resemble that of one: of all, or of what the index proposes.
+func resembling(state *projections.State, n ledger.Number, among []ledger.Number, all bool) (similar []ledger.Number) {
+	sample, rows := state.Sample(n), state.Submission(n).Rows
+	candidates := among
+	if !all {
+		candidates = state.Candidates(sample)
+	}
+	for _, other := range candidates {
+		if has(among, other) && state.Resembles(sample, rows, state.Submission(other)) {
+			similar = append(similar, other)
+		}
+	}
+	return similar
+}
+
+// readTarget gives a target the standing that the ban would.
+func (c *copySearch) readTarget(ctx context.Context, n ledger.Number) (target api.Sharer, m door.Measurements, err error) {
+	if c.outsider != nil {
+		target, m = *c.outsider, door.Measurements{Trace: c.outsider.Whole}
+	} else {
+		target, err = c.s.sharer(ctx, n)
+	}
+	if err == nil && hasTable(target.Submission) {
+		m, err = c.s.measure(ctx, target)
+	}
+	if fault.Is(err, fault.Integrity) {
+		err = fault.Integrity.Errorf("its copies cannot be found: %v", err).
+			Hintf(`withdraw it now with --ban bytes, and ban its measurements once "fpm repair" has mended the table`)
+	}
+	target.Submission.Standing = ledger.Standing{Status: ledger.Withdrawn, Ban: c.ban, BadRows: c.badRows}
+	return target, m, err
+}
+
+// confirm judges a live table as admission would after the ban. One that cannot be read is reported too.
+func (c *copySearch) confirm(ctx context.Context, n ledger.Number, isDescendant bool) error {
+	suspect, err := c.s.sharer(ctx, n)
+	if err != nil || !hasTable(suspect.Submission) {
+		return err
+	}
+	var own door.Measurements
+	var overlaps []admission.Overlap
+	for _, paired := range c.pairs[n] {
+		target, theirs, err := c.readTarget(ctx, paired)
+		if err != nil {
+			return err
+		}
+		if theirs.Trace == nil && theirs.Sketch == nil {
+			continue
+		}
+		needsPoints := theirs.Trace == nil && own.Points == nil // a sketch has hashes of whole rows
+		if needsPoints {
+			suspect.Whole = nil
+		}
+		if own.Trace == nil || needsPoints {
+			own, err = c.s.measure(ctx, suspect)
+		}
+		if err != nil && !fault.Is(err, fault.Integrity) {
+			return err
+		}
+		if own.Trace == nil {
+			c.report(suspect.Submission, target.Submission, "it may be a copy, and its table cannot be read")
+			return nil
+		}
+		target.IsSource = isDescendant
+		overlaps = append(overlaps, own.TakenFrom(theirs, target))
+	}
+	if copied := admission.FindBannedCopy(len(own.Trace), overlaps); copied != nil {
+		why := fmt.Sprintf("%d of its %d rows are from that table%s", copied.Rows, len(own.Trace), copied.Largest.Disguise())
+		if len(c.badRows) > 0 {
+			why += ", with a bad one"
+		}
+		c.report(suspect.Submission, copied.Largest.Other, why)
+	}
+	return nil
+}
+
+// isCurrent reports whether nothing that has become live since the last run can be a copy. It opens no file.
+func (c *copySearch) isCurrent(state *projections.State) bool {
+	if len(c.targets) == 0 {
+		return true
+	}
+	read, _ := state.TablesRead()
+	for _, n := range c.unexamined(state) {
+		other := state.Submission(n)
+		switch {
+		case other.Source != 0 || (!other.IsRun && !state.HasSample(n) && n > read):
+			return false
+		case len(c.targets) > fewTargets && len(resembling(state, n, c.targets, false)) > 0:
+			return false
+		case len(c.targets) > fewTargets:
+			continue
+		}
+		for _, target := range c.targets {
+			sample, isRead := c.samples[target]
+			if !isRead || trace.Resembles(sample, state.Sample(n), false) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (c *copySearch) reply() *api.CopiesReply {
+	reply := &api.CopiesReply{More: max(len(c.found)-maxListedCopies, 0)}
+	for _, n := range slices.Sorted(maps.Keys(c.found))[:len(c.found)-reply.More] {
+		reply.Copies = append(reply.Copies, c.found[n])
+	}
+	return reply
+}
+
+// refusal names every copy that has been found, or is nil.
+func (c *copySearch) refusal() error {
+	if len(c.found) == 0 {
+		return nil
+	}
+	reply := c.reply()
+	lines := []string{"the ban would also hit these live submissions:"}
+	for _, copied := range reply.Copies {
+		lines = append(lines, copied.String())
+	}
+	if reply.More > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", reply.More))
+	}
+	hint := "withdraw them too with --include-copies or by their REFs, or leave one live with --spare REF"
+	if c.outsider != nil {
+		hint = "have a reviewer withdraw them first"
+	}
+	return fault.Refused.Errorf("%s", strings.Join(lines, "\n")).WithCode(api.ErrCopies.Code).Hintf("%s", hint)
+}
+
+// copies answers a dry run.
+func (s *Service) copies(request api.CopiesRequest) (*api.CopiesReply, error) {
+	var search *copySearch
+	if request.Outside != nil {
+		sample, err := parseSample(*request.Outside)
+		if err != nil {
+			return nil, err
+		}
+		search = s.searchOutside(sample)
+		search.outsider.Submission.Rows = request.Outside.Rows
+	} else {
+		archive, err := s.archive()
+		if err != nil {
+			return nil, err
+		}
+		targets := selected(request.Targets, archive.Submissions)
+		if len(request.BadRows) > 0 && len(targets) != 1 {
+			return nil, fault.Refused.Errorf("bad rows are those of one submission").Hintf("name one")
+		}
+		search = s.newCopySearch(targets, request.Ban, request.BadRows)
+	}
+	if err := search.run(); err != nil {
+		return nil, err
+	}
+	return search.reply(), nil
+}
+
+// selected leaves out the numbers that the archive has not reached, which the ledger refuses.
+func selected(selection events.Selection, last ledger.Number) (numbers []ledger.Number) {
+	for _, n := range selection.Numbers() {
+		if ledger.Number(n) <= last {
+			numbers = append(numbers, ledger.Number(n))
+		}
+	}
+	return numbers
+}
