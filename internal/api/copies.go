@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"strings"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -59,6 +60,25 @@ type CopiesReply struct {
 	More   int // how many did not fit into the reply
 }
 
+// WithdrawFirst is the hint where a ban comes with an import, which can neither include a copy nor spare one.
+const WithdrawFirst = "have a reviewer withdraw them first"
+
+// Err is the refusal that names every copy, or nil if there is none.
+func (r *CopiesReply) Err() error {
+	if len(r.Copies) == 0 {
+		return nil
+	}
+	lines := []string{"the ban would also hit these live submissions:"}
+	for _, copied := range r.Copies {
+		lines = append(lines, copied.String())
+	}
+	if r.More > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", r.More))
+	}
+	return fault.Refused.Errorf("%s", strings.Join(lines, "\n")).WithCode(ErrCopies.Code).
+		Hintf("withdraw them too, with --include-copies or by their REFs; or leave one live with --spare REF")
+}
+
 // Copy is a live submission that a ban would hit.
 type Copy struct {
 	ID        digest.Digest `json:"id"`
@@ -71,9 +91,9 @@ type Copy struct {
 }
 
 func (c Copy) String() string {
-	text := fmt.Sprintf("submission %s from %s, %s: %s", c.ID, c.Submitter, c.Status, c.Why)
+	text := fmt.Sprintf("submission %s (table %s) from %s, %s", c.ID, c.Table.Short(), c.Submitter, c.Status)
 	if !c.Of.IsZero() {
-		text += fmt.Sprintf(" [%s]", c.Of.Short())
+		text += ", as a copy of " + c.Of.Short()
 	}
-	return text
+	return text + ": " + c.Why
 }

@@ -2,14 +2,17 @@ package client
 
 import (
 	"context"
+	"slices"
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )
 
 // DefaultBan is the strongest ban that this client's member may set on all of the targets.
+// With no member, as in a dry run, it is a reviewer's.
 func (c *Client) DefaultBan(targets []*projections.View) (events.Ban, error) {
 	unreviewed := 0
 	for _, target := range targets {
@@ -18,7 +21,7 @@ func (c *Client) DefaultBan(targets []*projections.View) (events.Ban, error) {
 		}
 	}
 	switch {
-	case c.Member.Has(events.Reviewer) || unreviewed == 0:
+	case c.Member.Has(events.Reviewer) || c.Member.Name == "" || unreviewed == 0:
 		return events.BanMeasurements, nil
 	case unreviewed == len(targets):
 		return events.BanNone, nil
@@ -32,14 +35,133 @@ func (c *Client) Withdraw(ctx context.Context, targets []*projections.View, with
 	return c.publishAbout(ctx, events.Predicate{Withdraw: &withdraw}, targets)
 }
 
-// Recall withdraws all that a search has gathered in one event, by their ids if it has described them all.
-func (c *Client) Recall(ctx context.Context, all api.ListReply, withdraw events.Withdraw) (Receipt, error) {
-	if len(all.Numbers) <= len(all.Views) {
-		return c.Withdraw(ctx, all.Views, withdraw)
-	}
-	if withdraw.Selection = events.Select(all.Numbers); len(withdraw.Selection) > events.MaxSize*7/10 {
-		return Receipt{}, fault.Refused.Errorf("that is %d submissions, more than one event can name", len(all.Numbers)).Hintf("take them in parts, with number <= N in --where")
-	}
+// Withdrawal is a withdrawal in the making.
+type Withdrawal struct {
+	events.Withdraw
+	// Targets has the number of each that the archive knows, and the views of as many as one event has subjects.
+	Targets api.ListReply
+	spared  []ledger.Number
+}
 
-	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Withdraw: &withdraw}, Subjects: withdraw.Selection.Subjects()}, nil)
+// Count is the number of targets.
+func (w *Withdrawal) Count() int { return max(len(w.Targets.Numbers), len(w.Targets.Views)) }
+
+func selection(numbers []ledger.Number) events.Selection {
+	return events.Select(slices.Compact(slices.Sorted(slices.Values(numbers))))
+}
+
+// Spare leaves a copy live.
+func (w *Withdrawal) Spare(copied *projections.View) error {
+	hasItsTable := func(target *projections.View) bool { return target.SHA256 == copied.SHA256 }
+	switch {
+	case !copied.Status.IsLive():
+		return fault.Refused.Errorf("submission %.12s is %s, so it cannot be spared", copied.ID, copied.Status).
+			Hintf("leave out its --spare")
+	case slices.Contains(w.Targets.Numbers, copied.Number) || slices.ContainsFunc(w.Targets.Views, hasItsTable):
+		return fault.Refused.Errorf("submission %.12s has a table that is to be withdrawn, so it cannot be spared", copied.ID).
+			Hintf("leave out its --spare, or leave the table out of what is withdrawn")
+	}
+	w.spared = append(w.spared, copied.Number)
+	w.Spared = selection(w.spared)
+	return nil
+}
+
+// Include adds a copy to the targets.
+func (c *Client) Include(ctx context.Context, w *Withdrawal, copied api.Copy) error {
+	view, err := c.Show(ctx, copied.ID)
+	if err != nil {
+		return err
+	}
+	if view.Number != copied.Number {
+		return wrongAnswer(projections.Ref(copied.ID.String()), view.SHA256)
+	}
+	w.Targets.Numbers = append(w.Targets.Numbers, view.Number)
+	if len(w.Targets.Views) < events.MaxSubjects {
+		w.Targets.Views = append(w.Targets.Views, view)
+		return nil
+	}
+	// A selection has no first subject, and no way to name a digest that the archive has never seen.
+	if len(w.Rows) > 0 || slices.ContainsFunc(w.Targets.Views, func(v *projections.View) bool { return v.Number == 0 }) {
+		return fault.Refused.Errorf("with its copies, that is more than the %d REFs of one event", events.MaxSubjects).
+			Hintf("first withdraw the copies with --where and --ban bytes")
+	}
+	return nil
+}
+
+func (c *Client) copiesOf(ctx context.Context, w *Withdrawal) (*api.CopiesReply, error) {
+	banned := w.Targets.Numbers
+	if len(w.Rows) > 0 {
+		banned = banned[:min(len(banned), 1)]
+	}
+	if len(banned) == 0 || !w.Ban.Covers(events.BanBytes) {
+		return &api.CopiesReply{}, nil
+	}
+	return c.Copies(ctx, api.CopiesRequest{Targets: selection(banned), Ban: w.Ban, BadRows: w.Rows})
+}
+
+// CopiesLeft lists the live copies that a withdrawal neither names nor spares.
+func (c *Client) CopiesLeft(ctx context.Context, w *Withdrawal) (*api.CopiesReply, error) {
+	reply, err := c.copiesOf(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	reply.Copies = slices.DeleteFunc(reply.Copies, func(copied api.Copy) bool {
+		return slices.Contains(w.spared, copied.Number) || slices.Contains(w.Targets.Numbers, copied.Number)
+	})
+	return reply, nil
+}
+
+// CheckBesideRows refuses a further target that is no copy of the one whose rows are named. Only its bytes would be
+// banned, which is not what someone means who takes the rows to be of both.
+func (c *Client) CheckBesideRows(ctx context.Context, w *Withdrawal) error {
+	if len(w.Rows) == 0 || len(w.Targets.Views) == 1 {
+		return nil
+	}
+	reply, err := c.copiesOf(ctx, w)
+	if err != nil {
+		return err
+	}
+	for _, view := range w.Targets.Views[1:] {
+		isCopy := slices.ContainsFunc(reply.Copies, func(copied api.Copy) bool { return copied.Number == view.Number })
+		if !isCopy && view.Status != ledger.Withdrawn {
+			return fault.Usage.Errorf("--rows is for the first REF, and %s is no copy with one of those rows",
+				view.Subject().Digest.SHA256.Short()).Hintf("withdraw it apart")
+		}
+	}
+	return nil
+}
+
+// EachTarget calls use for each target, also for those that the withdrawal has no view of.
+func (c *Client) EachTarget(ctx context.Context, w *Withdrawal, use func(*projections.View) error) error {
+	for _, view := range w.Targets.Views {
+		if err := use(view); err != nil {
+			return err
+		}
+	}
+	if w.Count() == len(w.Targets.Views) {
+		return nil
+	}
+	rest := slices.Sorted(slices.Values(w.Targets.Numbers[len(w.Targets.Views):]))
+	request := api.ListRequest{Cursor: api.Cursor{After: rest[0] - 1}, Statuses: ledger.LiveStatuses}
+	return c.List(ctx, request, func(view *projections.View) error {
+		if _, isTarget := slices.BinarySearch(rest, view.Number); !isTarget {
+			return nil
+		}
+		return use(view)
+	})
+}
+
+// Recall sends a withdrawal as one event, which names its targets by their ids if it has the views of them all.
+func (c *Client) Recall(ctx context.Context, w *Withdrawal) (Receipt, error) {
+	if w.Count() == len(w.Targets.Views) {
+		return c.Withdraw(ctx, w.Targets.Views, w.Withdraw)
+	}
+	withdraw := w.Withdraw
+	withdraw.Selection = selection(w.Targets.Numbers)
+	if len(withdraw.Selection) > events.MaxSize*7/10 {
+		return Receipt{}, fault.Refused.Errorf("that is %d submissions, more than one event can name", w.Count()).
+			Hintf("take them in parts, with number <= N in --where")
+	}
+	event := &events.Event{Predicate: events.Predicate{Withdraw: &withdraw}, Subjects: withdraw.Selection.Subjects()}
+	return c.Publish(ctx, event, nil)
 }

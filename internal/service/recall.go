@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"example.com/fpm/events"
@@ -417,22 +416,11 @@ func (c *copySearch) reply() *api.CopiesReply {
 
 // refusal names every copy that has been found, or is nil.
 func (c *copySearch) refusal() error {
-	if len(c.found) == 0 {
-		return nil
+	err := c.reply().Err()
+	if err != nil && c.outsider != nil {
+		return fault.From(err, fault.Refused).Hintf("%s", api.WithdrawFirst)
 	}
-	reply := c.reply()
-	lines := []string{"the ban would also hit these live submissions:"}
-	for _, copied := range reply.Copies {
-		lines = append(lines, copied.String())
-	}
-	if reply.More > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", reply.More))
-	}
-	hint := "withdraw them too with --include-copies or by their REFs, or leave one live with --spare REF"
-	if c.outsider != nil {
-		hint = "have a reviewer withdraw them first"
-	}
-	return fault.Refused.Errorf("%s", strings.Join(lines, "\n")).WithCode(api.ErrCopies.Code).Hintf("%s", hint)
+	return err
 }
 
 // copies answers a dry run.

@@ -22,7 +22,7 @@ const (
 	// tablesPerRound is how many submissions are looked at in one view of the projections, which holds up the writer.
 	tablesPerRound = 256
 	// keysPerUpdate bounds in the same way how long a large banned table holds it up.
-	keysPerUpdate = 5000
+	keysPerUpdate = 2000
 )
 
 // indexWriter changes the index unless the projections have been rebuilt since it was made.
