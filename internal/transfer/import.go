@@ -16,6 +16,7 @@ import (
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/trace"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/policy/rules"
@@ -56,7 +57,8 @@ type importer struct {
 	current map[digest.Digest]bool // the digests and the fingerprints of the checkout's current tables
 	endings map[ending][]events.Subject
 	steps   []*step
-	holders map[string]*step // by configuration path: what an earlier snapshot there gave way to
+	holders map[string]*step                // by configuration path: what an earlier snapshot there gave way to
+	traces  map[*checkout.Table]trace.Trace // of the current tables, once one is needed
 }
 
 // step is one submit event.
@@ -71,7 +73,7 @@ type step struct {
 // Import checks a checkout and brings it in. The result is set, with the findings, even if it is refused.
 func Import(ctx context.Context, c *client.Client, o ImportOptions) (*Imported, error) {
 	m := &importer{
-		ImportOptions: o, client: c, claims: map[digest.Digest][]*projections.View{}, current: map[digest.Digest]bool{},
+		ImportOptions: o, client: c, current: map[digest.Digest]bool{},
 		endings: map[ending][]events.Subject{}, holders: map[string]*step{},
 	}
 	if err := c.MayImport(ctx); err != nil {
@@ -126,10 +128,12 @@ func (m *importer) plan(ctx context.Context) (err error) {
 			past[table] = false
 		}
 	}
-	for _, table := range slices.SortedFunc(maps.Keys(past), digest.Compare) {
-		if m.claims[table], err = m.client.Claims(ctx, table); err != nil {
-			return err
-		}
+	tables := slices.SortedFunc(maps.Keys(past), digest.Compare)
+	m.claims, err = m.client.ClaimsOn(ctx, tables)
+	if err != nil {
+		return err
+	}
+	for _, table := range tables {
 		m.planEnding(table, past[table])
 	}
 	for _, history := range []bool{false, true} {
@@ -194,6 +198,9 @@ func (m *importer) planTable(ctx context.Context, t *checkout.Table) error {
 		m.Skipped++
 		return nil
 	}
+	if imported.Ban == events.BanMeasurements && m.hasCurrentCopy(t) {
+		imported.Ban = events.BanBytes
+	}
 	imported.Files, s.files = int64(len(extras)), slices.Concat(t.Files, extras)
 	submit := t.Submit
 	submit.Import = imported
@@ -245,6 +252,9 @@ func (m *importer) foresee(ctx context.Context, s *step) error {
 	}
 	if err == nil {
 		err = m.client.Foresee(ctx, s.event)
+	}
+	if err == nil {
+		err = m.checkCopies(ctx, s)
 	}
 	if fault.Is(err, fault.Refused) {
 		m.Findings, err = append(m.Findings, admission.LedgerFinding(s.table.Path, err)), nil

@@ -1,0 +1,93 @@
+package transfer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/checkout"
+	"example.com/fpm/internal/door"
+	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/trace"
+	"example.com/fpm/policy/admission"
+	"example.com/fpm/policy/ledger"
+)
+
+// numbersOf reads a table that has passed the checkout's check.
+func numbersOf(t *checkout.Table) *admission.Report {
+	report := admission.Numbers(t.Files[0])
+	report.Facts = t.Submit.Facts
+	return report
+}
+
+// hasCurrentCopy reports whether the checkout itself keeps measurements of a withdrawn table current, as where a
+// successor is that table without its bad rows. It warns that only the table's bytes can then be banned.
+func (m *importer) hasCurrentCopy(withdrawn *checkout.Table) bool {
+	theirs := trace.Of(numbersOf(withdrawn).Points)
+	banned := ledger.Submission{Rows: int64(len(theirs)), Standing: ledger.Standing{Ban: events.BanMeasurements}}
+	for _, t := range m.tables {
+		if t.History {
+			continue
+		}
+		own := m.traceOf(t)
+		if !trace.Resembles(own, theirs, true) {
+			continue
+		}
+		overlap := admission.Overlap{Match: trace.Compare(own, theirs, false), Other: banned}
+		copied := admission.FindBannedCopy(len(own), []admission.Overlap{overlap})
+		if copied == nil {
+			continue
+		}
+		m.Findings = append(m.Findings, events.Finding{
+			Severity: events.Warning, Rule: "copy-of-withdrawn", File: t.Path,
+			Message: fmt.Sprintf("%d of its %d rows%s are from the withdrawn table %s, of which only the bytes are banned",
+				copied.Rows, len(own), overlap.Disguise(), withdrawn.SHA256.Short()),
+			Hint: `if those measurements are wrong, ban them with "fpm withdraw"`,
+		})
+		return true
+	}
+	return false
+}
+
+func (m *importer) traceOf(t *checkout.Table) trace.Trace {
+	if m.traces == nil {
+		m.traces = map[*checkout.Table]trace.Trace{}
+	}
+	if m.traces[t] == nil {
+		m.traces[t] = trace.Of(numbersOf(t).Points)
+	}
+	return m.traces[t]
+}
+
+// checkCopies refuses a current table that is a copy of banned measurements, and a past one whose ban would leave
+// a copy live in the archive.
+func (m *importer) checkCopies(ctx context.Context, s *step) error {
+	if !s.table.History {
+		return door.CheckCopies(ctx, m.client, numbersOf(s.table), true)
+	}
+	if s.event.Submit.Import.Ban != events.BanMeasurements {
+		return nil
+	}
+	sample := door.SampleOf(trace.Of(numbersOf(s.table).Points))
+	reply, err := m.client.Copies(ctx, api.CopiesRequest{Outside: &sample})
+	if err != nil {
+		return err
+	}
+	reply.Copies = slices.DeleteFunc(reply.Copies, m.withdraws)
+	if len(reply.Copies) == 0 {
+		return nil
+	}
+	return fault.From(reply.Err(), fault.Refused).Hintf("%s", api.WithdrawFirst)
+}
+
+// withdraws reports whether the import ends a submission before it sends any table.
+func (m *importer) withdraws(copied api.Copy) bool {
+	for _, subjects := range m.endings {
+		if slices.Contains(subjects, events.About(events.AboutSubmission, copied.ID)) {
+			return true
+		}
+	}
+	return false
+}
