@@ -12,6 +12,7 @@ import (
 	"example.com/fpm/internal/table"
 	"example.com/fpm/internal/trace"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )
 
@@ -141,18 +142,33 @@ func (n Newcomer) Check(ctx context.Context, catalog Catalog) (trace.Trace, erro
 		return nil, nil
 	}
 	own := MeasurementsOf(n.Report.Points)
-	probe := api.Probe{Sample: SampleOf(own.Trace), Smallest: own.Points.Smallest(ProbedHashes), Source: n.Source, Self: n.Self}
+	overlaps, err := Overlaps(ctx, catalog, own, api.Probe{Source: n.Source, Self: n.Self}, func(other ledger.Submission) bool {
+		if other.Fingerprint == n.Report.Facts.Fingerprint {
+			n.BansOnly = true // the ledger judges whole copies
+			return false
+		}
+		return !n.BansOnly || other.Standing.Ban == events.BanMeasurements
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := n.Report.CheckBans(overlaps); err != nil || n.BansOnly {
+		return own.Trace, err
+	}
+	return own.Trace, n.Report.CheckLabels(overlaps)
+}
+
+// Overlaps compares a table with those that may share rows with it and that matter. It fills in the probe's sample.
+func Overlaps(
+	ctx context.Context, catalog Catalog, own Measurements, probe api.Probe, matters func(ledger.Submission) bool,
+) (overlaps []admission.Overlap, _ error) {
+	probe.Sample, probe.Smallest = SampleOf(own.Trace), own.Points.Smallest(ProbedHashes)
 	sharers, err := catalog.Sharers(ctx, probe)
 	if err != nil {
 		return nil, err
 	}
-	var overlaps []admission.Overlap
 	for _, other := range sharers {
-		if other.Submission.Fingerprint == n.Report.Facts.Fingerprint {
-			n.BansOnly = true // the ledger judges whole copies
-			continue
-		}
-		if n.BansOnly && other.Submission.Standing.Ban != events.BanMeasurements {
+		if !matters(other.Submission) {
 			continue
 		}
 		theirs, err := ReadMeasurements(ctx, catalog, other)
@@ -161,8 +177,5 @@ func (n Newcomer) Check(ctx context.Context, catalog Catalog) (trace.Trace, erro
 		}
 		overlaps = append(overlaps, own.TakenFrom(theirs, other))
 	}
-	if err := n.Report.CheckBans(overlaps); err != nil || n.BansOnly {
-		return own.Trace, err
-	}
-	return own.Trace, n.Report.CheckLabels(overlaps)
+	return overlaps, nil
 }

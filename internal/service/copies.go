@@ -152,5 +152,5 @@ func (s *Service) sharing(probe api.Probe) (*[]api.Sharer, error) {
 
 func (s *Service) copyRoutes(r router) {
 	handle(r, access.Readers, api.Sharers, s.sharing)
-	handle(r, access.Readers, api.Copies, s.copies)
+	handleCall(r.searching(), access.Readers, api.Copies, s.copies)
 }

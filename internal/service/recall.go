@@ -40,6 +40,8 @@ type copySearch struct {
 	targets []ledger.Number // ascending
 	// outsider is the table to be banned, if the archive does not have it.
 	outsider *api.Sharer
+	// unwanted gives a reason to stop.
+	unwanted func() error
 
 	size     int64                  // of the log at the last run
 	examined map[ledger.Number]bool // by an earlier run, or named by the withdrawal
@@ -53,7 +55,7 @@ type copySearch struct {
 
 func (s *Service) newCopySearch(targets []ledger.Number, ban events.Ban, badRows events.RowList) *copySearch {
 	return &copySearch{
-		s: s, ban: ban, badRows: badRows, targets: slices.Sorted(slices.Values(targets)),
+		s: s, unwanted: s.stopped, ban: ban, badRows: badRows, targets: slices.Sorted(slices.Values(targets)),
 		examined: map[ledger.Number]bool{}, samples: map[ledger.Number]trace.Trace{}, found: map[ledger.Number]api.Copy{},
 	}
 }
@@ -135,10 +137,13 @@ func (c *copySearch) run() error {
 	return err
 }
 
-// eachInView visits submissions a few at a time, so that the writer never waits for long.
+// eachInView visits submissions a few at a time, on every core.
 func (c *copySearch) eachInView(numbers []ledger.Number, perView int, visit func(*projections.State, ledger.Number)) error {
 	pages := slices.Collect(slices.Chunk(numbers, perView))
 	return parallel.Each(c.s.ctx, len(pages), nil, func(_ context.Context, i int) error {
+		if err := c.unwanted(); err != nil {
+			return err
+		}
 		return c.s.view(func(_ *kv.Tx, state *projections.State) error {
 			for _, n := range pages[i] {
 				visit(state, n)
@@ -321,6 +326,9 @@ func resembling(state *projections.State, n ledger.Number, among []ledger.Number
 
 // readTarget gives a target the standing that the ban would.
 func (c *copySearch) readTarget(ctx context.Context, n ledger.Number) (target api.Sharer, m door.Measurements, err error) {
+	if err := c.unwanted(); err != nil {
+		return target, m, err
+	}
 	if c.outsider != nil {
 		target, m = *c.outsider, door.Measurements{Trace: c.outsider.Whole}
 	} else {
@@ -370,12 +378,32 @@ func (c *copySearch) confirm(ctx context.Context, n ledger.Number, isDescendant 
 		target.IsSource = isDescendant
 		overlaps = append(overlaps, own.TakenFrom(theirs, target))
 	}
-	if copied := admission.FindBannedCopy(len(own.Trace), overlaps); copied != nil {
-		why := fmt.Sprintf("%d of its %d rows are from that table%s", copied.Rows, len(own.Trace), copied.Largest.Disguise())
+	return c.judge(ctx, suspect.Submission, own, overlaps)
+}
+
+// judge reports a table that the ban makes a copy of banned measurements, by itself or with earlier bans.
+func (c *copySearch) judge(ctx context.Context, suspect ledger.Submission, own door.Measurements, overlaps []admission.Overlap) error {
+	first := slices.IndexFunc(overlaps, admission.Overlap.IsBanned)
+	if first < 0 {
+		return nil
+	}
+	rows := len(own.Trace)
+	if copied := admission.FindBannedCopy(rows, overlaps); copied != nil {
+		why := fmt.Sprintf("%d of its %d rows are banned with it%s", copied.Rows, rows, copied.Largest.Disguise())
 		if len(c.badRows) > 0 {
-			why += ", with a bad one"
+			why += ", and one of them is bad"
 		}
-		c.report(suspect.Submission, copied.Largest.Other, why)
+		c.report(suspect, copied.Largest.Other, why)
+		return nil
+	}
+	earlier, err := door.Overlaps(ctx, c.s, own, api.Probe{Self: suspect.ID}, func(other ledger.Submission) bool {
+		return other.Standing.Ban == events.BanMeasurements && !has(c.targets, other.Number)
+	})
+	if err != nil {
+		return err
+	}
+	if copied := admission.FindBannedCopy(rows, append(earlier, overlaps...)); copied != nil {
+		c.report(suspect, overlaps[first].Other, fmt.Sprintf("%d of its %d rows are banned with it or before it", copied.Rows, rows))
 	}
 	return nil
 }
@@ -424,7 +452,7 @@ func (c *copySearch) refusal() error {
 }
 
 // copies answers a dry run.
-func (s *Service) copies(request api.CopiesRequest) (*api.CopiesReply, error) {
+func (s *Service) copies(c *call, request api.CopiesRequest) (*api.CopiesReply, error) {
 	var search *copySearch
 	if request.Outside != nil {
 		sample, err := parseSample(*request.Outside)
@@ -444,6 +472,7 @@ func (s *Service) copies(request api.CopiesRequest) (*api.CopiesReply, error) {
 		}
 		search = s.newCopySearch(targets, request.Ban, request.BadRows)
 	}
+	search.unwanted = c.unwanted
 	if err := search.run(); err != nil {
 		return nil, err
 	}

@@ -19,9 +19,9 @@ import (
 // here those that another server admitted, all of them after a rebuild, and each banned table once more in full.
 
 const (
-	// tablesPerRound is how many submissions are looked at in one view of the projections, which holds up the writer.
+	// tablesPerRound is how many submissions are looked at in one view of the projections.
 	tablesPerRound = 256
-	// keysPerUpdate bounds in the same way how long a large banned table holds it up.
+	// keysPerUpdate bounds how long a large banned table holds up the writer.
 	keysPerUpdate = 2000
 )
 

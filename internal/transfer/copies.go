@@ -23,8 +23,9 @@ func numbersOf(t *checkout.Table) *admission.Report {
 }
 
 // hasCurrentCopy reports whether the checkout itself keeps measurements of a withdrawn table current, as where a
-// successor is that table without its bad rows. It warns that only the table's bytes can then be banned.
-func (m *importer) hasCurrentCopy(withdrawn *checkout.Table) bool {
+// successor is that table without its bad rows. It warns that only the table's bytes can then be banned. A copy that
+// is rounded or scaled is no such successor, and is refused.
+func (m *importer) hasCurrentCopy(withdrawn *checkout.Table) (found bool) {
 	theirs := trace.Of(numbersOf(withdrawn).Points)
 	banned := ledger.Submission{Rows: int64(len(theirs)), Standing: ledger.Standing{Ban: events.BanMeasurements}}
 	for _, t := range m.tables {
@@ -40,15 +41,20 @@ func (m *importer) hasCurrentCopy(withdrawn *checkout.Table) bool {
 		if copied == nil {
 			continue
 		}
-		m.Findings = append(m.Findings, events.Finding{
+		finding := events.Finding{
 			Severity: events.Warning, Rule: "copy-of-withdrawn", File: t.Path,
-			Message: fmt.Sprintf("%d of its %d rows%s are from the withdrawn table %s, of which only the bytes are banned",
+			Message: fmt.Sprintf("%d of its %d rows%s are from the withdrawn table %s",
 				copied.Rows, len(own), overlap.Disguise(), withdrawn.SHA256.Short()),
-			Hint: `if those measurements are wrong, ban them with "fpm withdraw"`,
-		})
-		return true
+			Hint: `only that table's bytes are banned; if its measurements are wrong, ban them with "fpm withdraw"`,
+		}
+		if overlap.Rounded || overlap.Scaled {
+			finding.Severity = events.Error
+			finding.Hint = `take the copy out; or, if it corrects that table, start the reason in the sources with "superseded"`
+		}
+		m.Findings = append(m.Findings, finding)
+		found = true
 	}
-	return false
+	return found
 }
 
 func (m *importer) traceOf(t *checkout.Table) trace.Trace {

@@ -22,9 +22,9 @@ type Overlap struct {
 	Labels digest.Digest // of Other
 }
 
-// isBanned reports whether the rows are banned measurements. Those of a table with bad rows are, if one of them is bad.
+// IsBanned reports whether the rows are banned measurements. Those of a table with bad rows are, if one of them is bad.
 // Where the match does not say which rows it has, any may be.
-func (o Overlap) isBanned() bool {
+func (o Overlap) IsBanned() bool {
 	standing := o.Other.Standing
 	if standing.Ban != events.BanMeasurements || len(o.Own) == 0 {
 		return false
@@ -64,7 +64,7 @@ func FindBannedCopy(rows int, overlaps []Overlap) *BannedCopy {
 	banned := map[int32]bool{}
 	isPadded := false
 	for _, o := range overlaps {
-		if !o.isBanned() {
+		if !o.IsBanned() {
 			continue
 		}
 		for _, row := range o.Own {
