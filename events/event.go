@@ -39,6 +39,7 @@ type Event struct {
 type Predicate struct {
 	Archive   digest.Digest `json:"archive,omitzero"`
 	Attest    *Attest       `json:"attest,omitzero"`
+	Confirm   *Confirm      `json:"confirm,omitzero"`
 	Dispute   *Dispute      `json:"dispute,omitzero"`
 	Expires   int64         `json:"expires,omitzero"` // Unix milliseconds
 	Genesis   *Genesis      `json:"genesis,omitzero"`
@@ -82,7 +83,7 @@ func (p *Predicate) body() body {
 		{p.Review, p.Review != nil}, {p.Withdraw, p.Withdraw != nil}, {p.Supersede, p.Supersede != nil},
 		{p.Reinstate, p.Reinstate != nil}, {p.Policy, p.Policy != nil}, {p.Key, p.Key != nil},
 		{p.Settings, p.Settings != nil}, {p.Redact, p.Redact != nil}, {p.Attest, p.Attest != nil}, {p.Spec, p.Spec != nil},
-		{p.Dispute, p.Dispute != nil}, {p.Login, p.Login != nil}, {p.Upgrade, p.Upgrade != nil},
+		{p.Dispute, p.Dispute != nil}, {p.Login, p.Login != nil}, {p.Upgrade, p.Upgrade != nil}, {p.Confirm, p.Confirm != nil},
 	} {
 		if candidate.set {
 			if found != nil {

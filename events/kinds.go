@@ -18,6 +18,7 @@ const (
 	KindKey       Kind = "key"
 	KindSettings  Kind = "settings"
 	KindUpgrade   Kind = "upgrade"
+	KindConfirm   Kind = "confirm"
 	KindRedact    Kind = "redact"
 	KindPolicy    Kind = "policy"
 	KindSubmit    Kind = "submit"
@@ -149,6 +150,8 @@ func (e *Event) Reason() string {
 		return e.Dispute.Reason
 	case e.Key != nil:
 		return e.Key.Reason
+	case e.Confirm != nil:
+		return e.Confirm.Reason
 	case e.Redact != nil:
 		return e.Redact.Reason
 	case e.Submit != nil && e.Submit.Import != nil:

@@ -2,7 +2,8 @@ package events
 
 // Upgrade moves the archive to a later version of the ledger rules. The events before it keep the rules of their time.
 type Upgrade struct {
-	Rules int64 `json:"rules"`
+	Keep  Indexes `json:"keep,omitempty"` // events that it would suspend, and that its signer confirms
+	Rules int64   `json:"rules"`
 }
 
 func (*Upgrade) kind() Kind { return KindUpgrade }
@@ -11,7 +12,7 @@ func (u *Upgrade) validate(subjects []Subject) error {
 	if !namesArchive(subjects) || !isCount(u.Rules) {
 		return malformed("an upgrade names the archive, and a version of the rules")
 	}
-	return nil
+	return u.Keep.validate()
 }
 
 func namesArchive(subjects []Subject) bool {

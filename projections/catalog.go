@@ -177,8 +177,8 @@ func (s *State) plainView(submission ledger.Submission, size int64) (_ *View, pa
 	for _, vote := range standing.Votes {
 		v.Votes = append(v.Votes, Vote{vote.Member, s.nameOf(vote.Successor)})
 	}
-	for _, doubt := range standing.Doubts {
-		v.Findings = append(v.Findings, events.Finding{Rule: "revoked-key", Severity: events.Warning, Message: doubt})
+	for _, doubt := range standing.AllDoubts() {
+		v.Findings = append(v.Findings, revokedKey(doubt))
 	}
 	for _, dispute := range standing.Disputes {
 		finding := events.Finding{Rule: "disputed", Severity: events.Warning, Message: dispute.Member + " disputes it: " + dispute.Reason}
@@ -207,6 +207,10 @@ func (s *State) plainView(submission ledger.Submission, size int64) (_ *View, pa
 	v.Kind = l.Files[0].Role
 	s.addHardware(v, submission.Attestation, size)
 	return v, l.Pace
+}
+
+func revokedKey(doubt string) events.Finding {
+	return events.Finding{Rule: "revoked-key", Severity: events.Warning, Message: doubt}
 }
 
 func (s *State) nameOf(n ledger.Number) string {

@@ -48,7 +48,7 @@ func Violation(entry store.Entry, cause error) error {
 // Record logs an event with the change that Decide gave for it.
 func (s *State) Record(event *events.Event, leaf store.Leaf, change ledger.Change) {
 	entry := logged{Index: s.Tree.Size()}
-	if len(change.Submissions) > 0 && len(change.Members) == 0 {
+	if len(change.Submissions) > 0 && len(change.Members) == 0 && event.Upgrade == nil && event.Confirm == nil {
 		entry.Submission = change.Submissions[0].Number
 	}
 	loggedEvents.Put(s.tx, event.ID[:], entry)

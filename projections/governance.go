@@ -12,7 +12,7 @@ import (
 )
 
 func (s *State) recordGovernance(event *events.Event, index int64, change ledger.Change) {
-	if len(change.Members) > 0 || event.Settings != nil || event.Upgrade != nil {
+	if len(change.Members) > 0 || len(change.Acts) > 0 {
 		s.summary.LastGovernance = index
 	}
 	if size := event.FileSize(); size > 0 {
@@ -27,8 +27,11 @@ func (s *State) recordGovernance(event *events.Event, index int64, change ledger
 			keyOwners.Put(s.tx, fingerprint[:], member.Name)
 		}
 	}
-	if change.Policy != nil {
-		s.putPolicy(*change.Policy, event.Policy.Source)
+	for _, act := range change.Acts {
+		s.putJSON(acts, kv.Number(act.Index), act)
+	}
+	for _, policy := range change.Policies {
+		s.putPolicy(policy, event)
 	}
 	if m := change.Motion; m != nil && m.Votes == nil {
 		motions.Delete(s.tx, m.Act[:])
@@ -44,12 +47,14 @@ func (s *State) recordGovernance(event *events.Event, index int64, change ledger
 			s.tx.Put(texts, new(digest.Of(root))[:], root)
 		}
 		governance.Put(s.tx, kv.Number(index), "")
-	case event.Upgrade != nil:
+	case event.Upgrade != nil, event.Confirm != nil:
 		governance.Put(s.tx, kv.Number(index), "")
 	case event.Member != nil && event.Member.Recovery, event.Member != nil && slices.Contains(event.Member.Roles, events.Admin):
 		governance.Put(s.tx, kv.Number(index), adminMark+event.Member.Name)
 	case event.Member != nil:
 		governance.Put(s.tx, kv.Number(index), event.Member.Name)
+	case event.Key != nil && len(event.Key.Keep) > 0: // what it confirms may be about anyone
+		governance.Put(s.tx, kv.Number(index), adminMark+event.Key.Member)
 	case event.Key != nil:
 		governance.Put(s.tx, kv.Number(index), event.Key.Member)
 	case event.Genesis != nil:
@@ -151,3 +156,27 @@ func (s *State) Redacted() map[digest.Digest]bool {
 
 // TrustedRoot returns a Sigstore trusted root that the log has named, or nil. The ledger says which one is in force.
 func (s *State) TrustedRoot(root digest.Digest) []byte { return slices.Clone(s.tx.Get(texts, root[:])) }
+
+// Acts implements ledger.State.
+func (s *State) Acts() (all []*ledger.Act) {
+	for _, text := range s.tx.Scan(acts, nil) {
+		all = append(all, new(readJSON[ledger.Act](text)))
+	}
+	return all
+}
+
+// Suspended lists by index the acts and attestations that do not count until an admin confirms them.
+func (s *State) Suspended() (indexes []int64) {
+	for _, act := range s.Acts() {
+		if act.Suspended != 0 && act.IsConfirmable() {
+			indexes = append(indexes, act.Index)
+		}
+	}
+	for _, attestation := range s.Attestations() {
+		if attestation.Suspended != 0 {
+			indexes = append(indexes, attestation.Index)
+		}
+	}
+	slices.Sort(indexes)
+	return indexes
+}

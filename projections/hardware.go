@@ -53,14 +53,22 @@ func nameKey(names ...string) (key []byte) {
 }
 
 func (s *State) recordHardware(event *events.Event, leaf store.Leaf, index int64, change ledger.Change) {
-	if change.Spec != nil {
-		text, _ := json.Marshal(change.Spec)
-		s.tx.Put(specs, kv.Number(index), text)
+	for _, spec := range change.Specs {
+		s.putJSON(specs, append(kv.Number(index), spec.ID...), spec)
 	}
-	a := change.Attestation
-	if a == nil {
-		return
+	for _, a := range change.Attestations {
+		if a.Index == index {
+			s.addAttestation(&a, event, leaf)
+			continue
+		}
+		changed := attestations.Need(s.tx, kv.Number(a.Index))
+		changed.Attestation = a
+		attestations.Put(s.tx, kv.Number(a.Index), changed)
 	}
+}
+
+func (s *State) addAttestation(a *ledger.Attestation, event *events.Event, leaf store.Leaf) {
+	index := a.Index
 	machine, _ := json.Marshal(event.Attest.Machine)
 	attestations.Put(s.tx, kv.Number(index), attested{*a, event.ID, leaf.Time, event.Attest.System, machine})
 	key := nameKey(a.Member, event.Attest.System)
@@ -97,20 +105,33 @@ func (s *State) LastAttestation(member, system string) (ledger.Attestation, bool
 	return attestations.Need(s.tx, kv.Number(history[len(history)-1])).Attestation, true
 }
 
-func (s *State) eachSpec(size int64, visit func(events.Spec, int64)) {
+// AttestationAt implements ledger.State.
+func (s *State) AttestationAt(index int64) (ledger.Attestation, bool) {
+	a, found := attestations.Get(s.tx, kv.Number(index))
+	return a.Attestation, found
+}
+
+// Attestations implements ledger.State.
+func (s *State) Attestations() (all []ledger.Attestation) {
+	for _, a := range attestations.Scan(s.tx, nil) {
+		all = append(all, a.Attestation)
+	}
+	return all
+}
+
+func (s *State) eachSpec(size int64, visit func(ledger.SpecChange, int64)) {
 	for key, text := range s.tx.Scan(specs, nil) {
-		var spec events.Spec
-		if index := int64(binary.BigEndian.Uint64(key)); index < size && json.Unmarshal(text, &spec) == nil {
-			visit(spec, index)
+		if index := int64(binary.BigEndian.Uint64(key)); index < size {
+			visit(readJSON[ledger.SpecChange](text), index)
 		}
 	}
 }
 
 // Spec implements ledger.State.
-func (s *State) Spec(id string) (found events.Spec, at int64) {
-	s.eachSpec(s.Tree.Size(), func(spec events.Spec, index int64) {
-		if spec.ID == id {
-			found, at = spec, index
+func (s *State) Spec(id string) (found *events.Spec, at int64) {
+	s.eachSpec(s.Tree.Size(), func(change ledger.SpecChange, index int64) {
+		if change.ID == id {
+			found, at = change.Spec, index
 		}
 	})
 	return found, at
@@ -118,20 +139,19 @@ func (s *State) Spec(id string) (found events.Spec, at int64) {
 
 // SpecsAt lists the specs that admins had added when the log had the given size.
 func (s *State) SpecsAt(size int64) (added hardware.Registry) {
-	s.eachSpec(size, func(spec events.Spec, _ int64) {
-		added = append(slices.DeleteFunc(added, func(old events.Spec) bool { return old.ID == spec.ID }), spec)
+	s.eachSpec(size, func(change ledger.SpecChange, _ int64) {
+		added = slices.DeleteFunc(added, func(old events.Spec) bool { return old.ID == change.ID })
+		if change.Spec != nil {
+			added = append(added, *change.Spec)
+		}
 	})
 	return added
 }
 
-func (a attested) machine() (machine events.Machine) {
-	if json.Unmarshal(a.Machine, &machine) != nil {
-		kv.Damaged("an attestation is not JSON")
-	}
-	return machine
-}
+func (a attested) machine() events.Machine { return readJSON[events.Machine](a.Machine) }
 
-// Systems lists the attestations of the chosen members in log order, by index: all, or each system's latest.
+// Systems lists the attestations of the chosen members in log order, by index: all, or each system's latest
+// that counts.
 func (s *State) Systems(chosen func(ledger.Member) bool, history bool) (indexes []int64) {
 	for _, member := range s.Members() {
 		if !chosen(member) {
@@ -139,7 +159,7 @@ func (s *State) Systems(chosen func(ledger.Member) bool, history bool) (indexes 
 		}
 		for _, all := range systems.Scan(s.tx, nameKey(member.Name)) {
 			if !history {
-				all = all[len(all)-1:]
+				all = s.latest(all)
 			}
 			indexes = append(indexes, all...)
 		}
@@ -148,16 +168,29 @@ func (s *State) Systems(chosen func(ledger.Member) bool, history bool) (indexes 
 	return indexes
 }
 
+// latest returns the last of a system's attestations that counts, if any does.
+func (s *State) latest(history []int64) []int64 {
+	for _, index := range slices.Backward(history) {
+		if attestations.Need(s.tx, kv.Number(index)).Suspended == 0 {
+			return []int64{index}
+		}
+	}
+	return nil
+}
+
 // Attested describes the attest event at an index.
 func (s *State) Attested(index int64, registry hardware.Registry) Attested {
 	a := attestations.Need(s.tx, kv.Number(index))
 	history := systems.Need(s.tx, nameKey(a.Member, a.System))
 	place, _ := slices.BinarySearch(history, index)
-	view := Attested{ID: a.ID, Index: index, Time: FormatTime(a.Time), Member: a.Member, Org: a.Org, System: a.System, Latest: place == len(history)-1, Machine: a.machine()}
+	view := Attested{ID: a.ID, Index: index, Time: FormatTime(a.Time), Member: a.Member, Org: a.Org, System: a.System, Latest: slices.Contains(s.latest(history), index), Machine: a.machine()}
 	if place > 0 {
 		view.Changes = hardware.Changes(attestations.Need(s.tx, kv.Number(history[place-1])).machine(), view.Machine)
 	}
 	view.Findings = append(registry.Findings(view.GPUs), s.sharedCards(a.Member, view.GPUs, s.Tree.Size())...)
+	if a.Suspended != 0 {
+		view.Findings = append(view.Findings, revokedKey(fmt.Sprintf("it rests on a revoked key, and has not counted since event %d", a.Suspended)))
+	}
 	return view
 }
 
@@ -191,14 +224,23 @@ func (s *State) addHardware(v *View, id digest.Digest, size int64) {
 	key := citationKey{id, size}
 	c, known := s.citations[key]
 	if !known {
-		a, _ := s.attested(id)
-		c.Cited = Cited{Attestation: id.String(), System: a.System, GPUs: a.machine().GPUs}
-		if c.notes = s.sharedCards(a.Member, c.GPUs, size); s.citations == nil {
+		c = s.cite(id, size)
+		if s.citations == nil {
 			s.citations = map[citationKey]citation{}
 		}
 		s.citations[key] = c
 	}
 	v.Hardware, v.Findings = c.Cited, append(v.Findings, c.notes...)
+}
+
+// cite gives nothing for an attestation that does not count.
+func (s *State) cite(id digest.Digest, size int64) citation {
+	a, _ := s.attested(id)
+	if a.Suspended != 0 && a.Suspended < size {
+		return citation{}
+	}
+	cards := a.machine().GPUs
+	return citation{Cited{Attestation: id.String(), System: a.System, GPUs: cards}, s.sharedCards(a.Member, cards, size)}
 }
 
 type citationKey struct {

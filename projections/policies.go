@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/fpm/events"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 )
@@ -14,10 +15,11 @@ type Policy struct {
 	Source []byte
 }
 
-func (s *State) putPolicy(p ledger.Policy, source []byte) {
-	policies.Put(s.tx, kv.Number(p.Index), p)
-	if len(source) > 0 {
-		s.tx.Put(texts, p.SHA256[:], source)
+// putPolicy needs no source for a policy that comes back, since every version stays.
+func (s *State) putPolicy(p ledger.Policy, event *events.Event) {
+	policies.Put(s.tx, append(kv.Number(p.Index), p.Name...), p)
+	if event.Policy != nil && len(event.Policy.Source) > 0 {
+		s.tx.Put(texts, p.SHA256[:], event.Policy.Source)
 	}
 }
 

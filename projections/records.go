@@ -1,6 +1,8 @@
 package projections
 
 import (
+	"github.com/go-json-experiment/json"
+
 	"example.com/fpm/events"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
@@ -35,13 +37,14 @@ var (
 	submissions  = kv.Ascending("submissions", submissionFields)       // by number
 	listings     = kv.Ascending("listings", listingFields)             // by number
 	identities   = &kv.Table{Name: "identities"}                       // by digest
-	policies     = kv.Ascending("policies", policyFields)              // by log index
+	policies     = kv.Ascending("policies", policyFields)              // by log index and name
 	texts        = &kv.Table{Name: "texts"}                            // policies and trusted roots, by digest
 	motions      = kv.Scattered("motions", kv.ListOf(signatureFields)) // by act
 	redactions   = kv.Scattered("redactions", kv.Int[int64])           // the event's index, by the file's digest
 	// governance lists the member, key and settings events by index, each with the member that it is about.
 	governance      = kv.Ascending("governance", kv.Text[string])
-	specs           = &kv.Table{Name: "specs", Ascending: true}                 // JSON, by log index
+	specs           = &kv.Table{Name: "specs", Ascending: true}                 // JSON, by log index and id
+	acts            = &kv.Table{Name: "acts"}                                   // JSON, by log index
 	attestations    = kv.Ascending("attestations", attestedFields)              // by log index
 	systems         = kv.Scattered("systems", kv.ListOf(kv.Int[int64]))         // the indexes of its attestations, by member and system
 	devices         = kv.Scattered("devices", kv.ListOf(attestationFields))     // each member's first attestation of a card
@@ -75,6 +78,7 @@ func summaryFields(c *kv.Codec, s *summary) {
 	kv.Int(c, &s.Archive.Quorum)
 	kv.Int(c, &s.Archive.AdminThreshold)
 	kv.Int(c, &s.Archive.SettingsSet)
+	kv.Int(c, &s.Archive.RootRestored)
 	kv.Int(c, &s.Archive.Redactions)
 	kv.Int(c, &s.Archive.PolicySet)
 	kv.Int(c, &s.Archive.Submissions)
@@ -152,17 +156,8 @@ func standingFields(c *kv.Codec, s *ledger.Standing) {
 	kv.Text(c, &s.Status)
 	kv.Bool(c, &s.Current)
 	kv.Text(c, &s.Tier)
-	kv.List(c, &s.Verdicts, func(c *kv.Codec, v *ledger.Verdict) {
-		kv.Int(c, &v.Index)
-		kv.Text(c, &v.Member)
-		kv.Int(c, &v.Key)
-		kv.Bool(c, &v.Approve)
-		kv.Text(c, &v.Tier)
-		kv.Text(c, &v.Reason)
-		kv.Digest(c, &v.Record)
-		kv.Bool(c, &v.Imported)
-		kv.Text(c, &v.Accepted)
-	})
+	kv.List(c, &s.Verdicts, verdictFields)
+	kv.List(c, &s.SetAside, verdictFields)
 	kv.List(c, &s.Votes, func(c *kv.Codec, v *ledger.Vote) {
 		kv.Int(c, &v.Index)
 		kv.Text(c, &v.Member)
@@ -172,18 +167,47 @@ func standingFields(c *kv.Codec, s *ledger.Standing) {
 	kv.Text(c, &s.Reason)
 	kv.Text(c, &s.EndedBy)
 	kv.Int(c, &s.EndedKey)
+	kv.Int(c, &s.EndSigned)
 	kv.List(c, &s.Doubts, kv.Text)
+	kv.List(c, &s.Unconfirmed, kv.Text)
+	kv.List(c, &s.Reversals, reversalFields)
 	kv.Text(c, &s.Ban)
 	kv.Int(c, &s.Successor)
 	kv.List(c, &s.Replaces, kv.Int)
 	kv.List(c, &s.SparedFrom, kv.Int)
 	rowFields(c, &s.BadRows)
-	kv.List(c, &s.Disputes, func(c *kv.Codec, d *ledger.Dispute) {
-		kv.Int(c, &d.Index)
-		kv.Text(c, &d.Member)
-		kv.Text(c, &d.Reason)
-		rowFields(c, &d.Rows)
-	})
+	kv.List(c, &s.Disputes, disputeFields)
+}
+
+func verdictFields(c *kv.Codec, v *ledger.Verdict) {
+	kv.Int(c, &v.Index)
+	kv.Text(c, &v.Member)
+	kv.Int(c, &v.Key)
+	kv.Bool(c, &v.Approve)
+	kv.Text(c, &v.Tier)
+	kv.Text(c, &v.Reason)
+	kv.Digest(c, &v.Record)
+	kv.Bool(c, &v.Imported)
+	kv.Text(c, &v.Accepted)
+}
+
+func disputeFields(c *kv.Codec, d *ledger.Dispute) {
+	kv.Int(c, &d.Index)
+	kv.Text(c, &d.Member)
+	kv.Text(c, &d.Reason)
+	rowFields(c, &d.Rows)
+}
+
+func reversalFields(c *kv.Codec, r *ledger.Reversal) {
+	signatureFields(c, &r.By)
+	kv.Text(c, &r.As)
+	signatureFields(c, &r.Ending.By)
+	kv.Text(c, &r.Ending.Status)
+	kv.Text(c, &r.Ending.Reason)
+	kv.Text(c, &r.Ending.Ban)
+	rowFields(c, &r.Ending.BadRows)
+	kv.Int(c, &r.Ending.Successor)
+	disputeFields(c, &r.Dispute)
 }
 
 func listingFields(c *kv.Codec, l *listing) {
@@ -219,6 +243,8 @@ func attestationFields(c *kv.Codec, a *ledger.Attestation) {
 	kv.Text(c, &a.Member)
 	kv.Text(c, &a.Org)
 	kv.Digest(c, &a.Act)
+	kv.Int(c, &a.Key)
+	kv.Int(c, &a.Suspended)
 }
 
 func attestedFields(c *kv.Codec, a *attested) {
@@ -230,3 +256,16 @@ func attestedFields(c *kv.Codec, a *attested) {
 }
 
 func rowFields(c *kv.Codec, rows *events.RowList) { kv.List(c, (*[]int64)(rows), kv.Int) }
+
+// putJSON is for the rare records, where a codec of their own would not pay.
+func (s *State) putJSON(table *kv.Table, key []byte, value any) {
+	text, _ := json.Marshal(value) // the ledger's types have only valid text and finite numbers
+	s.tx.Put(table, key, text)
+}
+
+func readJSON[T any](text []byte) (value T) {
+	if json.Unmarshal(text, &value) != nil {
+		kv.Damaged("a record is not JSON")
+	}
+	return value
+}

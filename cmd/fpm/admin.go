@@ -16,8 +16,8 @@ import (
 )
 
 func (a *app) admin() *cobra.Command {
-	return family("admin", "Show and change the archive's settings; second an act; recover the admins",
-		a.adminShow(), a.adminSet(), a.adminApprove(), a.adminRotate(), a.adminRecover(), a.adminUpgrade())
+	return family("admin", "Show and change the archive's settings; second or confirm an act; recover the admins; upgrade",
+		a.adminShow(), a.adminSet(), a.adminApprove(), a.adminRotate(), a.adminRecover(), a.adminConfirm(), a.adminUpgrade())
 }
 
 type pendingAct struct {
@@ -27,6 +27,7 @@ type pendingAct struct {
 
 type settingsView struct {
 	ArchiveID      digest.Digest `json:"archive_id"`
+	Rules          int64         `json:"rules"` // the version of the ledger rules
 	Access         events.Access `json:"access"`
 	Quorum         int64         `json:"quorum"`
 	AdminThreshold int64         `json:"admin_threshold"`
@@ -34,17 +35,23 @@ type settingsView struct {
 	RecoveryKey    digest.Digest `json:"recovery_key,omitzero"`
 	TrustedRoot    digest.Digest `json:"trusted_root,omitzero"`
 	Pending        []pendingAct  `json:"pending"`
+	Suspended      []audit.Link  `json:"suspended"`
 }
 
 func (a *app) adminShow() *cobra.Command {
-	return a.command("show", "Show the settings, the log key that witnesses need, and the acts that wait for votes", "fpm admin show",
+	return a.command("show", "Show the settings, the log key that witnesses need, and the acts that wait for votes or a confirmation", "fpm admin show",
 		a.with(reading, func(ctx context.Context, c *client.Client, _ []string) error {
 			g, err := c.Governance(ctx)
 			if err != nil {
 				return err
 			}
-			view := settingsView{ArchiveID: c.ID, Quorum: g.Archive.Quorum, AdminThreshold: g.Archive.AdminThreshold, LogKey: c.NoteKey(), TrustedRoot: g.Archive.TrustedRoot}
-			view.Access = map[bool]events.Access{true: events.Public, false: events.Members}[g.Archive.Public]
+			view := settingsView{
+				ArchiveID: c.ID, Rules: g.Archive.Rules, Access: events.Members, Quorum: g.Archive.Quorum,
+				AdminThreshold: g.Archive.AdminThreshold, LogKey: c.NoteKey(), TrustedRoot: g.Archive.TrustedRoot,
+			}
+			if g.Archive.Public {
+				view.Access = events.Public
+			}
 			if len(g.Archive.RecoveryKey) > 0 {
 				view.RecoveryKey = g.Archive.RecoveryKey.Fingerprint()
 			}
@@ -59,13 +66,25 @@ func (a *app) adminShow() *cobra.Command {
 				}
 				view.Pending = append(view.Pending, act)
 			}
+			for _, index := range g.Suspended {
+				logged, err := c.EventAt(ctx, index)
+				if err != nil {
+					return err
+				}
+				view.Suspended = append(view.Suspended, audit.Describe(logged))
+			}
 			a.out.result(view, func() { a.printSettings(view) })
 			return nil
 		}))
 }
 
 func (a *app) printSettings(view settingsView) {
-	optional := func(d digest.Digest) string { return map[bool]string{true: "none", false: d.Short()}[d.IsZero()] }
+	optional := func(d digest.Digest) string {
+		if d.IsZero() {
+			return "none"
+		}
+		return d.Short()
+	}
 	a.out.columns(func(line func(string, ...any)) {
 		line("archive\t%s", view.ArchiveID)
 		line("access\t%s", view.Access)
@@ -76,6 +95,9 @@ func (a *app) printSettings(view settingsView) {
 		line("trusted root\t%s", optional(view.TrustedRoot))
 		for _, act := range view.Pending {
 			line("waits for votes\tevent %d: %s; signed by %s", act.Index, withReason(act.Summary, act.Reason), join(act.Votes, ", "))
+		}
+		for _, link := range view.Suspended {
+			line("suspended\tevent %d: %s %s", link.Index, link.Signer, link.Summary)
 		}
 	})
 }

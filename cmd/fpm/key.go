@@ -9,9 +9,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
 	"example.com/fpm/policy/ledger"
 )
 
@@ -53,64 +51,6 @@ func (a *app) keyRetire() *cobra.Command {
 	return command
 }
 
-func (a *app) keyRevoke() *cobra.Command {
-	var change events.KeyChange
-	var dryRun bool
-	command := a.command("revoke KEY --from INDEX --reason TEXT", "Retire a key, and distrust what it signed from an event on (admins)",
-		"fpm key revoke 4e24ad851f8e --from 120 --reason 'the laptop was stolen' --dry-run", func(ctx context.Context, args []string) error {
-			if change.From < 0 {
-				return fault.Usage.Errorf("--from is %d, and must be the index of an event", change.From)
-			}
-			c, err := a.open(ctx, !dryRun)
-			if err != nil {
-				return err
-			}
-			var key ledger.Key
-			if change.Member, key, err = findKey(ctx, c, args[0]); err != nil {
-				return err
-			}
-			change.From = max(change.From, 1) // genesis is the archive itself
-			touched, err := c.Touches(ctx, key.Fingerprint(), change)
-			if err != nil {
-				return err
-			}
-			fields := map[string]any{"member": change.Member, "key": key.Fingerprint(), "from": change.From, "touches": touched}
-			if dryRun {
-				a.out.result(fields, func() { a.printTouched(touched, "would be") })
-				return nil
-			}
-			receipt, err := c.ChangeKey(ctx, key.Fingerprint(), change)
-			if err == nil && !a.out.json {
-				a.printTouched(touched, map[bool]string{true: "is now", false: "would be"}[receipt.Lacks == 0])
-			}
-			return a.printAct(receipt, err, fields, fmt.Sprintf("%s of %s is revoked from event %d on", key.Credential, change.Member, change.From))
-		})
-	command.Long = command.Short + keyArgHelp
-	command.Flags().Int64Var(&change.From, "from", 0, `the `+"`INDEX`"+` in "fpm log" of the first event that the key's owner may not have signed; 0 for all`)
-	command.Flags().StringVar(&change.Reason, "reason", "", "say why, in `TEXT` that stays in the log")
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what it would touch, and stop")
-	return required(command, "from", "reason")
-}
-
-func (a *app) printTouched(touched *api.Touched, tense string) {
-	for _, s := range touched.Submissions {
-		if s.Status == s.Was {
-			a.out.line("submission %s (table %s) stays %s", s.ID, s.SHA256.Short(), s.Was)
-		} else {
-			a.out.line("submission %s (table %s) was %s, and %s %s", s.ID, s.SHA256.Short(), s.Was, tense, s.Status)
-		}
-		for _, doubt := range s.Doubts {
-			a.out.line("  %s", doubt)
-		}
-	}
-	for _, m := range touched.Members {
-		for _, doubt := range m.Doubts {
-			a.out.line("member %s: %s", m.Name, doubt)
-		}
-	}
-	a.out.line("it touches %s and %s", count(len(touched.Submissions)+touched.Omitted, "submission"), count(len(touched.Members), "member"))
-}
-
 type keyView struct {
 	Member      string          `json:"member"`
 	Fingerprint digest.Digest   `json:"fingerprint"`
@@ -134,6 +74,8 @@ func (a *app) keyList() *cobra.Command {
 					view.Status = "revoked"
 				} else if key.Retired > 0 {
 					view.Status = "retired"
+				} else if key.Suspended > 0 {
+					view.Status = "suspended"
 				}
 				views = append(views, view)
 			}

@@ -33,7 +33,7 @@ type memberView struct {
 func viewMember(m ledger.Member) memberView {
 	view := memberView{Name: m.Name, Org: m.Org, Roles: m.Roles, Doubts: m.Doubts}
 	for _, key := range m.Keys {
-		if key.Retired == 0 {
+		if key.IsUsable() {
 			if view.Keys = append(view.Keys, key.Fingerprint()); key.IsKeyless() {
 				view.Identities = append(view.Identities, key.Identity)
 			}
@@ -99,7 +99,8 @@ func (a *app) memberAdd() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if found && !reflect.DeepEqual(existing, member) {
+			// A member whom a revoked key enrolled has no key left, and can be enrolled afresh.
+			if found && len(existing.Credentials()) > 0 && !reflect.DeepEqual(existing, member) {
 				return fault.Refused.Errorf("%s is a member already, of %s and as %v", existing.Name, existing.Org, existing.Roles).
 					Hintf(`choose another name, or change that member with "fpm member set"`)
 			}
@@ -142,6 +143,10 @@ func (a *app) changeMember(change func(events.Member) (events.Member, error)) ac
 }
 
 func (a *app) setMember(ctx context.Context, c *client.Client, member events.Member) error {
+	if len(member.Credentials()) == 0 {
+		return fault.Refused.Errorf("%s was enrolled through a revoked key, so none of their keys counts", member.Name).
+			Hintf(`to let them in, give their key with --pubkey, or run "fpm admin confirm"`)
+	}
 	receipt, err := c.SetMember(ctx, member)
 	keys := []digest.Digest{}
 	for _, credential := range member.Credentials() {

@@ -51,13 +51,15 @@ func summarise(e *events.Event) string {
 	case e.Member != nil && e.Member.Recovery:
 		return fmt.Sprintf("made %s the only admin, with %s", e.Member.Name, mention(e.Subjects))
 	case e.Key != nil && e.Key.From > 0:
-		return fmt.Sprintf("revoked key %s of %s from event %d on", first, e.Key.Member, e.Key.From)
+		return fmt.Sprintf("revoked key %s of %s from event %d on%s", first, e.Key.Member, e.Key.From, keeping(e.Key.Keep))
 	case e.Key != nil:
 		return fmt.Sprintf("retired key %s of %s", first, e.Key.Member)
 	case e.Settings != nil:
 		return "set " + summariseSettings(e.Settings)
 	case e.Upgrade != nil:
-		return fmt.Sprintf("upgraded the archive to version %d of the ledger rules", e.Upgrade.Rules)
+		return fmt.Sprintf("upgraded the archive to version %d of the ledger rules%s", e.Upgrade.Rules, keeping(e.Upgrade.Keep))
+	case e.Confirm != nil:
+		return fmt.Sprintf("confirmed the events %v", e.Confirm.Events)
 	case e.Redact != nil:
 		return "redacted " + mention(e.Subjects)
 	case e.Member != nil:
@@ -100,6 +102,13 @@ func summarise(e *events.Event) string {
 		return "reinstated " + mention(e.Subjects)
 	}
 	return string(e.Kind())
+}
+
+func keeping(indexes events.Indexes) string {
+	if len(indexes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", and kept the events %v", indexes)
 }
 
 func summariseSettings(s *events.Settings) string {

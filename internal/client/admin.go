@@ -33,17 +33,12 @@ func (c *Client) MayImport(ctx context.Context) error {
 
 // SetSettings changes the settings that are given.
 func (c *Client) SetSettings(ctx context.Context, settings events.Settings) (Receipt, error) {
-	return c.publishAboutArchive(ctx, events.Predicate{Settings: &settings})
+	return c.Publish(ctx, c.AboutArchive(events.Predicate{Settings: &settings}), nil)
 }
 
-// Upgrade moves the archive to the newest ledger rules.
-func (c *Client) Upgrade(ctx context.Context) (Receipt, error) {
-	return c.publishAboutArchive(ctx, events.Predicate{Upgrade: &events.Upgrade{Rules: ledger.Version}})
-}
-
-func (c *Client) publishAboutArchive(ctx context.Context, predicate events.Predicate) (Receipt, error) {
-	subjects := []events.Subject{events.About(events.AboutArchive, c.ID)}
-	return c.Publish(ctx, &events.Event{Predicate: predicate, Subjects: subjects}, nil)
+// AboutArchive makes an event whose subject is the archive as a whole.
+func (c *Client) AboutArchive(predicate events.Predicate) *events.Event {
+	return &events.Event{Predicate: predicate, Subjects: []events.Subject{events.About(events.AboutArchive, c.ID)}}
 }
 
 // RotateLogKey has the server make a new log key, and puts that in force.
@@ -98,12 +93,12 @@ func (c *Client) FindKey(ctx context.Context, text string) (owner string, key le
 	return owner, key, err
 }
 
-// ChangeKey retires or revokes a key.
-func (c *Client) ChangeKey(ctx context.Context, key digest.Digest, change events.KeyChange) (Receipt, error) {
-	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Key: &change}, Subjects: []events.Subject{events.About(events.AboutKey, key)}}, nil)
+// KeyEvent makes the event that retires or revokes a key.
+func KeyEvent(key digest.Digest, change events.KeyChange) *events.Event {
+	return &events.Event{Predicate: events.Predicate{Key: &change}, Subjects: []events.Subject{events.About(events.AboutKey, key)}}
 }
 
-// Touches asks what a revocation would change.
-func (c *Client) Touches(ctx context.Context, key digest.Digest, change events.KeyChange) (*api.Touched, error) {
-	return api.Revocation.Call(ctx, c.conn, api.RevocationRequest{KeyChange: change, Fingerprint: key})
+// ChangeKey retires or revokes a key.
+func (c *Client) ChangeKey(ctx context.Context, key digest.Digest, change events.KeyChange) (Receipt, error) {
+	return c.Publish(ctx, KeyEvent(key, change), nil)
 }

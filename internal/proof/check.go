@@ -108,13 +108,17 @@ type excerpt struct {
 	archive     ledger.Archive
 	members     map[string]ledger.Member
 	motions     map[digest.Digest][]ledger.Signature
+	acts        map[int64]ledger.Act
 	roots       map[digest.Digest][]byte
 	submissions []ledger.Submission
 	seen        events.Seen
 }
 
 func newExcerpt() *excerpt {
-	return &excerpt{members: map[string]ledger.Member{}, motions: map[digest.Digest][]ledger.Signature{}, roots: map[digest.Digest][]byte{}}
+	return &excerpt{
+		members: map[string]ledger.Member{}, motions: map[digest.Digest][]ledger.Signature{},
+		acts: map[int64]ledger.Act{}, roots: map[digest.Digest][]byte{},
+	}
 }
 
 func (x *excerpt) apply(event *events.Event, entry store.Entry) error {
@@ -140,6 +144,9 @@ func (x *excerpt) apply(event *events.Event, entry store.Entry) error {
 	for _, submission := range change.Submissions {
 		x.submissions = []ledger.Submission{*submission}
 	}
+	for _, act := range change.Acts {
+		x.acts[act.Index] = *act
+	}
 	if change.Motion != nil {
 		x.motions[change.Motion.Act] = change.Motion.Votes
 	}
@@ -163,6 +170,13 @@ func (x *excerpt) Member(name string) (ledger.Member, bool) {
 
 func (x *excerpt) Members() []ledger.Member { return slices.Collect(maps.Values(x.members)) }
 
+func (x *excerpt) Acts() (acts []*ledger.Act) {
+	for _, index := range slices.Sorted(maps.Keys(x.acts)) {
+		acts = append(acts, new(x.acts[index]))
+	}
+	return acts
+}
+
 func (x *excerpt) KeyOwner(fingerprint digest.Digest) (string, bool) {
 	for _, member := range x.members {
 		if slices.ContainsFunc(member.Keys, func(key ledger.Key) bool { return key.Fingerprint() == fingerprint }) {
@@ -185,7 +199,9 @@ func (*excerpt) Current(digest.Digest) ledger.Number            { return 0 }
 func (*excerpt) RejectedBy(string) []ledger.Number              { return nil }
 func (*excerpt) Policy(string) (ledger.Policy, bool)            { return ledger.Policy{}, false }
 
-func (*excerpt) Spec(string) (_ events.Spec, _ int64)                       { return }
+func (*excerpt) Attestations() []ledger.Attestation                         { return nil }
+func (*excerpt) AttestationAt(int64) (_ ledger.Attestation, _ bool)         { return }
+func (*excerpt) Spec(string) (_ *events.Spec, _ int64)                      { return }
 func (*excerpt) Attestation(digest.Digest) (_ ledger.Attestation, _ bool)   { return }
 func (*excerpt) LastAttestation(_, _ string) (_ ledger.Attestation, _ bool) { return }
 func (*excerpt) DerivedFrom(ledger.Number) []ledger.Number                  { return nil }

@@ -90,7 +90,7 @@ func StandingOf(state *projections.State, s ledger.Submission, size int64) Stand
 	redaction := state.Redaction(s.Table)
 	return Standing{
 		Submission: s.ID, Table: s.Table, Status: v.Status, Admission: v.Admission, Current: v.Current,
-		Reason: v.Reason, Successor: v.Successor, Doubts: len(s.Standing.Doubts), Disputes: len(s.Standing.Disputes),
+		Reason: v.Reason, Successor: v.Successor, Doubts: len(s.Standing.AllDoubts()), Disputes: len(s.Standing.Disputes),
 		Redacted: redaction != 0 && redaction < size,
 	}
 }

@@ -5,13 +5,11 @@ import (
 	"time"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/events"
 	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/internal/proof"
-	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 	"example.com/fpm/store"
 )
@@ -19,31 +17,8 @@ import (
 func (s *Service) governance(api.None) (*api.GovernanceReply, error) {
 	return query(s, func(_ *kv.Tx, state *projections.State, reply *api.GovernanceReply) error {
 		reply.Archive, reply.Motions = state.Archive(), state.Motions(logTime(state))
+		reply.Suspended = state.Suspended()
 		return nil
-	})
-}
-
-// maxTouched fits in one reply.
-const maxTouched = 10_000
-
-func (s *Service) revocation(r api.RevocationRequest) (*api.Touched, error) {
-	event := &events.Event{Predicate: events.Predicate{Key: &r.KeyChange}, Subjects: []events.Subject{events.About(events.AboutKey, r.Fingerprint)}}
-	return query(s, func(_ *kv.Tx, state *projections.State, touched *api.Touched) error {
-		change, err := ledger.ForeseeRevocation(state, event, state.Tree.Size())
-		for _, after := range change.Submissions[:min(len(change.Submissions), maxTouched)] {
-			before := state.Submission(after.Number).Standing
-			touched.Submissions = append(touched.Submissions, api.TouchedSubmission{
-				ID: after.Subject().Digest.SHA256, SHA256: after.Table, Was: before.Status, Status: after.Standing.Status,
-				Doubts: after.Standing.Doubts[len(before.Doubts):],
-			})
-		}
-		for _, after := range change.Members {
-			if before, _ := state.Member(after.Name); len(after.Doubts) > len(before.Doubts) {
-				touched.Members = append(touched.Members, api.TouchedMember{Name: after.Name, Doubts: after.Doubts[len(before.Doubts):]})
-			}
-		}
-		touched.Omitted = len(change.Submissions) - len(touched.Submissions)
-		return err
 	})
 }
 
@@ -96,6 +71,5 @@ func (s *Service) governanceRoutes(r router) {
 	handle(r, access.Readers, api.TrustedRoot, func(root digest.Digest) (*[]byte, error) { return new(s.trustedRoot(root)), nil })
 	handle(r, access.Readers, api.Cosigned, s.cosigned)
 	handle(r, access.Readers, api.Vouch, s.vouch)
-	handle(r, access.Auditors, api.Revocation, s.revocation)
 	handle(r, access.Admins, api.NextLogKey, s.nextLogKey)
 }

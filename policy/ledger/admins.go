@@ -21,12 +21,28 @@ type Motion struct {
 	Votes []Signature
 }
 
-// IsOpen reports whether a vote still counts at a time of the log.
-func (s Signature) IsOpen(now int64) bool { return now-s.Time <= voteLifetime.Milliseconds() }
+// IsOpen reports whether a vote still counts at a time of the log. One that a wrong clock dated far ahead does not.
+func (s Signature) IsOpen(now int64) bool {
+	return max(now-s.Time, s.Time-now) <= voteLifetime.Milliseconds()
+}
 
 func (d *decision) needAdmin(action string) error {
 	d.byAdmin = true
 	return d.signer.Need(events.Admin, action)
+}
+
+// votes returns the earlier votes for this event's act that still count.
+func (d *decision) votes() []Signature {
+	before := d.state.Archive()
+	if before.AdminThreshold <= 1 || d.event.Signer.Member == "" {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(d.state.Motion(d.event.Act())), func(v Signature) bool {
+		voter, _ := d.state.Member(v.Member)
+		key := voter.Keys[v.Key]
+		isSound := key.RevokedFrom == 0 && key.Suspended == 0 && (!key.IsKeyless() || v.Index > before.RootRestored)
+		return !v.IsOpen(d.time) || !voter.Has(events.Admin) || !isSound
+	})
 }
 
 // vote holds back an act that the rules allow until enough admins have signed it.
@@ -35,11 +51,7 @@ func (d *decision) vote() Change {
 	if before.AdminThreshold == 1 {
 		return d.Change
 	}
-	act := d.event.Act()
-	votes := slices.DeleteFunc(d.state.Motion(act), func(v Signature) bool {
-		voter, _ := d.state.Member(v.Member)
-		return !v.IsOpen(d.time) || !voter.Has(events.Admin) || voter.Keys[v.Key].RevokedFrom != 0
-	})
+	act, votes := d.event.Act(), d.votes()
 	if i := slices.IndexFunc(votes, func(v Signature) bool { return v.Member == d.signer.Name }); i >= 0 {
 		return Change{Repeats: &votes[i].Index, Motion: &Motion{act, votes}}
 	}
@@ -82,8 +94,7 @@ func (d *decision) recoverAdmins(admin *Member) {
 	}
 	for _, m := range d.state.Members() {
 		if m.Name != admin.Name && m.Has(events.Admin) {
-			former := d.changeMember(m)
-			former.Roles = slices.DeleteFunc(former.Roles, func(role events.Role) bool { return role == events.Admin })
+			d.changeMember(m).Roles = withoutAdmin(m.Roles)
 		}
 	}
 	d.Archive.AdminThreshold, d.Archive.SettingsSet = 1, d.index
@@ -117,5 +128,13 @@ func (d *decision) settings() error {
 		return d.repeats(before.SettingsSet)
 	}
 	a.SettingsSet = d.index
-	return cmp.Or(d.fresh(before.SettingsSet, "the archive's settings"), d.enoughAdmins())
+	if err := d.fresh(before.SettingsSet, "the archive's settings"); err != nil {
+		return err
+	}
+	stated := SettingsAct{Access: s.Access, AdminThreshold: s.AdminThreshold, RecoveryKey: s.RecoveryKey, HasLogKey: len(s.LogKey) > 0}
+	if len(s.TrustedRoot) > 0 {
+		stated.TrustedRoot = a.TrustedRoot
+	}
+	d.record(Act{Settings: &stated})
+	return d.enoughAdmins()
 }

@@ -20,6 +20,7 @@ type Archive struct {
 	AdminThreshold int64
 	PolicySet      int64 // the index of the last change to the admission policies
 	SettingsSet    int64 // and to the settings
+	RootRestored   int64 // the index of the last event that took back a trusted root, or brought one back
 	Redactions     int64
 	Submissions    Number // the last one given out
 }
@@ -70,11 +71,13 @@ func (m Member) KeyNumber(c events.Credential) int {
 	return slices.IndexFunc(m.Keys, func(own Key) bool { return own.Is(c) })
 }
 
-// Restated gives the member in the form of an event.
+// Restated gives the member in the form of an event. It leaves out suspended keys, since naming one enrols it again.
 func (m Member) Restated() events.Member {
 	restated := events.Member{Name: m.Name, Org: m.Org, Roles: m.Roles}
 	for _, key := range m.Keys {
-		restated.Add(key.Credential)
+		if key.Suspended == 0 {
+			restated.Add(key.Credential)
+		}
 	}
 	return restated
 }

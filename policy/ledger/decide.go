@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"slices"
 	"time"
 
 	"example.com/fpm/digest"
@@ -18,14 +17,15 @@ type Position struct {
 
 // Change is the new value of everything that an event alters.
 type Change struct {
-	Archive     Archive
-	Members     []*Member
-	Motion      *Motion
-	Redacted    []digest.Digest
-	Policy      *Policy
-	Attestation *Attestation
-	Spec        *events.Spec
-	Submissions []*Submission // the one that the event is mainly about comes first
+	Archive      Archive
+	Members      []*Member
+	Motion       *Motion
+	Redacted     []digest.Digest
+	Acts         []*Act
+	Policies     []Policy
+	Attestations []Attestation
+	Specs        []SpecChange
+	Submissions  []*Submission // the one that the event is mainly about comes first
 	// Repeats is set if the log says this already, and nothing then changes. It is the index of the event that does.
 	Repeats *int64
 }
@@ -33,15 +33,16 @@ type Change struct {
 // decision is one run of the rules. Its lookups see the changes made so far.
 type decision struct {
 	Change
-	state   State
-	event   *events.Event
-	index   int64
-	time    int64
-	isNew   bool
-	signer  Member
-	key     int  // the signer's
-	byAdmin bool // the event is an act that takes the admin threshold
-	edited  map[Number]*Submission
+	state    State
+	event    *events.Event
+	index    int64
+	time     int64
+	isNew    bool
+	signer   Member
+	key      int  // the signer's
+	byAdmin  bool // the event is an act that takes the admin threshold
+	edited   map[Number]*Submission
+	promoted map[digest.Digest]*Submission // by this event, under each key of their configurations
 }
 
 // Decide applies the rules to an event whose signature has been checked.
@@ -59,48 +60,54 @@ func Decide(state State, event *events.Event, at Position) (Change, error) {
 
 // apply decides an event whose signer is known.
 func (d *decision) apply() (Change, error) {
-	err := d.notRedacted()
-	if err != nil {
+	if err := d.notRedacted(); err != nil {
 		return Change{}, err
 	}
-	switch d.event.Kind() {
-	case events.KindKey:
-		err = d.changeKey()
-	case events.KindSettings:
-		err = d.settings()
-	case events.KindUpgrade:
-		err = d.upgrade()
-	case events.KindRedact:
-		err = d.redact()
-	case events.KindMember:
-		err = d.member()
-	case events.KindPolicy:
-		err = d.policy()
-	case events.KindAttest:
-		err = d.attest()
-	case events.KindSpec:
-		err = d.spec()
-	case events.KindSubmit:
-		err = d.submit()
-	case events.KindReview:
-		err = d.review()
-	case events.KindWithdraw:
-		err = d.withdraw()
-	case events.KindSupersede:
-		err = d.supersede()
-	case events.KindDispute:
-		err = d.dispute()
-	case events.KindReinstate:
-		err = d.reinstate()
-	default:
-		err = refuse("version %d of the rules has no %q event", d.Archive.Rules, d.event.Kind())
-	}
-	if d.Repeats != nil {
+	err := d.dispatch()
+	switch {
+	case d.Repeats != nil:
 		return Change{Repeats: d.Repeats}, err
-	} else if err == nil && d.byAdmin {
+	case err == nil && d.byAdmin:
 		return d.vote(), nil
 	}
 	return d.Change, err
+}
+
+func (d *decision) dispatch() error {
+	switch d.event.Kind() {
+	case events.KindKey:
+		return d.changeKey()
+	case events.KindSettings:
+		return d.settings()
+	case events.KindUpgrade:
+		return d.upgrade()
+	case events.KindConfirm:
+		return d.confirm()
+	case events.KindRedact:
+		d.record(Act{})
+		return d.redact()
+	case events.KindMember:
+		return d.member()
+	case events.KindPolicy:
+		return d.policy()
+	case events.KindAttest:
+		return d.attest()
+	case events.KindSpec:
+		return d.spec()
+	case events.KindSubmit:
+		return d.submit()
+	case events.KindReview:
+		return d.review()
+	case events.KindWithdraw:
+		return d.withdraw()
+	case events.KindSupersede:
+		return d.supersede()
+	case events.KindDispute:
+		return d.dispute()
+	case events.KindReinstate:
+		return d.reinstate()
+	}
+	return refuse("version %d of the rules has no %q event", d.Archive.Rules, d.event.Kind())
 }
 
 func refuse(format string, args ...any) *fault.Error { return fault.Refused.Errorf(format, args...) }
@@ -137,6 +144,10 @@ func (d *decision) authenticate() error {
 	if retired := signer.Keys[d.key].Retired; retired != 0 {
 		return refuse("%s of %s was retired or revoked at event %d", e.Signer.Credential, signer.Name, retired).
 			Hintf(`sign with another key; an admin can enrol one with "fpm key add"`)
+	}
+	if since := signer.Keys[d.key].Suspended; since != 0 {
+		return refuse("%s of %s was enrolled through a revoked key, and has not counted since event %d", e.Signer.Credential, signer.Name, since).
+			Hintf(`an admin who knows that it is yours can run "fpm admin confirm"`)
 	}
 	return nil
 }
@@ -242,13 +253,17 @@ func (d *decision) promote(s *Submission) {
 		if n := d.state.Current(key); n != 0 && d.read(n).Standing.Current {
 			return
 		}
-		if slices.ContainsFunc(d.Submissions, func(other *Submission) bool {
-			return other.Standing.Current && slices.Contains(other.Configuration, key)
-		}) {
+		if other := d.promoted[key]; other != nil && other.Standing.Current {
 			return
 		}
 	}
 	d.edit(s).Current = true
+	if d.promoted == nil {
+		d.promoted = map[digest.Digest]*Submission{}
+	}
+	for _, key := range s.Configuration {
+		d.promoted[key] = s
+	}
 }
 
 func (d *decision) hasEnded(s *Submission) *fault.Error {

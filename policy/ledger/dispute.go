@@ -43,7 +43,9 @@ func (d *decision) resolve(s *Submission) error {
 	if err := d.independentOf(s, "resolve another's dispute of"); err != nil && s.Standing.Disputes[i].Member != d.signer.Name {
 		return err
 	}
-	d.edit(s).Disputes = slices.Delete(s.Standing.Disputes, i, i+1)
+	standing := d.edit(s)
+	standing.Reversals = append(standing.Reversals, Reversal{By: d.signature(), As: events.Reviewer, Dispute: standing.Disputes[i]})
+	standing.Disputes = slices.Delete(standing.Disputes, i, i+1)
 	return nil
 }
 

@@ -11,18 +11,33 @@ import (
 type Attestation struct {
 	Index  int64
 	Member string
+	Key    int
 	Org    string
 	Act    digest.Digest // the same for two attestations that say the same
+	// Suspended is the index of the event since which it does not count, or 0.
+	Suspended int64
+}
+
+func (a Attestation) signature() Signature {
+	return Signature{Index: a.Index, Member: a.Member, Key: a.Key}
+}
+
+// SpecChange sets the added spec of a model of GPU. With nil, the built-in one applies again.
+type SpecChange struct {
+	ID   string
+	Spec *events.Spec
 }
 
 func (d *decision) attest() error {
 	if err := d.signer.Need(events.Lab, "attest hardware"); err != nil {
 		return err
 	}
-	d.Attestation = &Attestation{Index: d.index, Member: d.signer.Name, Org: d.signer.Org, Act: d.event.Act()}
-	if last, found := d.state.LastAttestation(d.signer.Name, d.event.Attest.System); found && last.Act == d.Attestation.Act && last.Org == d.signer.Org {
+	made := Attestation{Index: d.index, Member: d.signer.Name, Key: d.key, Org: d.signer.Org, Act: d.event.Act()}
+	last, found := d.state.LastAttestation(made.Member, d.event.Attest.System)
+	if found && last.Act == made.Act && last.Org == made.Org && last.Suspended == 0 {
 		return d.repeats(last.Index)
 	}
+	d.Attestations = []Attestation{made}
 	return nil
 }
 
@@ -31,8 +46,13 @@ func (d *decision) citesOwnHardware() error {
 	if id.IsZero() {
 		return nil
 	}
-	if cited, found := d.state.Attestation(id); !found || !SameName(cited.Org, d.signer.Org) {
+	cited, found := d.state.Attestation(id)
+	if !found || !SameName(cited.Org, d.signer.Org) {
 		return refuse("event %s is not an attestation from %s", id.Short(), d.signer.Org).Hintf(`cite one of your own; "fpm hardware list" shows them`)
+	}
+	if cited.Suspended != 0 {
+		return refuse("the attestation %s rests on a revoked key, and has not counted since event %d", id.Short(), cited.Suspended).
+			Hintf(`attest the machine again with "fpm hardware attest"`)
 	}
 	return nil
 }
@@ -41,10 +61,12 @@ func (d *decision) spec() error {
 	if err := d.needAdmin("add GPU specs"); err != nil {
 		return err
 	}
-	before, index := d.state.Spec(d.event.Spec.ID)
-	if reflect.DeepEqual(before, *d.event.Spec) {
+	spec := d.event.Spec
+	before, index := d.state.Spec(spec.ID)
+	if reflect.DeepEqual(before, spec) {
 		return d.repeats(index)
 	}
-	d.Spec = d.event.Spec
-	return d.fresh(index, "the spec of "+d.Spec.ID)
+	d.Specs = []SpecChange{{spec.ID, spec}}
+	d.record(Act{Spec: spec})
+	return d.fresh(index, "the spec of "+spec.ID)
 }

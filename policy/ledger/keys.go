@@ -21,6 +21,8 @@ func (d *decision) addKey(m *Member, c events.Credential) error {
 			Hintf(`first record one with "fpm admin set --trusted-root FILE"`)
 	case !taken:
 		m.Keys = append(m.Keys, Key{Credential: c})
+	default:
+		m.Keys[m.KeyNumber(c)].Suspended = 0
 	}
 	return nil
 }
@@ -46,11 +48,27 @@ func (d *decision) changeKey() error {
 		return d.repeats(before.Retired)
 	}
 	key := &d.changeMember(owner).Keys[number]
-	if key.Retired = d.index; k.From != 0 {
-		key.RevokedFrom = k.From
-		d.distrust(owner.Name, number, before)
+	key.Retired = d.index
+	act := Act{Key: &KeyAct{owner.Name, number}, Confirms: k.Keep}
+	if k.From == 0 {
+		if d.byAdmin {
+			d.record(act)
+		}
+		return d.enoughAdmins()
 	}
-	return d.enoughAdmins()
+	// Version 1 would leave standing all that the key has granted.
+	if d.isNew || len(k.Keep) > 0 {
+		if err := d.needRules2("revoking a key"); err != nil {
+			return err
+		}
+	}
+	key.RevokedFrom = k.From
+	d.distrust(owner.Name, number, before)
+	if !d.underRules2() {
+		d.record(act)
+		return d.enoughAdmins()
+	}
+	return d.reconsider(d.record(act))
 }
 
 // distrust drops the verdicts and votes that a key signed from the revocation's index on, and marks all else that it
@@ -77,8 +95,12 @@ func (d *decision) distrust(member string, number int, before Key) {
 		if !s.IsBare() && signed(s.Index, s.Submitter, s.Key) {
 			standing.Doubts = append(standing.Doubts, doubt("its submission", s.Index))
 		}
-		if !standing.Status.IsLive() && signed(standing.Ended, standing.EndedBy, standing.EndedKey) {
-			standing.Doubts = append(standing.Doubts, doubt("its withdrawal or supersession", standing.Ended))
+		ended := standing.Ended
+		if d.underRules2() {
+			ended = standing.EndSigned
+		}
+		if !standing.Status.IsLive() && signed(ended, standing.EndedBy, standing.EndedKey) {
+			standing.Doubts = append(standing.Doubts, doubt("its withdrawal or supersession", ended))
 		}
 		void := func(what string, index int64, by string, key int) bool {
 			if signed(index, by, key) {
@@ -89,24 +111,20 @@ func (d *decision) distrust(member string, number int, before Key) {
 		standing.Verdicts = slices.DeleteFunc(standing.Verdicts, func(v Verdict) bool { return void("a review", v.Index, v.Member, v.Key) })
 		standing.Votes = slices.DeleteFunc(standing.Votes, func(v Vote) bool { return void("a vote to supersede it", v.Index, v.Member, v.Key) })
 		if len(standing.Doubts) > doubts {
-			if d.edit(s); standing.Status.IsLive() {
-				d.recount(s)
+			d.edit(s)
+			if standing.Status.IsLive() {
+				d.dropLostQuorum(s)
+				d.tally(s)
 			}
 		}
 	}
 }
 
-// recount is tally for a submission that may have lost its quorum.
-func (d *decision) recount(s *Submission) {
-	if approvals, _ := d.approvals(s); approvals < d.Archive.Quorum {
+// dropLostQuorum comes before tally for a submission whose verdicts have been taken away, or brought back.
+func (d *decision) dropLostQuorum(s *Submission) {
+	approvals, _ := d.approvals(s)
+	isRejected := slices.ContainsFunc(s.Standing.Verdicts, func(v Verdict) bool { return !v.Approve })
+	if approvals < d.Archive.Quorum || (isRejected && s.Standing.Status == Reviewed) {
 		s.Standing.Status, s.Standing.Current, s.Standing.Tier = Submitted, false, ""
 	}
-	d.tally(s)
-}
-
-// ForeseeRevocation returns what a key event that is not signed would change, were it the deciding vote.
-func ForeseeRevocation(state State, event *events.Event, index int64) (Change, error) {
-	d := &decision{state: state, event: event, index: index, signer: Member{Roles: []events.Role{events.Admin}}, Change: Change{Archive: state.Archive()}}
-	err := d.changeKey()
-	return d.Change, err
 }

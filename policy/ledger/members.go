@@ -23,6 +23,7 @@ func (d *decision) genesis() error {
 	}
 	first := d.editMember(Member{Name: signer.Member, Org: g.Org, Roles: []events.Role{events.Admin}, Keys: []Key{{Credential: signer.Credential}}})
 	first.Changes = []Signature{d.signature()}
+	d.record(Act{Member: d.difference(Member{}, first), Settings: &SettingsAct{RecoveryKey: g.RecoveryKey}})
 	return nil
 }
 
@@ -58,7 +59,8 @@ func (d *decision) member() error {
 	}
 	before, known := d.state.Member(m.Name)
 	credentials := m.Credentials()
-	dropsKey := slices.ContainsFunc(before.Keys, func(key Key) bool { return !slices.ContainsFunc(credentials, key.Is) })
+	had := before.Restated()
+	dropsKey := slices.ContainsFunc(had.Credentials(), func(c events.Credential) bool { return !slices.ContainsFunc(credentials, c.Is) })
 	switch {
 	case SameName(m.Name, events.RecoverySigner):
 		return refuse("no member may be named %q", m.Name).Hintf("choose another name")
@@ -67,7 +69,7 @@ func (d *decision) member() error {
 	case before.Name != m.Name || (dropsKey && !m.Recovery):
 		return refuse("the name %q belongs to the member %s, whose name and keys stay theirs", m.Name, before.Name).
 			Hintf(`choose another name, or change that member with "fpm member set"`)
-	case !m.Recovery && before.Org == m.Org && slices.Equal(before.Roles, m.Roles) && len(before.Keys) == len(credentials):
+	case !m.Recovery && before.Org == m.Org && slices.Equal(before.Roles, m.Roles) && len(had.Credentials()) == len(credentials):
 		return d.repeats(before.lastChange())
 	default:
 		if err := d.fresh(before.lastChange(), "the member "+m.Name); err != nil {
@@ -84,6 +86,7 @@ func (d *decision) member() error {
 	if m.Recovery {
 		d.recoverAdmins(after)
 	}
+	d.record(Act{Member: d.difference(before, after)})
 	if before.Has(events.Reviewer) && !after.Has(events.Reviewer) {
 		d.dropRejections(m.Name)
 	}
@@ -93,12 +96,41 @@ func (d *decision) member() error {
 	return nil
 }
 
+// difference is what this event does to a member. A recovery answers for the admin's role and for each key that it names.
+func (d *decision) difference(before Member, after *Member) *MemberAct {
+	act := &MemberAct{Name: after.Name, Org: after.Org, SetsOrg: before.Org != after.Org, Roles: after.Roles}
+	isRecovery := d.event.Member != nil && d.event.Member.Recovery
+	if isRecovery {
+		act.RecoveryKey = d.event.Signer.Fingerprint()
+	}
+	for _, role := range after.Roles {
+		if !before.Has(role) || (isRecovery && role == events.Admin) {
+			act.AddedRoles = append(act.AddedRoles, role)
+		}
+	}
+	for i, key := range after.Keys {
+		isNew := i >= len(before.Keys) || before.Keys[i].Suspended != key.Suspended
+		if isNew || (isRecovery && key.IsUsable()) {
+			act.AddedKeys = append(act.AddedKeys, i)
+		}
+	}
+	return act
+}
+
 // dropRejections lifts the blocks of a member who is no reviewer any more. Their approvals were good when given.
 func (d *decision) dropRejections(member string) {
 	for _, n := range d.state.RejectedBy(member) {
 		s := d.read(n)
 		standing := d.edit(s)
-		standing.Verdicts = slices.DeleteFunc(standing.Verdicts, func(v Verdict) bool { return v.Member == member })
+		var kept []Verdict
+		for _, verdict := range standing.Verdicts {
+			if verdict.Member == member {
+				standing.SetAside = append(standing.SetAside, verdict)
+			} else {
+				kept = append(kept, verdict)
+			}
+		}
+		standing.Verdicts = kept
 		d.tally(s)
 	}
 }

@@ -8,19 +8,20 @@ func (d *decision) policy() error {
 	}
 	p, version := d.event.Policy, d.event.Subjects[0].Digest.SHA256
 	before, inForce := d.state.Policy(p.Name)
-	d.Policy = &Policy{PolicyRef: events.PolicyRef{Name: p.Name}, Index: d.index}
+	after := Policy{PolicyRef: events.PolicyRef{Name: p.Name}, Index: d.index}
 	switch {
 	case len(p.Source) == 0 && before.SHA256 != version:
 		return refuse("version %s of the policy %s is not in force", version.Short(), p.Name).Hintf(`see "fpm policy show"`)
 	case len(p.Source) > 0 && inForce && before.SHA256 == version:
 		return d.repeats(before.Index)
 	case len(p.Source) > 0:
-		d.Policy.SHA256 = version
+		after.SHA256 = version
 	}
 	if err := d.underCurrentPolicies(); err != nil {
 		return err
 	}
-	d.Archive.PolicySet = d.index
+	d.Policies, d.Archive.PolicySet = []Policy{after}, d.index
+	d.record(Act{Policy: &after})
 	return nil
 }
 

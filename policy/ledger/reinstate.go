@@ -22,24 +22,34 @@ func (d *decision) reinstate() error {
 		if err := d.fresh(s.Standing.Ended, s.String()); err != nil {
 			return err
 		}
-		standing := d.edit(s)
-		if standing.Successor != 0 {
-			successor := d.edit(d.read(standing.Successor))
-			successor.Replaces = slices.DeleteFunc(successor.Replaces, func(n Number) bool { return n == s.Number })
+		d.reopen(s)
+		if !s.IsBare() {
+			reinstated = append(reinstated, s)
 		}
-		*standing = Standing{Status: Submitted, Changed: d.index, Opened: d.index, Replaces: standing.Replaces, Doubts: standing.Doubts, Disputes: standing.Disputes}
-		if s.IsBare() {
-			// There is no claim to bring back. Only the ban goes.
-			standing.Status, standing.Ban, standing.Ended = Withdrawn, events.BanNone, d.index
-			standing.Reason, standing.EndedBy, standing.EndedKey = "the ban is lifted: "+d.event.Reinstate.Reason, d.signer.Name, d.key
-			continue
-		}
-		reinstated = append(reinstated, s)
 	}
 	for _, s := range reinstated {
 		if banned := d.banOn(s); banned != nil {
 			return refuse("%s would still be banned: %v", s, d.hasEnded(banned)).Hintf("name %s in the same command", banned.Ref())
 		}
 	}
+	d.record(Act{})
 	return nil
+}
+
+// reopen takes an ending away, and with it every verdict and vote.
+func (d *decision) reopen(s *Submission) {
+	ended := *d.edit(s)
+	if ended.Successor != 0 {
+		successor := d.edit(d.read(ended.Successor))
+		successor.Replaces = slices.DeleteFunc(successor.Replaces, func(n Number) bool { return n == s.Number })
+	}
+	s.Standing = Standing{
+		Status: Submitted, Changed: d.index, Opened: d.index,
+		Replaces: ended.Replaces, Doubts: ended.Doubts, Unconfirmed: ended.Unconfirmed, Disputes: ended.Disputes, SparedFrom: ended.SparedFrom,
+		Reversals: append(ended.Reversals, Reversal{By: d.signature(), As: events.Admin, Ending: ended.ending()}),
+	}
+	if s.IsBare() {
+		// There is no claim to bring back. Only the ban goes.
+		d.end(s, Withdrawn, "the ban is lifted: "+d.event.Reinstate.Reason, events.BanNone)
+	}
 }

@@ -51,6 +51,7 @@ func (d *decision) review() error {
 	verdict.Index = d.index
 	standing := d.edit(s)
 	standing.Verdicts = append(slices.DeleteFunc(standing.Verdicts, own), verdict)
+	standing.SetAside = slices.DeleteFunc(standing.SetAside, own)
 	d.tally(s)
 	return nil
 }

@@ -6,6 +6,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 )
@@ -21,6 +23,8 @@ type State interface {
 	KeyOwner(fingerprint digest.Digest) (name string, found bool)
 	// Motion returns the votes so far for an admin's act.
 	Motion(act digest.Digest) []Signature
+	// Acts lists what the admins have done, in log order.
+	Acts() []*Act
 	// Redaction returns the index of the event that redacted a file, or 0.
 	Redaction(file digest.Digest) int64
 	Submission(Number) Submission
@@ -37,9 +41,11 @@ type State interface {
 	// Policy finds the admission policy in force under a name.
 	Policy(name string) (Policy, bool)
 	Attestation(id digest.Digest) (Attestation, bool)
+	AttestationAt(index int64) (Attestation, bool)
+	Attestations() []Attestation
 	LastAttestation(member, system string) (Attestation, bool)
-	// Spec returns an added GPU spec with the index of its event, or 0.
-	Spec(id string) (events.Spec, int64)
+	// Spec returns an added GPU spec, or nil, with the index of its last change.
+	Spec(id string) (*events.Spec, int64)
 }
 
 // Number counts submissions from 1, in log order.
@@ -111,24 +117,28 @@ func (s *Submission) Ref() string { return s.Subject().Digest.SHA256.Short() }
 
 // Standing is the part of a submission that later events change.
 type Standing struct {
-	Changed    int64 // the index of the last event that changed it
-	Opened     int64 // the index of the submit event, or of the last reinstatement
-	Ended      int64 // the index of the withdrawal or supersession
-	Status     Status
-	Current    bool
-	Tier       events.Tier // set while it is reviewed, and kept when it ends
-	Verdicts   []Verdict   // each reviewer's latest, in log order
-	Votes      []Vote      // for a successor, while they fall short of the quorum
-	Reason     string
-	EndedBy    string
-	EndedKey   int
-	Ban        events.Ban
-	Successor  Number
-	Replaces   []Number
-	Doubts     []string       // what revoked keys had a hand in
-	BadRows    events.RowList // named by its withdrawal
-	Disputes   []Dispute      // those that are open
-	SparedFrom []Number       // the banned submissions that it is a known copy of, and was left standing beside
+	Changed     int64 // the index of the last event that changed it
+	Opened      int64 // the index of the submit event, or of the last reinstatement
+	Ended       int64 // the index of the withdrawal or supersession
+	Status      Status
+	Current     bool
+	Tier        events.Tier // set while it is reviewed, and kept when it ends
+	Verdicts    []Verdict   // each reviewer's latest, in log order
+	SetAside    []Verdict   // those that do not count now, and may again
+	Votes       []Vote      // for a successor, while they fall short of the quorum
+	Reason      string
+	EndedBy     string
+	EndedKey    int
+	EndSigned   int64 // the index of the event that EndedBy signed, which may lie before Ended
+	Ban         events.Ban
+	Successor   Number
+	Replaces    []Number
+	Doubts      []string // what revoked keys had a hand in
+	Unconfirmed []string // what rests on suspended events, until those are confirmed
+	Reversals   []Reversal
+	BadRows     events.RowList // named by its withdrawal
+	Disputes    []Dispute      // those that are open
+	SparedFrom  []Number       // the banned submissions that it is a known copy of, and was left standing beside
 }
 
 // Verdict is one reviewer's word on a submission.
@@ -142,6 +152,10 @@ type Verdict struct {
 	Record   digest.Digest
 	Accepted string // the rules of the warnings, one on each line
 	Imported bool   // made elsewhere, and passed on by the admin in Member
+}
+
+func (v Verdict) signature() Signature {
+	return Signature{Index: v.Index, Member: v.Member, Key: v.Key}
 }
 
 // Dispute is one reviewer's doubt about a submission, or about rows of it.
@@ -164,6 +178,9 @@ type Vote struct {
 func (s Standing) BansTable() bool {
 	return s.Ban == events.BanBytes || s.Ban == events.BanMeasurements
 }
+
+// AllDoubts says all that revoked keys had a hand in, directly or not.
+func (s Standing) AllDoubts() []string { return slices.Concat(s.Doubts, s.Unconfirmed) }
 
 // Record is the review record of a reviewed submission: that of the first approval at its tier.
 func (s Standing) Record() digest.Digest {

@@ -43,5 +43,6 @@ func (d *decision) upgrade() error {
 		return d.repeats(d.Archive.RulesSet)
 	}
 	d.Archive.Rules, d.Archive.RulesSet = version, d.index
-	return nil
+	// The revocations of version 1 left standing all that their keys had granted.
+	return d.reconsider(d.record(Act{Confirms: d.event.Upgrade.Keep}))
 }

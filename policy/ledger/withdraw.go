@@ -105,7 +105,15 @@ func (d *decision) withdrawOne(s *Submission, asked terms) error {
 	s.Standing.BadRows = asked.badRows
 	if keepsCause {
 		// The signer only adds to the ban. The ending stays the other's, so that the signer cannot weaken it later.
-		s.Standing.Reason, s.Standing.EndedBy, s.Standing.EndedKey = earlier.Reason, earlier.EndedBy, earlier.EndedKey
+		s.Standing.Reason, s.Standing.EndedBy = earlier.Reason, earlier.EndedBy
+		s.Standing.EndedKey, s.Standing.EndSigned = earlier.EndedKey, earlier.EndSigned
+	}
+	if earlier.Ban == asked.ban && !coversRows(asked.badRows, earlier.BadRows) {
+		weakening := Reversal{By: d.signature(), As: events.Lab, Ending: earlier.ending()}
+		if d.signer.Has(events.Reviewer) {
+			weakening.As = events.Reviewer
+		}
+		s.Standing.Reversals = append(s.Standing.Reversals, weakening)
 	}
 	return hasRows(s, asked.badRows)
 }
@@ -198,6 +206,6 @@ func coversRows(list, other events.RowList) bool {
 
 func (d *decision) end(s *Submission, status Status, reason string, ban events.Ban) {
 	standing := d.edit(s)
-	standing.Status, standing.Current, standing.Ended = status, false, d.index
+	standing.Status, standing.Current, standing.Ended, standing.EndSigned = status, false, d.index, d.index
 	standing.Reason, standing.EndedBy, standing.EndedKey, standing.Ban = reason, d.signer.Name, d.key, ban
 }

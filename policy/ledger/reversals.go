@@ -1,0 +1,29 @@
+package ledger
+
+import "example.com/fpm/events"
+
+// Reversal is an ending or a dispute that an event lifted or weakened. It comes back if that event's signer turns out
+// to have had no right.
+type Reversal struct {
+	By      Signature
+	As      events.Role // the role that it took
+	Ending  Ending
+	Dispute Dispute // set in place of Ending
+}
+
+// Ending is how a submission was withdrawn or superseded.
+type Ending struct {
+	By        Signature
+	Status    Status
+	Reason    string
+	Ban       events.Ban
+	BadRows   events.RowList
+	Successor Number
+}
+
+func (s Standing) ending() Ending {
+	return Ending{
+		By:     Signature{Index: s.EndSigned, Member: s.EndedBy, Key: s.EndedKey},
+		Status: s.Status, Reason: s.Reason, Ban: s.Ban, BadRows: s.BadRows, Successor: s.Successor,
+	}
+}
