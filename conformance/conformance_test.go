@@ -129,6 +129,6 @@ func (w workplace) start(network, address, program string, args ...string) (stop
 func (w workplace) serve(args ...string) (tree string, stop func()) {
 	address := archivetest.FreeAddress()
 	stop = w.start("tcp", address, binary, append([]string{"serve", "--archive", "archive", "--listen", "127.0.0.1:0", "--http", address}, args...)...)
-	w.fpm("admin", "show") // waits for the archive
-	return "http://" + address, stop
+	link := w.field("url", "link", "--tree") // waits for the archive
+	return strings.TrimSuffix(link, "/"), stop
 }

@@ -104,6 +104,7 @@ func (h *history) check(ctx context.Context, cluster *archivetest.Cluster) {
 	for i, listen := range cluster.Listens {
 		options := cluster.Options(fmt.Sprint("auditor-", i))
 		options.Archive = archivetest.URLs(listen)
+		options.Key = cluster.Keys["reviewer-3"]
 		c, err := client.Open(ctx, options)
 		var views []*projections.View
 		if err == nil {

@@ -57,7 +57,7 @@ func (t *Tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 	for i, index := range indexes {
 		block, offset := t.block(index/hashesPerBlock), int(index%hashesPerBlock)*tlog.HashSize
 		if offset >= len(block) {
-			kv.Damaged("a Merkle hash is missing")
+			kv.NoRecord(hashBlocks, kv.Number(index/hashesPerBlock))
 		}
 		copy(hashes[i][:], block[offset:])
 	}

@@ -65,7 +65,7 @@ type outcome struct {
 }
 
 func (a *app) printOutcome(ctx context.Context, c *client.Client, receipt client.Receipt, submission digest.Digest) error {
-	view, err := c.Show(ctx, submission)
+	view, err := c.Outcome(ctx, receipt, submission)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (a *app) sayFindings(findings []events.Finding) {
 func (a *app) printOutcomes(ctx context.Context, c *client.Client, receipt client.Receipt, before []*projections.View) (err error) {
 	views := make([]*projections.View, len(before))
 	for i, view := range before {
-		if views[i], err = c.Show(ctx, view.Subject().Digest.SHA256); err != nil {
+		if views[i], err = c.Outcome(ctx, receipt, view.Subject().Digest.SHA256); err != nil {
 			return err
 		}
 	}

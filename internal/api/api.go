@@ -66,7 +66,7 @@ func (o Operation[_, Reply]) send(ctx context.Context, link *Link, data []byte, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	message, err := link.RequestMsgWithContext(ctx, request)
+	message, err := link.request(ctx, request)
 	if err != nil {
 		return nil, fault.Unavailable.Errorf("the archive did not answer: %v", err).
 			Hintf(`check that "fpm serve" is running, then try again; repeating a command is safe`)

@@ -72,7 +72,7 @@ func (c *Client) Second(ctx context.Context, vote replay.Logged) (Receipt, error
 
 // FindKey returns the one key that matches: by the start of its fingerprint, or by the name of a member who has one.
 func (c *Client) FindKey(ctx context.Context, text string) (owner string, key ledger.Key, _ error) {
-	members, err := c.Members(ctx)
+	members, err := c.verifiedMembers(ctx)
 	if err != nil {
 		return "", key, err
 	}

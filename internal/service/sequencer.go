@@ -276,9 +276,7 @@ func receiptFor(state *projections.State, change ledger.Change) *api.Receipt {
 	if receipt.Repeat {
 		receipt.Index = *change.Repeats
 	}
-	if change.Motion != nil && change.Motion.Votes != nil {
-		receipt.Lacks = max(1, state.Archive().AdminThreshold-int64(len(change.Motion.Votes)))
-	}
+	receipt.Lacks = state.Lacks(change.Motion)
 	return receipt
 }
 
