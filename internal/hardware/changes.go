@@ -20,6 +20,9 @@ func Changes(before, after events.Machine) (changes []string) {
 			}
 		}
 	}
+	if isSameHost(Value(before.Host.ID), Value(after.Host.ID)) {
+		before.Host.ID = after.Host.ID // a new home or key is no change to the machine
+	}
 	if before.Host.OS != nil && after.Host.OS != nil {
 		compare("host", before.Host, after.Host)
 	}

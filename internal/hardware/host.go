@@ -46,7 +46,11 @@ func (r *Report) WasAttestedAs(earlier, current events.Machine, archive digest.D
 	if *was == keyedHash(archive[:], "host\n"+r.hostName) {
 		return true
 	}
-	return bytes.Equal(was[:half], is[:half]) || bytes.Equal(was[half:], is[half:])
+	return isSameHost(*was, *is)
+}
+
+func isSameHost(a, b digest.Digest) bool {
+	return bytes.Equal(a[:half], b[:half]) || bytes.Equal(a[half:], b[half:])
 }
 
 func shareACard(a, b events.Machine) bool {

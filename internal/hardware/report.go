@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -47,20 +45,15 @@ func (r *Report) add(card events.Card, identifiers ...string) {
 	}
 }
 
-// Machine gives the report with its identifiers hashed for an archive, or for none left out.
+// Machine gives the report with its cards' identifiers hashed for an archive, or for none left out. They are too long
+// to guess, so the archive's id is key enough, and members who share a card get the same hash. HostID names the host.
 func (r *Report) Machine(registry Registry, archive digest.Digest) events.Machine {
-	hash := func(kind, secret string) *digest.Digest {
-		if secret == "" || archive.IsZero() {
-			return nil
-		}
-		mac := hmac.New(sha256.New, archive[:])
-		mac.Write([]byte(kind + "\n" + secret))
-		return new(digest.Digest(mac.Sum(nil)))
-	}
 	machine := r.machine
-	machine.Host.ID, machine.GPUs = hash("host", r.hostName), slices.Clone(machine.GPUs)
-	for i := range machine.GPUs {
-		machine.GPUs[i].Device = hash("device", r.devices[i])
+	machine.GPUs = slices.Clone(machine.GPUs)
+	for i, device := range r.devices {
+		if device != "" && !archive.IsZero() {
+			machine.GPUs[i].Device = new(keyedHash(archive[:], "device\n"+device))
+		}
 		registry.Complete(&machine.GPUs[i])
 	}
 	return machine
@@ -78,16 +71,6 @@ func SystemID(machine events.Machine) string {
 		devices = append(slices.Clone(models), Value(machine.Host.ID).String())
 	}
 	return "system-" + digest.Of([]byte(strings.Join(devices, "\n"))).Short()
-}
-
-// IsSame reports whether two reports are of one machine: they share a host or a card.
-func IsSame(a, b events.Machine) bool {
-	if a.Host.ID != nil && b.Host.ID != nil && *a.Host.ID == *b.Host.ID {
-		return true
-	}
-	return slices.ContainsFunc(a.GPUs, func(card events.Card) bool {
-		return card.Device != nil && slices.ContainsFunc(b.GPUs, func(other events.Card) bool { return Value(other.Device) == *card.Device })
-	})
 }
 
 // Parse reads the saved output of a GPU tool. It says nothing of the host.
