@@ -18,6 +18,7 @@ import (
 // catalog is the files under catalog/. Its maps are nil for a file that could not be read, and are keyed by plain paths.
 type catalog struct {
 	*checker
+	datasetID string
 	snapshots []*snapshot
 	records   map[string][]entry // by the table's path
 	rows      map[string][]entry // by the manifest's path
@@ -38,6 +39,7 @@ func (c *checker) readCatalog(findings *admission.Findings) *catalog {
 		if index["catalog_version"] != int64(catalogVersion) {
 			refuse(indexFile, "catalog_version", "it is %s, and must be %d", document.Describe(index, "catalog_version"), catalogVersion)
 		}
+		cat.datasetID = DatasetIDIn(index)
 		cat.listSnapshots(index, refuse)
 	}
 	if object, _ := readObject(c.root, recordsFile, c.at(recordsFile), findings); object != nil {

@@ -23,6 +23,9 @@ func (s *snapshot) keep(t *Table, report *admission.Report, record entry) {
 	}
 	t.Files, t.Tier = report.Files, report.TierOf(t.Record)
 	t.Extras = []blob.File{{Blob: blob.FromBytes(document.Format(record.Object)), Name: catalogRecordName, Role: events.RoleImported}}
+	if s.datasetID != "" {
+		t.Extras = append(t.Extras, datasetFile(s.datasetID))
+	}
 	if !t.History && t.Record == nil {
 		t.Draft, _ = report.DraftRecord(t.Tier) // only a policy can fail it, and none governs a table that passed without a record
 	}

@@ -69,6 +69,13 @@ func Describe(report *admission.Report, review document.Object, date string, imp
 	return e, nil
 }
 
+// Clone returns a copy that can be placed in another checkout.
+func (e *Entry) Clone() *Entry {
+	clone := *e
+	clone.Files = slices.Clone(e.Files)
+	return &clone
+}
+
 // Place puts each entry into its leaf, in order. A table whose name is taken there gets a variant's name. One whose
 // other files would clash gets a leaf of its own beside that one, where its sidecar's paths are stale but its files whole.
 func Place(entries []*Entry) {
@@ -99,8 +106,8 @@ func (e *Entry) rename(table string) {
 	e.Files[0].Name, e.Files[1].Name = table, dataset.SidecarOf(table)
 }
 
-// Generate returns the manifests and the catalog for entries that have been placed. about has the index's dataset_id and source.
-func Generate(entries []*Entry, about document.Object) ([]blob.File, error) {
+// Generate returns the manifests and the catalog for entries that have been placed.
+func Generate(entries []*Entry, origin Origin) ([]blob.File, error) {
 	byLeaf := map[string][]*Entry{}
 	for _, e := range entries {
 		byLeaf[e.leaf] = append(byLeaf[e.leaf], e)
@@ -111,7 +118,9 @@ func Generate(entries []*Entry, about document.Object) ([]blob.File, error) {
 		g.snapshot(leaf, byLeaf[leaf])
 		manifests = append(manifests, path.Join(leaf, manifestName))
 	}
-	g.add(indexFile, document.Merge(about, document.Object{"catalog_version": int64(catalogVersion), "configuration_manifests": manifests, "history_manifests": []any{}}))
+	g.add(indexFile, document.Merge(origin.fields(), document.Object{
+		"catalog_version": int64(catalogVersion), "configuration_manifests": manifests, "history_manifests": []any{},
+	}))
 	g.addRecords(recordsFile, g.records)
 	g.addRecords(measurementsFile, g.measurements)
 	g.addTable(indexTable, g.rows)

@@ -2,24 +2,18 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"time"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/checkout"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/dataset"
-	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/parallel"
-	"example.com/fpm/policy/admission"
-	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
-	"example.com/fpm/store"
 )
 
 // Progress makes the reporter for one step of the work.
@@ -29,79 +23,109 @@ type Progress func(step string) func(done, total int64)
 type ExportOptions struct {
 	Dir       string
 	At        api.Moment
-	DatasetID string // default: the archive's origin
+	DatasetID string // default: the imported one, or the one in Dir, or the archive's origin
 	Where     string // narrows the current tables
 	Overwrite bool
+	DryRun    bool
 	Progress  Progress
 }
 
-// Exported is the outcome of an export.
+// Exported is the outcome of an export, or what it would be.
 type Exported struct {
-	Tables  int      `json:"tables"`
-	Size    int64    `json:"size"` // of the log
-	Dir     string   `json:"dir"`
-	Caveats []string `json:"caveats"`
+	Tables    int    `json:"tables"`
+	Size      int64  `json:"size"` // of the log
+	Dir       string `json:"dir"`
+	DatasetID string `json:"dataset_id"`
+	DryRun    bool   `json:"dry_run"`
+	// Complete is false if a current table is left out.
+	Complete bool      `json:"complete"`
+	LeftOut  []LeftOut `json:"left_out"`
+	Caveats  []string  `json:"caveats"`
+	Changes
 }
 
-// Export writes the current tables as a checkout. What it writes depends on the log alone.
-func Export(ctx context.Context, c *client.Client, o ExportOptions) (_ *Exported, err error) {
-	size, err := c.SizeAt(ctx, o.At)
-	if err != nil {
-		return nil, err
-	}
-	last, err := c.EventAt(ctx, max(size-1, 0))
-	if err != nil {
-		return nil, err
-	}
-	where := `current && kind == "table"`
-	if o.Where != "" {
-		where += " && (" + o.Where + "\n)"
-	}
-	views, err := c.Select(ctx, api.ListRequest{Cursor: api.Cursor{At: api.Moment{Size: &size}}, Statuses: []ledger.Status{ledger.Reviewed}, Where: where})
-	if err != nil {
-		return nil, err
-	}
-	staging, err := dataset.Stage(o.Dir, o.Overwrite, "data", "catalog")
-	if err != nil {
-		return nil, err
-	}
-	defer staging.Discard()
+// LeftOut is a current table that cannot be exported, since a file that it needs has been redacted.
+type LeftOut struct {
+	ID     string        `json:"id"`
+	SHA256 digest.Digest `json:"sha256"`
+	Reason string        `json:"reason"`
+}
 
-	entries := make([]*checkout.Entry, len(views))
-	if err := parallel.Each(ctx, len(views), o.Progress("reading tables"), func(ctx context.Context, i int) (err error) {
-		if entries[i], err = describe(ctx, c, views[i]); err != nil {
-			err = fmt.Errorf("submission %.12s: %w", views[i].ID, err)
-		}
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	checkout.Place(entries)
-	generated, err := checkout.Generate(entries, document.Object{
-		"dataset_id": cmp.Or(o.DatasetID, store.Origin(c.ID)),
-		"source": document.Object{
-			"commit_time": time.UnixMilli(last.Entry.Leaf.Time).UTC().Format(time.RFC3339), "archive_id": c.ID.String(), "log_size": size,
-		},
-	})
+// exporter is one export.
+type exporter struct {
+	ExportOptions
+	client    *client.Client
+	described map[approved]described
+}
+
+// Export writes the current tables as a checkout. It changes the folder as a whole or not at all, and never
+// removes bytes that the archive lacks.
+func Export(ctx context.Context, c *client.Client, o ExportOptions) (*Exported, error) {
+	x := &exporter{ExportOptions: o, client: c, described: map[approved]described{}}
+	target, err := openTarget(o.Dir, o.DryRun)
 	if err != nil {
 		return nil, err
 	}
-	err = parallel.Each(ctx, len(entries), o.Progress("writing tables"), func(ctx context.Context, i int) error {
-		return withFiles(ctx, c, entries[i].Files, func(files []blob.File) error { return dataset.Save(staging.Dir, files, false) })
-	})
-	if err == nil {
-		err = dataset.Save(staging.Dir, generated, false)
+	defer target.close()
+	present, err := target.list(o.Overwrite)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = staging.Commit()
+	planned, result, err := x.plan(ctx)
+	if err != nil {
+		return nil, err
 	}
-	result := &Exported{Tables: len(entries), Size: size, Dir: o.Dir}
+	result.Changes, err = x.survey(ctx, present, planned)
+	if err != nil {
+		return nil, err
+	}
+	if o.DryRun {
+		return result, nil
+	}
+	write := func(staged string) error { return x.write(ctx, staged, planned) }
+	return result, target.replace(present, result.Changes, write)
+}
+
+// plan works out the checkout that is asked for, and writes nothing.
+func (x *exporter) plan(ctx context.Context) (*layout, *Exported, error) {
+	size, err := x.client.SizeAt(ctx, x.At)
+	if err != nil {
+		return nil, nil, err
+	}
+	views, err := x.currentTables(ctx, size, x.Where)
+	if err != nil {
+		return nil, nil, err
+	}
+	entries, leftOut, err := x.describeAll(ctx, views)
+	if err != nil {
+		return nil, nil, err
+	}
+	result := &Exported{Tables: len(entries), Size: size, Dir: x.Dir, DryRun: x.DryRun, Complete: len(leftOut) == 0, LeftOut: leftOut}
 	for _, view := range views {
 		if view.Caveat() != "" {
 			result.Caveats = append(result.Caveats, fmt.Sprintf("submission %.12s is %s", view.ID, view.Caveat()))
 		}
 	}
-	return result, err
+	if err := x.chooseDatasetID(ctx, result, views); err != nil {
+		return nil, nil, err
+	}
+	origin := checkout.Origin{DatasetID: result.DatasetID, LogSize: size}
+	for _, table := range leftOut {
+		origin.LeftOut = append(origin.LeftOut, table.SHA256.String())
+	}
+	planned, err := x.layOut(ctx, entries, origin)
+	return planned, result, err
+}
+
+// write puts a checkout's files into an empty folder.
+func (x *exporter) write(ctx context.Context, dir string, planned *layout) error {
+	err := parallel.Each(ctx, len(planned.entries), x.Progress("writing tables"), func(ctx context.Context, i int) error {
+		return withFiles(ctx, x.client, planned.entries[i].Files, func(files []blob.File) error { return dataset.Save(dir, files, false) })
+	})
+	if err != nil {
+		return err
+	}
+	return dataset.Save(dir, planned.listings, false)
 }
 
 func withFiles(ctx context.Context, c *client.Client, subjects []events.Subject, use func([]blob.File) error) error {
@@ -111,30 +135,4 @@ func withFiles(ctx context.Context, c *client.Client, subjects []events.Subject,
 	}
 	defer door.Release(files)
 	return use(files)
-}
-
-// describe uses the policies under which the table was approved, so that a later one changes nothing.
-func describe(ctx context.Context, c *client.Client, view *projections.View) (*checkout.Entry, error) {
-	approval := view.Approval()
-	report, err := door.Recheck(ctx, c, view.Subject().Digest.SHA256, approval.Index)
-	if err != nil {
-		return nil, err
-	}
-	defer door.Release(report.Files)
-	record, err := c.Record(ctx, approval)
-	if err != nil {
-		return nil, err
-	}
-	event, err := c.Event(ctx, view.Subject().Digest.SHA256)
-	if err != nil {
-		return nil, err
-	}
-	date := view.SubmittedAt[:len(time.DateOnly)]
-	return checkout.Describe(report, record, date, event.Subjects[event.OwnFiles():], func(file events.Subject) (object document.Object, err error) {
-		err = withFiles(ctx, c, []events.Subject{file}, func(files []blob.File) (err error) {
-			object, err = admission.ReadObject(files[0].Blob)
-			return err
-		})
-		return object, err
-	})
 }
