@@ -205,3 +205,19 @@ func TestALargeBudgetDoesNotLiftTheLimitOfOneExpression(t *testing.T) {
 		t.Errorf("got %v, with %d steps left", err, budget.Left)
 	}
 }
+
+// FuzzExpression looks for an expression that panics, hangs or takes the memory.
+func FuzzExpression(f *testing.F) {
+	for _, source := range hostile {
+		if len(source) < 1000 {
+			f.Add(strings.ReplaceAll(source, "$e", "[[1]].map(x, [x, x]).map(x, [x, x])"))
+		}
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		const steps = 100_000
+		budget := &expression.Budget{Left: steps}
+		if _, err := run(source, budget); budget.Left < 0 || budget.Left > steps {
+			t.Errorf("%d steps are left, with %v", budget.Left, err)
+		}
+	})
+}
