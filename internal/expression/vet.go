@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"cel.dev/cel-go/cel"
@@ -36,7 +37,7 @@ func (s Scope) Vet(source string, wantBool bool) error {
 	env := language().env
 	declared := must(checker.NewEnv(env.Container, env.CELTypeProvider(),
 		checker.CrossTypeNumericComparisons(true), checker.ValidatedDeclarations(declarations())))
-	for name, kind := range s {
+	for name, kind := range s.neededBy(syntax) {
 		if declared.AddIdents(decls.NewVariable(name, kind)) != nil {
 			return fmt.Errorf("%q is a name that CEL keeps for itself", name)
 		}
@@ -49,6 +50,22 @@ func (s Scope) Vet(source string, wantBool bool) error {
 		return errors.New("it gives a " + result.String() + ", where true or false is needed")
 	}
 	return nil
+}
+
+// neededBy leaves the unused names out of a large scope, or vetting a policy of many definitions would be quadratic.
+func (s Scope) neededBy(syntax *ast.AST) Scope {
+	const smallScope = 100
+	if len(s) <= smallScope {
+		return s
+	}
+	needed := Scope{}
+	ast.PostOrderVisit(syntax.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		name := strings.TrimPrefix(pathOf(e), ".")
+		if kind, known := s[name]; known {
+			needed[name] = kind
+		}
+	}))
+	return needed
 }
 
 const (

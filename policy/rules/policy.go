@@ -45,6 +45,7 @@ type Policy struct {
 	Withdrawn map[string]string `yaml:"withdrawn"`
 
 	withdrawn map[digest.Digest]string
+	lets      map[string]*Expression // Let by name
 	warming   sync.Once
 }
 
@@ -157,6 +158,10 @@ func Parse(source []byte) (*Policy, error) {
 		return nil, err
 	}
 	p.Constants = document.FromYAML(p.Constants).(document.Object)
+	p.lets = map[string]*Expression{}
+	for _, let := range p.Let {
+		p.lets[let.Name] = let.Expression
+	}
 	for text, reason := range p.Withdrawn {
 		table, err := digest.Parse(text)
 		if err != nil {

@@ -2,6 +2,7 @@ package rules_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -92,6 +93,19 @@ func TestVerdicts(t *testing.T) {
 		if err := findings.Err(); (c.want == "") != (err == nil) || (err != nil && (len(findings) != 1 || !strings.Contains(err.Error(), c.want))) {
 			t.Errorf("%s\ngot %v, want %q", c.rule, findings, c.want)
 		}
+	}
+}
+
+func TestAPolicyOfManyDefinitions(t *testing.T) {
+	const count = 5000
+	var source strings.Builder
+	source.WriteString(head + "let:\n  v0: 0\n")
+	for i := range count {
+		fmt.Fprintf(&source, "  v%d: v%d + 1\n", i+1, i)
+	}
+	fmt.Fprintf(&source, "rules: {table: [{name: r, message: m, require: v%d == %[1]d}]}", count)
+	if err := judge(source.String(), synthetic.Table{}).Err(); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -68,21 +68,18 @@ func (r *Run) variable(name string) (any, bool) {
 	if value, found := r.defined[name]; found {
 		return value, true
 	}
-	err := r.missing[name]
-	for _, let := range r.Let {
-		if let.Name == name {
-			var value ref.Val
-			if value, err = r.evaluate(let.Expression); err != nil {
-				value = blockedBy(name, err)
-			}
-			r.defined[name] = value
-			return value, true
+	if definition, found := r.lets[name]; found {
+		value, err := r.evaluate(definition)
+		if err != nil {
+			value = blockedBy(name, err)
 		}
+		r.defined[name] = value
+		return value, true
 	}
-	if err == nil {
-		return nil, false
+	if cause := r.missing[name]; cause != nil {
+		return blockedBy(name, cause), true
 	}
-	return blockedBy(name, err), true
+	return nil, false
 }
 
 func blockedBy(name string, cause error) ref.Val {
