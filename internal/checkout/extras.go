@@ -57,3 +57,25 @@ func (s *snapshot) addOtherFiles() {
 		return nil
 	})
 }
+
+// scanExtras looks for secrets in what an import would publish beside the tables, before any of it is sent.
+func (s *snapshot) scanExtras() {
+	scan := func(content *blob.Blob, shown string) {
+		s.findings = append(s.findings, admission.CheckImported([]blob.File{{Blob: content, Name: shown}})...)
+	}
+	for _, t := range s.tables {
+		if t.Record != nil {
+			scan(blob.FromBytes(document.Format(t.Record)), s.Sources.File)
+		}
+		for _, file := range t.Extras {
+			switch file.Name {
+			case catalogRecordName:
+				scan(file.Blob, s.at(recordsFile))
+			case DatasetFile:
+				scan(file.Blob, s.at(indexFile))
+			default:
+				scan(file.Blob, s.at(dataset.PathIn(s.place, file.Name)))
+			}
+		}
+	}
+}

@@ -108,6 +108,7 @@ func (s *snapshot) check() {
 	slices.SortStableFunc(s.tables, func(a, b *Table) int { return slices.Index(tableRoles, a.Role) - slices.Index(tableRoles, b.Role) })
 	if s.ForImport && !s.findings.Refuses() && len(s.tables) > 0 {
 		s.addOtherFiles()
+		s.scanExtras()
 	}
 }
 
