@@ -138,11 +138,6 @@ func (c *Client) SizeAt(ctx context.Context, at api.Moment) (int64, error) {
 	return size, c.checkSize(ctx, size)
 }
 
-// Claims describes every submission of a table, oldest first.
-func (c *Client) Claims(ctx context.Context, table digest.Digest) ([]*projections.View, error) {
-	return value(api.Claims.Call(ctx, c.conn, table))
-}
-
 func value[T any](reply *T, err error) (none T, _ error) {
 	if err != nil {
 		return none, err

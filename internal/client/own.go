@@ -53,7 +53,13 @@ func (c *Client) ShowVerified(ctx context.Context, submission digest.Digest) (*p
 	return found.View, nil
 }
 
-// ClaimsOn describes every submission of each of the tables, oldest first.
+// Claims describes every submission of a table, oldest first.
+func (c *Client) Claims(ctx context.Context, table digest.Digest) ([]*projections.View, error) {
+	claims, err := c.ClaimsOn(ctx, []digest.Digest{table})
+	return claims[table], err
+}
+
+// ClaimsOn is Claims for many tables, in one replay.
 func (c *Client) ClaimsOn(ctx context.Context, tables []digest.Digest) (map[digest.Digest][]*projections.View, error) {
 	claims := make(map[digest.Digest][]*projections.View, len(tables))
 	err := c.replayed(ctx, func(state *projections.State) error {
@@ -71,6 +77,7 @@ func (c *Client) Gather(ctx context.Context, request api.ListRequest, described 
 	if err != nil {
 		return all, err
 	}
+	filter.While(ctx.Err)
 	err = c.replayed(ctx, func(state *projections.State) error {
 		all = api.ListReply{}
 		size := state.Tree.Size()
