@@ -41,6 +41,10 @@ type ReadRequest struct {
 	Mend   bool // the client was given wrong bytes, so the archive should look at its copies first
 }
 
+// ErrNoSuchFile answers a ReadRequest for what the archive never stored. Only the client knows whether an event names it.
+var ErrNoSuchFile = fault.Refused.Errorf("the archive has no such file, or no such piece of it").WithCode("no-such-file").
+	Hintf(`"fpm show REF --json" gives the digests and sizes of a submission's files`)
+
 // RepairRequest has the archive compare its two copies. With Deep it hashes every file in both.
 type RepairRequest struct{ Deep bool }
 

@@ -63,10 +63,10 @@ func (c *Client) redacted(ctx context.Context) (map[digest.Digest]bool, error) {
 	return redacted, nil
 }
 
-// Stores reports whether the archive has, or had, a file with this digest.
+// Stores reports whether the archive has, or had, a file with this digest. A damaged one counts.
 func (c *Client) Stores(ctx context.Context, file digest.Digest) bool {
 	_, err := api.Read.Call(ctx, c.conn, api.ReadRequest{Object: file})
-	return !fault.Is(err, fault.Integrity)
+	return !errors.Is(err, api.ErrNoSuchFile)
 }
 
 // Repair has the archive compare its two copies, and mend each from the other.

@@ -88,7 +88,12 @@ func (c *Client) upload(ctx context.Context, piece api.Piece, file blob.File, bu
 func (s serviceSource) file(ctx context.Context, file events.Subject) (content *blob.Blob, err error) {
 	for _, mend := range []bool{false, true} {
 		piece := func(i int) ([]byte, error) {
-			return value(api.Read.Call(ctx, s.conn, api.ReadRequest{Object: file.Digest.SHA256, Piece: i, Mend: mend && i == 0}))
+			data, err := value(api.Read.Call(ctx, s.conn, api.ReadRequest{Object: file.Digest.SHA256, Piece: i, Mend: mend && i == 0}))
+			if errors.Is(err, api.ErrNoSuchFile) {
+				return nil, fault.Integrity.Errorf("the archive lacks all or a part of the file %s, which its log names", file.Digest.SHA256).
+					Hintf(`run "fpm audit --deep", and tell the archive's operator`)
+			}
+			return data, err
 		}
 		if file.Annotations.Size <= api.MaxInline {
 			content, err = door.Assemble(file.Annotations.Size, os.TempDir(), piece)

@@ -83,24 +83,15 @@ func (s *Service) File(ctx context.Context, file events.Subject) (*blob.Blob, er
 
 // piece gives a client a part of an object, which the client checks as a whole.
 func (s *Service) piece(r api.ReadRequest) (*[]byte, error) {
-	read := func() (*[]byte, error) {
-		placement, err := s.locate(r.Object)
-		if err != nil {
-			return nil, err
-		} else if r.Piece < 0 || r.Piece >= len(placement.Extents) {
-			return nil, errLost(r.Object)
-		}
-		// JetStream would keep each block of a large file in memory for a while.
-		if len(placement.Extents) > 1 {
-			if data := s.tree.Piece(r.Object, int64(r.Piece)*store.PieceSize, int(placement.Extents[r.Piece].Length)); data != nil {
-				return &data, nil
-			}
-		}
-		data, err := s.store.ReadExtent(s.ctx, placement, r.Piece)
-		return &data, err
+	placement, err := s.locate(r.Object)
+	if err == nil {
+		err = hasPiece(placement, r.Piece)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if !r.Mend {
-		if data, err := read(); !fault.Is(err, fault.Integrity) {
+		if data, err := s.readPiece(r); !fault.Is(err, fault.Integrity) {
 			return data, err
 		}
 	}
@@ -112,7 +103,36 @@ func (s *Service) piece(r api.ReadRequest) (*[]byte, error) {
 	if err := s.mendStream(r.Object, good); err != nil {
 		return nil, err
 	}
-	return read()
+	return s.readPiece(r)
+}
+
+// hasPiece refuses a request for what was never stored, which is no damage.
+func hasPiece(placement store.Placement, piece int) error {
+	pieces := len(placement.Extents)
+	isLost := pieces > 0 && placement.Extents[0].Sequence == 0 // and the number of its pieces with it
+	if piece < 0 || (piece >= pieces && !isLost) {
+		return api.ErrNoSuchFile
+	}
+	return nil
+}
+
+func (s *Service) readPiece(r api.ReadRequest) (*[]byte, error) {
+	placement, err := s.locate(r.Object)
+	if err != nil {
+		return nil, err
+	}
+	if r.Piece >= len(placement.Extents) {
+		return nil, errLost(r.Object)
+	}
+	// JetStream would keep each block of a large file in memory for a while.
+	if len(placement.Extents) > 1 {
+		offset, length := int64(r.Piece)*store.PieceSize, int(placement.Extents[r.Piece].Length)
+		if data := s.tree.Piece(r.Object, offset, length); data != nil {
+			return &data, nil
+		}
+	}
+	data, err := s.store.ReadExtent(s.ctx, placement, r.Piece)
+	return &data, err
 }
 
 // mendStream stores an object again if the stream's copy is damaged: from good, or if that is nil from the tree.
