@@ -53,3 +53,18 @@ func TestAnErasureHoldsAgainstSubmissionsInFlight(t *testing.T) {
 	synthetic.Must(f.reviewer.Refresh(ctx))
 	synthetic.Must(audit.Run(ctx, f.reviewer, audit.Options{Deep: true}))
 }
+
+func TestAClientDropsItsCutDownloadOfARedactedFile(t *testing.T) {
+	f := serve(t)
+	secret := []byte("a synthetic secret")
+	synthetic.Must(archivetest.Submit(ctx, f.lab, synthetic.Table{}.WithEvidence(secret)))
+	downloads := filepath.Join(f.Options("lab-b").Home, "downloads")
+	synthetic.Must(0, os.MkdirAll(downloads, 0o700))
+	synthetic.Must(0, os.WriteFile(filepath.Join(downloads, digest.Of(secret).String()), secret[:10], 0o600))
+	synthetic.Must(f.Connect("admin").Redact(ctx, []digest.Digest{digest.Of(secret)}, "secret"))
+
+	synthetic.Must(0, f.Connect("lab-b").Close(ctx))
+	if left := filesHolding(downloads, secret[:10]); left != nil {
+		t.Errorf("after its next command, the client still has %v", left)
+	}
+}
