@@ -97,6 +97,13 @@ func TestErasureReachesWhatJetStreamHasForgotten(t *testing.T) {
 		"deleted, and not overwritten": func(s *diskStore, stored Placement) {
 			s.Discard(s.t.Context(), []Placement{stored})
 		},
+		"with a damaged checksum": func(s *diskStore, _ Placement) {
+			synthetic.Must(0, s.disk.Restart(func() {
+				block := synthetic.Must(os.ReadFile(s.block()))
+				block[bytes.Index(block, secret)+len(secret)] ^= 1
+				synthetic.Must(0, os.WriteFile(s.block(), block, 0o600))
+			}))
+		},
 		"in the half-written copy of a block": func(s *diskStore, _ Placement) {
 			block := synthetic.Must(os.ReadFile(s.block()))
 			synthetic.Must(0, os.WriteFile(s.block()+".tmp", block[:bytes.Index(block, secret)+len(secret)], 0o600))
