@@ -73,6 +73,9 @@ func TestAServerGoesOnAfterAFullDisk(t *testing.T) {
 			if left, _ := filepath.Glob(filepath.Join(w.Dir, "uploads/*/*")); left != nil {
 				t.Errorf("the failed submission keeps the disk full with %v", left)
 			}
+			if c.name == "every file" {
+				w.expect(3, "rebuild")
+			}
 			w.expect(0, "get", firstDigest, "-o", "out")
 
 			lift()

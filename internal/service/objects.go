@@ -246,6 +246,14 @@ func (s *Service) stage(p *proposal, files []blob.File) error {
 	return nil
 }
 
+// rebuildOnRequest keeps the projections if the disk is full: without them the server could not even be read.
+func (s *Service) rebuildOnRequest(api.None) (*api.None, error) {
+	if err := store.TryWrite(s.config.Scratch); err != nil {
+		return nil, err
+	}
+	return &api.None{}, s.rebuildAfter(-1)
+}
+
 func (s *Service) storageRoutes(r router) {
 	handle(r, access.Readers, api.BeginUpload, s.beginUpload)
 	handle(r, access.Readers, api.UploadPiece, s.uploads.write)
@@ -253,5 +261,5 @@ func (s *Service) storageRoutes(r router) {
 	handle(r, access.Auditors, api.Repair, s.Scrub)
 	handle(r, access.Admins, api.Erase, s.eraseAndCheck)
 	handle(r, access.Readers, api.Redacted, s.redactedFiles)
-	handle(r, access.Admins, api.Rebuild, func(api.None) (*api.None, error) { return &api.None{}, s.rebuildAfter(-1) })
+	handle(r, access.Admins, api.Rebuild, s.rebuildOnRequest)
 }
