@@ -24,35 +24,50 @@ func (a *app) redact() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var files []digest.Digest
-			var holders []*projections.View
-			for _, arg := range args {
-				file, err := storedFile(ctx, c, arg)
-				if err != nil {
-					return err
-				} else if slices.Contains(files, file) {
-					continue
-				}
-				views, err := c.Holders(ctx, file)
-				if files, holders = append(files, file), append(holders, views...); err != nil {
-					return err
-				}
+			files, holders, err := filesToRedact(ctx, c, args)
+			if err != nil {
+				return err
 			}
 			if dryRun {
 				return a.printViews(holders)
 			}
 			receipt, err := c.Redact(ctx, files, reason)
-			for _, view := range holders {
-				if err == nil && view.Current {
-					a.say("warning: submission %.12s is current, and cannot be exported without the file; a reviewer should withdraw or supersede it", view.ID)
-				}
+			if inForce := !receipt.Event.IsZero() && receipt.Lacks == 0; inForce { // even if its bytes are not all gone
+				a.warnOfCurrent(holders)
 			}
-			return a.printAct(receipt, err, map[string]any{"files": files}, fmt.Sprintf("erased %s of %s; each mirror follows at its next run",
-				count(len(files), "file"), count(len(holders), "submission")))
+			done := fmt.Sprintf("erased %s of %s; each mirror follows at its next run", count(len(files), "file"), count(len(holders), "submission"))
+			return a.printAct(receipt, err, map[string]any{"files": files}, done)
 		})
 	command.Flags().StringVar(&reason, "reason", "", "say why, in `TEXT` that stays in the log")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "list the submissions that have the files, and stop")
 	return required(command, "reason")
+}
+
+// filesToRedact returns each file that the arguments name once, and the submissions that have them.
+func filesToRedact(ctx context.Context, c *client.Client, args []string) (files []digest.Digest, holders []*projections.View, _ error) {
+	for _, arg := range args {
+		file, err := storedFile(ctx, c, arg)
+		if err != nil {
+			return nil, nil, err
+		}
+		if slices.Contains(files, file) {
+			continue
+		}
+		views, err := c.Holders(ctx, file)
+		if err != nil {
+			return nil, nil, err
+		}
+		files, holders = append(files, file), append(holders, views...)
+	}
+	return files, holders, nil
+}
+
+func (a *app) warnOfCurrent(holders []*projections.View) {
+	for _, view := range holders {
+		if view.Current {
+			a.say("warning: submission %.12s is current, and cannot be exported without the file; a reviewer should withdraw or supersede it", view.ID)
+		}
+	}
 }
 
 // storedFile takes no prefix, since a redaction cannot be undone.

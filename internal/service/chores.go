@@ -1,7 +1,7 @@
 package service
 
 import (
-	"cmp"
+	"errors"
 	"time"
 
 	"example.com/fpm/internal/api"
@@ -24,7 +24,7 @@ func (s *Service) DoChores() {
 		}
 		due = time.Now().Add(24 * time.Hour)
 		_, err := s.Scrub(api.RepairRequest{Deep: true})
-		return cmp.Or(err, s.reclaim())
+		return errors.Join(err, s.reclaim())
 	})
 	s.regularly(time.Minute, nil, "", s.uploads.expire)
 	// A log that is never quiet would leave a long replay to the start after a crash.
