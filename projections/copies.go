@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -229,11 +228,19 @@ func (s *State) vote(index *kv.Records[[]ledger.Number], keys []trace.Key) votes
 }
 
 // best lists the tables with the most votes.
-func (v votes) best() []ledger.Number {
-	ranked := slices.SortedFunc(maps.Keys(v), func(a, b ledger.Number) int {
-		return cmp.Or(cmp.Compare(v[b], v[a]), cmp.Compare(a, b))
-	})
-	return ranked[:min(len(ranked), maxCandidates)]
+func (v votes) best() (best []ledger.Number) {
+	byVotes := map[int][]ledger.Number{}
+	for n, count := range v {
+		byVotes[count] = append(byVotes[count], n)
+	}
+	for _, count := range slices.Backward(slices.Sorted(maps.Keys(byVotes))) {
+		slices.Sort(byVotes[count])
+		best = append(best, byVotes[count]...)
+		if len(best) >= maxCandidates {
+			return best[:maxCandidates]
+		}
+	}
+	return best
 }
 
 // Candidates lists the tables, banned or not, that may have half of their rows in one, or the reverse.

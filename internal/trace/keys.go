@@ -26,10 +26,10 @@ const (
 	// maxSpread is the most buckets that one row or pair is put in. A coarser one says too little.
 	maxSpread = 16
 
-	// A copy of half of a table lacks all of its first exactRows 1 time in 16,000, and lacks a row of each pair of
-	// neighbours among its first pairedRows 1 time in 4,000.
+	// A copy of half of a table lacks all of its first exactRows 1 time in 16,000. It has a quarter of the pairs
+	// among its first pairedRows, which is enough to stand out from a thousand tables of nearly the same curve.
 	exactRows  = 14
-	pairedRows = 40
+	pairedRows = 64
 
 	// Banned tables are paired further, and with more than their next row, so that a small part of one is found.
 	bannedPairedRows = 128
@@ -37,7 +37,7 @@ const (
 
 	// A probe goes further into a table than the index does, since a copy may have other rows in between.
 	probedRows       = 128
-	probedPairedRows = 64
+	probedPairedRows = 96
 )
 
 func bucketOf(residue int32) int32 { return residue & (period - 1) / (period / buckets) }
