@@ -110,19 +110,28 @@ func draftWithdrawal(ctx context.Context, c *client.Client, refs []projections.R
 		return nil, err
 	}
 	for _, text := range f.spare {
-		ref, err := projections.ParseRef(text)
-		if err != nil {
-			return nil, err
-		}
-		found, err := c.Find(ctx, api.FindRequest{Ref: ref, Intent: projections.ToChange})
-		if err != nil {
-			return nil, err
-		}
-		if err := w.Spare(found.View); err != nil {
+		if err := spare(ctx, c, w, text); err != nil {
 			return nil, err
 		}
 	}
 	return w, c.CheckBesideRows(ctx, w)
+}
+
+// spare takes the number to sign from the client's own replay, since no proof shows it.
+func spare(ctx context.Context, c *client.Client, w *client.Withdrawal, text string) error {
+	ref, err := projections.ParseRef(text)
+	if err != nil {
+		return err
+	}
+	found, err := c.Find(ctx, api.FindRequest{Ref: ref, Intent: projections.ToChange})
+	if err != nil {
+		return err
+	}
+	view, err := c.ShowVerified(ctx, found.View.Subject().Digest.SHA256)
+	if err != nil {
+		return err
+	}
+	return w.Spare(view)
 }
 
 func selectTargets(ctx context.Context, c *client.Client, refs []projections.Ref, where string) (api.ListReply, error) {

@@ -68,7 +68,7 @@ func (w *Withdrawal) Spare(copied *projections.View) error {
 
 // Include adds a copy to the targets.
 func (c *Client) Include(ctx context.Context, w *Withdrawal, copied api.Copy) error {
-	view, err := c.Show(ctx, copied.ID)
+	view, err := c.ShowVerified(ctx, copied.ID)
 	if err != nil {
 		return err
 	}
