@@ -151,8 +151,11 @@ func (s *Service) readBan(ctx context.Context, w indexWriter, n ledger.Number) e
 		return err
 	}
 	m, err := s.measureStored(ctx, n)
-	if err != nil || m.Trace == nil {
+	if err != nil {
 		return err
+	}
+	if m.Trace == nil {
+		return w.update(func(state *projections.State) { state.PutSketchHashes(n, m.Sketch) })
 	}
 	for keys := range slices.Chunk(m.Trace.BannedKeys(), keysPerUpdate) {
 		if err := w.update(func(state *projections.State) { state.PutBannedKeys(n, keys) }); err != nil {
