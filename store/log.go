@@ -108,6 +108,9 @@ func Index(tree *Tree, next []*Pack, checkpoint Checkpoint) error {
 		}
 		for _, entry := range pack.Entries {
 			if entry.Leaf.Time != last.Time {
+				if entry.Leaf.Time < last.Time {
+					noteClockRestart(tx, head.ticks+1)
+				}
 				head.ticks, last = head.ticks+1, tick{end, entry.Leaf.Time}
 				ticks.Put(tx, kv.Number(head.ticks), last)
 			}
@@ -204,14 +207,4 @@ func (s *Store) readBatch(ctx context.Context, first, last uint64) ([]*Pack, err
 // SequenceOf returns the message that holds the entry at index.
 func SequenceOf(tx *kv.Tx, index int64) uint64 {
 	return 1 + uint64(sort.Search(int(ReadHead(tx).Sequence), func(i int) bool { return packEnds.Need(tx, kv.Number(int64(i+1))) > index }))
-}
-
-// SizeAt returns the number of events that the log had at a time, in Unix milliseconds.
-func SizeAt(tx *kv.Tx, time int64) int64 {
-	head := ReadHead(tx)
-	before := sort.Search(int(head.ticks), func(i int) bool { return ticks.Need(tx, kv.Number(int64(i+1))).Time > time })
-	if next, found := ticks.Get(tx, kv.Number(int64(before+1))); found {
-		return next.Index
-	}
-	return head.Checkpoint.Size
 }
