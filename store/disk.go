@@ -71,7 +71,9 @@ type failures struct {
 func (s *Store) UseDisk(disk Disk) { s.disk = disk }
 
 // publish stores a message. On a Disk, it first recovers from an earlier failure.
-func (s *Store) publish(ctx context.Context, stream, subject string, data []byte, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
+func (s *Store) publish(
+	ctx context.Context, stream, subject string, data []byte, options ...jetstream.PublishOpt,
+) (*jetstream.PubAck, error) {
 	if s.disk == nil {
 		return s.js.Publish(ctx, subject, data, options...)
 	}
@@ -184,7 +186,7 @@ func (s *Store) restart(ctx context.Context, whileClosed func()) error {
 // Writable returns nil if both streams can take a write now. It recovers from a failed one if there is room again.
 func (s *Store) Writable(ctx context.Context) error {
 	if s.disk == nil {
-		_, err := s.state(ctx, objectStream) // whoever writes asks after the log's leader anyway
+		_, err := s.state(ctx, objectStream) // the log's leader is asked before each read anyway
 		return err
 	}
 	if !s.HasFailed() {
