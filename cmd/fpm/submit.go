@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/client"
@@ -103,6 +104,9 @@ func (a *app) send(ctx context.Context, c *client.Client, report *admission.Repo
 	if err = cmp.Or(err, findings.Err()); err == nil {
 		receipt, err = c.Publish(client.WithProgress(ctx, a.progress("sending")), report.Event(), report.Files)
 	}
+	if err == nil && receipt.Repeat && flags.attestation != "" {
+		err = citesTheSame(ctx, c, receipt, report.Event().Submit.Attestation)
+	}
 	if fault.Is(err, fault.Refused) {
 		a.printRefusal(report, findings, fault.From(err, fault.Refused))
 	}
@@ -110,6 +114,16 @@ func (a *app) send(ctx context.Context, c *client.Client, report *admission.Repo
 		return err
 	}
 	return a.printOutcome(ctx, c, receipt, receipt.Event)
+}
+
+// citesTheSame refuses to call a submission done, when the log has its files with other hardware than was asked for.
+func citesTheSame(ctx context.Context, c *client.Client, repeat client.Receipt, attestation digest.Digest) error {
+	earlier, err := c.EventAt(ctx, repeat.Index)
+	if err != nil || earlier.Submit.Attestation == attestation {
+		return err
+	}
+	return fault.Refused.Errorf("you have submitted these files already, as %s, and that cites other hardware", earlier.ID.Short()).
+		Hintf(`to change that, first run "fpm withdraw %s --ban none --reason TEXT"`, earlier.ID.Short())
 }
 
 // printRefusal gives a refused submission the fields of an accepted one.

@@ -28,7 +28,8 @@ func Foresee(state State, event *events.Event, signer Member) error {
 		return nil
 	case signer.Name == "":
 		return cmp.Or(d.notBanned(s), d.takeSource(s))
-	case d.sameClaim(s) != nil:
+	}
+	if same := d.sameClaim(s); same != nil && !d.declaresMore(same) {
 		return nil
 	}
 	return d.mayClaim(s)
@@ -40,10 +41,14 @@ func (d *decision) submit() error {
 		return err
 	}
 	s := d.claim()
-	if same := d.sameClaim(s); same != nil {
+	same := d.sameClaim(s)
+	if same != nil && !d.declaresMore(same) {
 		return d.repeats(same.Index)
 	}
-	if err := cmp.Or(d.underCurrentPolicies(), d.citesOwnHardware()); err != nil {
+	if err := d.underCurrentPolicies(); err != nil {
+		return err
+	}
+	if err := d.citesOwnHardware(); err != nil {
 		return err
 	}
 	if imported.IsHistory() {
@@ -52,19 +57,52 @@ func (d *decision) submit() error {
 	if err := d.mayClaim(s); err != nil {
 		return err
 	}
-	if d.create(s); imported.IsReviewed() {
+	d.create(s)
+	if imported.IsReviewed() {
 		d.importReview(s)
+	}
+	if same != nil {
+		return d.redeclare(same, s)
 	}
 	return nil
 }
 
-// sameClaim returns the signer's earlier submission of these files, unless this event says something new of them.
+// declaresMore reports whether the event names a source that the signer's earlier claim on the same files does not.
+func (d *decision) declaresMore(same *Submission) bool {
+	declared := d.event.Submit.Source
+	if declared.Relation == "" || !d.refusesAsRules2() {
+		return false
+	}
+	return same.Relation != declared.Relation || d.read(same.Source).ID != declared.Submission
+}
+
+// redeclare lets a claim that names its source take the place of one that did not. A reviewed one stays, since consumers
+// may be using it, until reviewers supersede it.
+func (d *decision) redeclare(earlier, s *Submission) error {
+	if err := d.needRules2("declaring a source for files that are submitted already"); err != nil {
+		return err
+	}
+	if s.Source == earlier.Number {
+		return refuse("%s has these very files, so it cannot be their source", earlier).Hintf("name the submission that the measurements come from")
+	}
+	if earlier.Standing.Status != Reviewed {
+		d.end(earlier, Withdrawn, "submitted again with its source, as "+s.String(), events.BanNone)
+	}
+	return nil
+}
+
+// sameClaim returns the signer's earlier submission of these files. Of several it prefers one with the event's source.
 func (d *decision) sameClaim(s *Submission) *Submission {
 	imported := d.event.Submit.Import
-	return d.find(d.state.WithTable(s.Table), func(other *Submission) bool {
+	isSame := func(other *Submission) bool {
 		return other.Submitter == s.Submitter && other.Files == s.Files && other.Imported == s.Imported &&
 			other.Standing.Status.IsLive() != imported.IsHistory() && (!imported.IsReviewed() || other.Standing.Status == Reviewed)
-	})
+	}
+	claims := d.state.WithTable(s.Table)
+	if same := d.find(claims, func(other *Submission) bool { return isSame(other) && !d.declaresMore(other) }); same != nil {
+		return same
+	}
+	return d.find(claims, isSame)
 }
 
 func (d *decision) mayClaim(s *Submission) error {
