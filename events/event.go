@@ -7,6 +7,7 @@ package events
 import (
 	"bytes"
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,6 +26,9 @@ const (
 	MaxName     = 100
 	MaxPolicy   = 256 << 10
 )
+
+// Lifetime is how long a signed event stays good: enough for the largest upload, and for clocks that differ.
+const Lifetime = 6 * time.Hour
 
 // Event is a statement. Its ID is set by Encode, Decode and Parse.
 type Event struct {

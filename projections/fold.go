@@ -27,7 +27,7 @@ func (s *State) Replay(entry store.Entry, event *events.Event) error {
 	switch {
 	case entry.Index != s.Tree.Size():
 		err = fault.Integrity.Errorf("it stands where event %d is due", s.Tree.Size())
-	case entry.Leaf.Time < s.Time():
+	case entry.Leaf.Time < s.EarliestTime(event):
 		err = fault.Integrity.Errorf("its time is before that of the event ahead of it")
 	case err == nil && change.Repeats != nil:
 		err = fault.Integrity.Errorf("it repeats event %d", *change.Repeats)
@@ -37,6 +37,11 @@ func (s *State) Replay(entry store.Entry, event *events.Event) error {
 	}
 	s.Record(event, entry.Leaf, change)
 	return nil
+}
+
+// EarliestTime is the earliest time at which the event could be logged next.
+func (s *State) EarliestTime(event *events.Event) int64 {
+	return ledger.EarliestTime(s.Archive(), event, s.Tree.Size(), s.Time())
 }
 
 // Violation reports an entry that should not be in the log.

@@ -38,7 +38,7 @@ func (o Options) loginAsMember(ctx context.Context, link *api.Link) (err error) 
 		return err
 	}
 	event := &events.Event{Subjects: []events.Subject{events.About(events.AboutArchive, challenge.Archive)}, Predicate: events.Predicate{
-		Archive: challenge.Archive, Expires: time.Now().Add(lifetime).UnixMilli(), Login: &events.Login{Certificate: link.Certificate(), Connection: link.ID},
+		Archive: challenge.Archive, Expires: time.Now().Add(events.Lifetime).UnixMilli(), Login: &events.Login{Certificate: link.Certificate(), Connection: link.ID},
 	}}
 	bundle, err := signer.Seal(ctx, event, string(events.KindLogin), challenge.TrustedRoot)
 	if err == nil {

@@ -2,6 +2,7 @@ package service
 
 import (
 	"cmp"
+	"time"
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/access"
@@ -64,7 +65,7 @@ func (s *Service) preview(event *events.Event) (repeat *api.Receipt, err error) 
 		return nil, err
 	}
 	err = s.view(func(_ *kv.Tx, state *projections.State) error {
-		change, err := s.foretell(state, event, logTime(state))
+		change, err := s.foretell(state, event, logTime(state, event, time.Now()))
 		if change.Repeats != nil {
 			repeat = receiptFor(state, change)
 		}

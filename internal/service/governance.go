@@ -16,10 +16,18 @@ import (
 
 func (s *Service) governance(api.None) (*api.GovernanceReply, error) {
 	return query(s, func(_ *kv.Tx, state *projections.State, reply *api.GovernanceReply) error {
-		reply.Archive, reply.Motions = state.Archive(), state.Motions(logTime(state))
+		reply.Archive, reply.Motions = state.Archive(), state.Motions(voteTime(state))
 		reply.Suspended = state.Suspended()
 		return nil
 	})
+}
+
+// voteTime is the time that a vote would get now. Version 1 of the rules holds it in the future after a wrong clock.
+func voteTime(state *projections.State) int64 {
+	if state.Archive().Rules == 1 {
+		return max(time.Now().UnixMilli(), state.Time())
+	}
+	return time.Now().UnixMilli()
 }
 
 // vouch signs what the projections say of a submission, as of the newest checkpoint that has been cosigned.

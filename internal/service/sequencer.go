@@ -216,12 +216,13 @@ func (s *Service) committed(pack decided) {
 
 // decide applies the rules to each proposal in turn, so that each sees what those before it changed.
 func (s *Service) decide(state *projections.State, batch []*proposal) (pack decided) {
-	now := logTime(state)
+	clock := time.Now()
 	for _, p := range batch {
 		if p.event == nil {
 			pack.placed, p.offered = append(pack.placed, p.placed...), true
 			continue
 		}
+		now := logTime(state, p.event, clock)
 		change, err := s.foretell(state, p.event, now)
 		if p.receipt, p.refusal = nil, err; err != nil {
 			continue
@@ -280,5 +281,13 @@ func receiptFor(state *projections.State, change ledger.Change) *api.Receipt {
 	return receipt
 }
 
-// logTime is the clock, held back from ever going back.
-func logTime(state *projections.State) int64 { return max(time.Now().UnixMilli(), state.Time()) }
+// clockSlack is how far ahead of the clock the log may be, before that is taken for a mistake and not waited out.
+const clockSlack = time.Minute
+
+// logTime is the time to give an event. It goes back only after a wrong clock, and only as far as the rules allow.
+func logTime(state *projections.State, event *events.Event, clock time.Time) int64 {
+	if state.Time() > clock.Add(clockSlack).UnixMilli() {
+		return max(clock.UnixMilli(), state.EarliestTime(event))
+	}
+	return max(clock.UnixMilli(), state.Time())
+}
