@@ -77,17 +77,18 @@ func (b Ban) Covers(other Ban) bool { return slices.Index(Bans, b) >= slices.Ind
 
 // Review is one reviewer's verdict on a submission. An approval has a tier, and its record as a second subject.
 type Review struct {
-	Accepted  []string `json:"accepted,omitempty"` // the rules of the warnings that an approver was shown
-	Admission Tier     `json:"admission,omitzero"`
-	Approve   bool     `json:"approve"`
-	Reason    string   `json:"reason,omitzero"`
+	Accepted         []string `json:"accepted,omitempty"` // the Acceptance of each warning that an approver was shown
+	Admission        Tier     `json:"admission,omitzero"`
+	AdmissionVersion int64    `json:"admission_version,omitzero"` // of the checks that an approval passed
+	Approve          bool     `json:"approve"`
+	Reason           string   `json:"reason,omitzero"`
 }
 
 func (*Review) kind() Kind { return KindReview }
 
 func (r *Review) validate(subjects []Subject) error {
-	approval := len(subjects) == 2 && subjects[1].Annotations.Role == RoleRecord && slices.Contains(Tiers, r.Admission)
-	rejection := len(subjects) == 1 && r.Admission == "" && len(r.Accepted) == 0
+	approval := len(subjects) == 2 && subjects[1].Annotations.Role == RoleRecord && slices.Contains(Tiers, r.Admission) && isCount(r.AdmissionVersion)
+	rejection := len(subjects) == 1 && r.Admission == "" && len(r.Accepted) == 0 && r.AdmissionVersion == 0
 	if !mentions(subjects[:1], AboutSubmission) || (r.Approve && !approval) || (!r.Approve && !rejection) {
 		return malformed("a review names one submission; an approval alone has a tier and a record")
 	}

@@ -2,9 +2,7 @@ package events
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -13,11 +11,12 @@ import (
 
 // Submit offers a table, with its sidecar and evidence files, or a run, with the rest of its bundle.
 type Submit struct {
-	Attestation digest.Digest `json:"attestation,omitzero"` // the id of the attest event that it cites
-	Facts       Facts         `json:"facts"`
-	Findings    []Finding     `json:"findings,omitempty"` // the warnings of admission, for reviewers
-	Import      *Import       `json:"import,omitzero"`
-	Source      Source        `json:"source,omitzero"`
+	AdmissionVersion int64         `json:"admission_version,omitzero"` // of the checks that it passed
+	Attestation      digest.Digest `json:"attestation,omitzero"`       // the id of the attest event that it cites
+	Facts            Facts         `json:"facts"`
+	Findings         []Finding     `json:"findings,omitempty"` // the warnings of admission, for reviewers
+	Import           *Import       `json:"import,omitzero"`
+	Source           Source        `json:"source,omitzero"`
 }
 
 // Facts are what the catalog needs from the files, so that no replay has to open them.
@@ -42,46 +41,6 @@ type Rows struct {
 	Prefill int64 `json:"prefill"`
 }
 
-// Severity says whether a finding refuses a submission.
-type Severity string
-
-// The severities.
-const (
-	Error   Severity = "error"
-	Warning Severity = "warning"
-	Note    Severity = "note" // honest results give these too
-)
-
-// Finding is one thing that admission has to say about a submission.
-type Finding struct {
-	Field    string   `json:"field,omitzero"`
-	File     string   `json:"file,omitzero"`
-	Hint     string   `json:"hint,omitzero"`
-	Message  string   `json:"message"`
-	Policy   string   `json:"policy,omitzero"` // unset for a rule that holds for every table
-	Row      int64    `json:"row,omitzero"`    // the first row concerned, counted from 1
-	Rule     string   `json:"rule"`
-	Severity Severity `json:"severity"`
-}
-
-func (f Finding) String() string {
-	var place []string
-	if f.File != "" {
-		place = append(place, f.File)
-	}
-	if f.Row != 0 {
-		place = append(place, fmt.Sprint("row ", f.Row))
-	}
-	if f.Field != "" {
-		place = append(place, f.Field)
-	}
-	rule := f.Rule
-	if f.Policy != "" {
-		rule = "policy " + f.Policy + ": " + rule
-	}
-	return fmt.Sprintf("%s [%s]", strings.Join(append(place, f.Message), ": "), rule)
-}
-
 func (*Submit) kind() Kind { return KindSubmit }
 
 func (s *Submit) validate(subjects []Subject) error {
@@ -93,7 +52,7 @@ func (s *Submit) validate(subjects []Subject) error {
 		return malformed("a source is a submission, and a relation to it")
 	}
 	f := s.Facts
-	counts := isCount(f.Pace, f.SchemaVersion, f.Rows.Decode, f.Rows.Prefill)
+	counts := isCount(s.AdmissionVersion, f.Pace, f.SchemaVersion, f.Rows.Decode, f.Rows.Prefill)
 	for _, finding := range s.Findings {
 		counts = counts && isCount(finding.Row)
 	}
@@ -115,4 +74,24 @@ func (f Facts) isCanonical() bool {
 		}
 	}
 	return true
+}
+
+// StatedAdmission is the field in which a submission or an approval names the version of admission that it passed.
+// It is nil for any other event.
+func (e *Event) StatedAdmission() *int64 {
+	switch {
+	case e.Submit != nil:
+		return &e.Submit.AdmissionVersion
+	case e.Review != nil && e.Review.Approve:
+		return &e.Review.AdmissionVersion
+	}
+	return nil
+}
+
+// AdmissionVersion is the version of admission that the event is known to have passed. Each has passed the first.
+func (e *Event) AdmissionVersion() int64 {
+	if stated := e.StatedAdmission(); stated != nil {
+		return max(*stated, 1)
+	}
+	return 1
 }

@@ -172,7 +172,7 @@ func (s *State) plainView(submission ledger.Submission, size int64) (_ *View, pa
 	}
 	for _, verdict := range standing.Verdicts {
 		v.Reviews = append(v.Reviews, Review{verdict.Member, verdict.Approve, verdict.Tier, verdict.Reason, verdict.Index, verdict.Record, verdict.Imported,
-			strings.FieldsFunc(verdict.Accepted, func(r rune) bool { return r == '\n' })})
+			events.AcceptedRules(strings.FieldsFunc(verdict.Accepted, func(r rune) bool { return r == '\n' }))})
 	}
 	for _, vote := range standing.Votes {
 		v.Votes = append(v.Votes, Vote{vote.Member, s.nameOf(vote.Successor)})

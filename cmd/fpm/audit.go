@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -110,6 +111,12 @@ func (a *app) audit() *cobra.Command {
 func (a *app) printAudit(result *audit.Result) {
 	for _, what := range result.Repaired {
 		a.out.line("the archive has repaired %s", what)
+	}
+	for _, remark := range result.Remarks {
+		a.out.line("event %d passed version %d of admission; today's would refuse it:", remark.Index, remark.AdmissionVersion)
+		for line := range strings.Lines(remark.Message) {
+			a.out.line("  %s", strings.TrimSpace(line))
+		}
 	}
 	a.out.line("archive %s is sound: %d events, root %s", result.ArchiveID, result.Size, result.Root)
 	if result.From > 0 {

@@ -38,13 +38,13 @@ func (a *app) review() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if review.Admission = tier.value(); review.Approve && target.Warnings() != nil {
-				a.sayFindings(target.Findings)
-				if !yes && isTerminal() && !ask("Approve it with these warnings?") {
-					return fault.Refused.Errorf("nothing was signed").Hintf(`reject it with --reject, or mark rows with "fpm dispute"`)
-				}
+			review.Admission = tier.value()
+			var receipt client.Receipt
+			if review.Approve {
+				receipt, err = a.approve(ctx, c, target, review, record, yes)
+			} else {
+				receipt, err = c.Review(ctx, target, review, nil)
 			}
-			receipt, err := c.Review(ctx, target, review, record)
 			if err != nil {
 				return err
 			}
@@ -62,6 +62,25 @@ func (a *app) review() *cobra.Command {
 		command.MarkFlagsMutuallyExclusive("reject", other)
 	}
 	return command
+}
+
+// approve signs only what the reviewer has accepted: on a terminal, or with --yes.
+func (a *app) approve(ctx context.Context, c *client.Client, target *projections.View, review events.Review, record *blob.File, yes bool) (client.Receipt, error) {
+	approval, err := c.PrepareApproval(ctx, target, review, record)
+	if err != nil {
+		return client.Receipt{}, err
+	}
+	a.sayFindings(approval.Warnings)
+	if len(approval.Warnings) > 0 && !yes {
+		if yes, err = a.confirm(ctx, "Approve it with these warnings?"); err != nil {
+			return client.Receipt{}, err
+		}
+		if !yes {
+			return client.Receipt{}, fault.Refused.Errorf("it has %s that you have not accepted, so nothing was signed", count(len(approval.Warnings), "warning")).
+				Hintf(`accept them with --yes, reject it with --reject, or mark rows with "fpm dispute"`)
+		}
+	}
+	return c.Approve(ctx, approval)
 }
 
 // targets resolves REFs, and drops those that name a submission again.
@@ -167,8 +186,8 @@ func (a *app) dispute() *cobra.Command {
 			if err == nil {
 				dispute.Rows, err = selectRows(ctx, c, target, rows)
 			}
-			if err == nil && resolve && dispute.Resolves == 0 {
-				dispute.Resolves, err = onlyDispute(target, c.Member.Name)
+			if err == nil && resolve {
+				dispute.Resolves, err = onlyDispute(ctx, c, target)
 			}
 			if err != nil {
 				return err
@@ -188,7 +207,13 @@ func (a *app) dispute() *cobra.Command {
 	return required(command, "reason")
 }
 
-func onlyDispute(v *projections.View, member string) (int64, error) {
+// onlyDispute asks the client's own replay, so that the server cannot choose which dispute ends.
+func onlyDispute(ctx context.Context, c *client.Client, target *projections.View) (int64, error) {
+	v, err := c.ShowVerified(ctx, target.Subject().Digest.SHA256)
+	if err != nil {
+		return 0, err
+	}
+	member := c.Member.Name
 	open := v.Disputes
 	if len(open) > 1 {
 		open = slices.DeleteFunc(slices.Clone(open), func(d ledger.Dispute) bool { return d.Member != member })

@@ -14,12 +14,6 @@ import (
 
 func isTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
 
-// ask is for a terminal.
-func ask(question string) bool {
-	yes, _ := askYesOrNo(context.Background(), question)
-	return yes
-}
-
 // confirm asks a question on the terminal. With no terminal, the answer is no.
 //
 // Other commands can use the archive's folder while it waits. The open client stays usable and keeps its checkpoint,

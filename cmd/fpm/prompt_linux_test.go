@@ -124,3 +124,16 @@ func TestAPassphraseHoldsNoLock(t *testing.T) {
 	w.expect(0, "list")
 	p.press("synthetic\n", 0)
 }
+
+func TestAYesIsJudgedByWhatWasShown(t *testing.T) {
+	w := newWorld(t)
+	files := synthetic.Table{Columns: map[string]any{"latency_ms": synthetic.At(5, 1000.0)}}.Files()
+	ref := files[0].SHA256.String()
+	w.expect(0, "submit", synthetic.Write(t.TempDir(), files...))
+	p := w.onTerminal("review", ref, "--approve", "--key", "reviewer-1")
+	p.await("[y/N] ")
+	w.expect(0, "review", ref, "--reject", "--reason", "from another terminal", "--key", "reviewer-1")
+	defer serve(w.Dir).stop() // and a server has taken the folder meanwhile
+	p.press("y\n", 1)
+	p.await("fpm: hint: ")
+}

@@ -44,6 +44,7 @@ type Result struct {
 	Redacted  int64                 `json:"redacted"` // files that are gone by an admin's act
 	Proofs    int                   `json:"proofs"`
 	Repaired  []string              `json:"repaired"` // by the archive, before the audit
+	Remarks   Remarks               `json:"remarks"`
 }
 
 // Run audits a log. Of a tree it also checks the tiles, and of a local one every file.

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/client"
@@ -63,12 +66,35 @@ func (r *Result) inspect(ctx context.Context, v *client.Verified, logged replay.
 	if len(files) < len(logged.Files()) {
 		return nil
 	}
-	switch _, err := door.Inspect(ctx, v, logged.Event, files); {
+	objection, err := door.Reinspect(ctx, v, logged.Event, files)
+	switch {
 	case errors.Is(err, door.ErrRedacted):
 		return nil
-	case fault.Is(err, fault.Refused):
+	case fault.Is(err, fault.Refused) && !errors.Is(err, door.ErrNewerAdmission):
 		return projections.Violation(logged.Entry, err)
-	default:
-		return err
+	case objection != nil:
+		r.Remarks.add(Remark{logged.Entry.Index, logged.ID, objection.Version, objection.Refusal.Message})
 	}
+	return err
+}
+
+// Remark is what today's admission says of an event that an earlier version let in.
+type Remark struct {
+	Index            int64         `json:"index"`
+	Event            digest.Digest `json:"event"`
+	AdmissionVersion int64         `json:"admission_version"`
+	Message          string        `json:"message"`
+}
+
+// Remarks are in log order.
+type Remarks []Remark
+
+// remarking is held by add, since events are inspected side by side.
+var remarking sync.Mutex
+
+func (r *Remarks) add(remark Remark) {
+	remarking.Lock()
+	defer remarking.Unlock()
+	place, _ := slices.BinarySearchFunc(*r, remark.Index, func(other Remark, index int64) int { return cmp.Compare(other.Index, index) })
+	*r = slices.Insert(*r, place, remark)
 }

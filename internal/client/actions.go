@@ -1,18 +1,14 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
-	"example.com/fpm/policy/admission"
 	"example.com/fpm/projections"
 )
 
@@ -43,41 +39,6 @@ func (c *Client) SetMember(ctx context.Context, member events.Member) (Receipt, 
 	slices.Sort(member.Roles)
 	member.Roles = slices.Compact(member.Roles)
 	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Member: &member}, Subjects: member.Subjects()}, nil)
-}
-
-// Review gives a verdict on a submission. Before an approval, this client checks the files itself.
-// The tier then defaults to the record's or the sidecar's, and the record is drafted if it is nil.
-func (c *Client) Review(ctx context.Context, target *projections.View, review events.Review, record *blob.File) (Receipt, error) {
-	if target.ID == "" {
-		return Receipt{}, projections.NoMatch(projections.Ref(target.SHA256.String()))
-	}
-	event := &events.Event{Predicate: events.Predicate{Review: &review}, Subjects: []events.Subject{target.Subject()}}
-	if !review.Approve {
-		return c.Publish(ctx, event, nil)
-	}
-	report, err := door.Recheck(ctx, c, event.Subjects[0].Digest.SHA256, c.Checkpoint().Size)
-	if err != nil {
-		return Receipt{}, err
-	}
-	defer door.Release(report.Files)
-	var given document.Object
-	if record != nil {
-		given, _ = admission.ReadObject(record.Blob) // the check below names a fault in it
-	}
-	if review.Admission = cmp.Or(review.Admission, report.TierOf(given)); record == nil {
-		drafted, err := report.DraftRecord(review.Admission)
-		if err != nil {
-			return Receipt{}, err
-		}
-		record = &blob.File{Blob: blob.FromBytes(document.Format(drafted)), Name: "the drafted record"}
-	}
-	if err := door.CheckRecord(report, *record, review.Admission); err != nil {
-		return Receipt{}, err
-	}
-	review.Accepted = target.Warnings()
-	file := blob.File{Blob: record.Blob, Name: "record.json", Role: events.RoleRecord}
-	event.Subjects = append(event.Subjects, file.Subject())
-	return c.Publish(ctx, event, []blob.File{file})
 }
 
 // Dispute opens or resolves a dispute.

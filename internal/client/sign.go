@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"example.com/fpm/events"
+	"example.com/fpm/internal/privacy"
+	"example.com/fpm/policy/admission"
 )
 
 // Sign addresses an event to this archive, as of the newest checkpoint seen, and returns its bundle.
@@ -22,12 +24,14 @@ func (c *Client) Sign(ctx context.Context, event *events.Event) ([]byte, error) 
 // Draft refuses an event that could not be signed.
 func (c *Client) Draft(event *events.Event) error {
 	name, err := c.address(event)
-	if event.Signer = (events.Signer{Credential: c.credential(), Member: name}); event.Signer.IsKeyless() {
+	if err != nil {
+		return err
+	}
+	event.Signer = events.Signer{Credential: c.credential(), Member: name}
+	if event.Signer.IsKeyless() {
 		event.Signer.Root = c.trustedRoot
 	}
-	if err == nil {
-		_, err = event.Encode()
-	}
+	_, err = event.Encode()
 	return err
 }
 
@@ -38,6 +42,9 @@ func (c *Client) address(event *events.Event) (string, error) {
 		name = events.RecoverySigner
 	} else if name == "" {
 		return "", c.Unknown()
+	}
+	if err := privacy.CheckEvent(event); err != nil {
+		return "", err
 	}
 	seen := c.Checkpoint()
 	event.Archive, event.Seen = c.ID, events.Seen{Size: seen.Size, Root: seen.Root}

@@ -36,9 +36,28 @@ func Concerns(event *events.Event) bool {
 	return len(event.Files()) > 0 || event.Supersede != nil || event.Policy != nil
 }
 
-// Inspect checks an event's claims. Its own files are given, and have the digests that it states.
+// Inspect checks a new event's claims. Its own files are given, and have the digests that it states.
 // For a submission or an approval it also gives the report.
 func Inspect(ctx context.Context, archive Archive, event *events.Event, files []blob.File) (*admission.Report, error) {
+	if err := isOfThisAdmission(event); err != nil {
+		return nil, err
+	}
+	report, err := inspect(ctx, archive, event, files)
+	if err == nil && event.Review != nil && event.Review.Approve {
+		err = event.Review.Accepts(report.Findings)
+	}
+	return report, err
+}
+
+func inspect(ctx context.Context, archive Archive, event *events.Event, files []blob.File) (*admission.Report, error) {
+	report, err := inspectByKind(ctx, archive, event, files)
+	if ctx.Err() != nil { // a policy that was cut short has given no verdict
+		return nil, fault.Unavailable.Errorf("the check was interrupted").Hintf("try again")
+	}
+	return report, err
+}
+
+func inspectByKind(ctx context.Context, archive Archive, event *events.Event, files []blob.File) (*admission.Report, error) {
 	switch {
 	case event.Submit != nil:
 		return inspectSubmit(ctx, archive, event, files)
@@ -66,6 +85,12 @@ func Inspect(ctx context.Context, archive Archive, event *events.Event, files []
 
 func inspectSubmit(ctx context.Context, archive Archive, event *events.Event, files []blob.File) (*admission.Report, error) {
 	report, imported := admission.Check(files[:event.OwnFiles()]), event.Submit.Import
+	if err := admission.CheckImported(files[event.OwnFiles():]).Err(); err != nil {
+		return nil, err
+	}
+	if imported == nil && event.Submit.Source.Relation != events.Derived {
+		report.AsNew()
+	}
 	if imported.IsHistory() {
 		return report, report.AsHistory().Confirm(event.Submit.Facts)
 	}
@@ -77,9 +102,10 @@ func inspectSubmit(ctx context.Context, archive Archive, event *events.Event, fi
 	if err == nil {
 		policies.Cited, err = Cite(ctx, archive, event.Submit.Attestation)
 	}
-	if err == nil {
-		err = report.Under(policies).Confirm(event.Submit.Facts)
+	if err != nil {
+		return nil, err
 	}
+	err = report.Under(policies).Confirm(event.Submit.Facts)
 	if err == nil && imported == nil {
 		err = InspectDerived(ctx, archive, event, report)
 	}
@@ -124,6 +150,7 @@ func inspectPolicy(stated *events.Policy) error {
 
 // PoliciesAt compiles the policies that were in force at a size of the log.
 func PoliciesAt(ctx context.Context, archive Archive, size int64) (policies admission.Policies, _ error) {
+	policies.Proceed = ctx.Err
 	list, err := archive.Policies(ctx, size)
 	for _, stored := range list {
 		p, err := rules.Parse(stored.Source)

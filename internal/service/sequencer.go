@@ -251,6 +251,13 @@ func (s *Service) foretell(state *projections.State, event *events.Event, now in
 	if _, err := s.keys.signerFor(state.Archive()); err != nil {
 		return change, err
 	}
+	if event.Review != nil && event.Review.Approve {
+		// Disputes, other claims and revoked keys give warnings too, up to this very moment.
+		reviewed := state.View(state.Submission(change.Submissions[0].Number), state.Tree.Size())
+		if err := event.Review.Accepts(reviewed.Findings); err != nil {
+			return change, err
+		}
+	}
 	if size := event.FileSize(); size > 0 {
 		err = s.config.Gate.MayStore(event.Signer.Member, state.Stored(event.Signer.Member), size)
 	}

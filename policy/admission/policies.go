@@ -24,6 +24,8 @@ type Policies struct {
 	// Registry is the archive's GPU specs, and Cited the attestation that the submission cites, if any.
 	Registry hardware.Registry
 	Cited    *Cited
+	// Proceed, if set, ends a long check early by its error. The findings are then no verdict.
+	Proceed func() error
 }
 
 // Governing returns the policies that apply to the submission. Any name that it gives its model counts.
@@ -51,6 +53,7 @@ func (r *Report) Under(policies Policies) *Report {
 			continue // refused already, with nothing for the rules to look at
 		}
 		run, unreadable := r.Begin(p, policies.Cited)
+		run.While(policies.Proceed)
 		r.judges, r.Findings = append(r.judges, run), append(r.Findings, unreadable...)
 		if reason, withdrawn := p.Withdrawal(r.Files[0].SHA256); withdrawn {
 			finding := r.inTable("withdrawn", "", "its digest is withdrawn: %s", reason)
@@ -154,7 +157,7 @@ func (r *Report) IsGoverned() bool { return len(r.Facts.Policies) > 0 }
 func (r *Report) AsHistory() *Report {
 	for i, finding := range r.Findings {
 		if !slices.Contains([]string{"file", "link", "parquet", "sidecar-json", "evidence-path", "evidence-missing", "evidence-digest",
-			"evidence-undeclared"}, finding.Rule) && finding.Field != "parquet_sha256" {
+			"evidence-undeclared", PrivateRule}, finding.Rule) && finding.Field != "parquet_sha256" {
 			r.Findings[i].Severity = events.Warning
 		}
 	}

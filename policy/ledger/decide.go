@@ -63,6 +63,9 @@ func (d *decision) apply() (Change, error) {
 	if err := d.notRedacted(); err != nil {
 		return Change{}, err
 	}
+	if err := d.namesItsAdmission(); err != nil {
+		return Change{}, err
+	}
 	err := d.dispatch()
 	switch {
 	case d.Repeats != nil:

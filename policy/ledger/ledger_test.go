@@ -57,6 +57,9 @@ func (a *archive) draft(by string, predicate events.Predicate, subjects ...event
 	event.Signer = events.Signer{Member: by, Credential: events.Credential{Key: events.PublicKey(by)}}
 	if size := a.state.Tree.Size(); size > 0 {
 		root, _ := a.state.Root(size)
+		if stated := event.StatedAdmission(); stated != nil && a.state.Archive().Rules > 1 {
+			*stated = 2
+		}
 		event.Archive, event.Seen, event.Expires = a.state.Archive().ID, events.Seen{Size: size, Root: root}, a.now+1000
 	}
 	return event

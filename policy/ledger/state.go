@@ -150,7 +150,7 @@ type Verdict struct {
 	Tier     events.Tier
 	Reason   string
 	Record   digest.Digest
-	Accepted string // the rules of the warnings, one on each line
+	Accepted string // the warnings, one on each line
 	Imported bool   // made elsewhere, and passed on by the admin in Member
 }
 

@@ -46,3 +46,18 @@ func (d *decision) upgrade() error {
 	// The revocations of version 1 left standing all that their keys had granted.
 	return d.reconsider(d.record(Act{Confirms: d.event.Upgrade.Keep}))
 }
+
+// namesItsAdmission holds a submission or an approval to the rules' version: only version 2 has that field, and needs it.
+func (d *decision) namesItsAdmission() error {
+	stated := d.event.StatedAdmission()
+	switch {
+	case stated == nil:
+		return nil
+	case *stated != 0 && !d.underRules2():
+		return d.needRules2("naming the version of admission")
+	case *stated < 2 && d.underRules2():
+		return refuse("the event does not name the version of admission that it passed, as the archive has asked since event %d", d.Archive.RulesSet).
+			Hintf("%s", signAgain)
+	}
+	return nil
+}
