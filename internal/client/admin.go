@@ -63,11 +63,10 @@ func (c *Client) Second(ctx context.Context, vote replay.Logged) (Receipt, error
 		return Receipt{}, fault.Refused.Errorf("event %d is not an act that waits for votes", vote.Entry.Index).Hintf(`"fpm admin show" lists those that do`)
 	}
 	event := *vote.Event
-	receipt, err := c.Publish(ctx, &event, nil)
-	if err == nil && event.Redact != nil && receipt.Lacks == 0 {
-		err = c.erase(ctx)
+	if event.Redact != nil {
+		return c.publishRedaction(ctx, &event)
 	}
-	return receipt, err
+	return c.Publish(ctx, &event, nil)
 }
 
 // FindKey returns the one key that matches: by the start of its fingerprint, or by the name of a member who has one.

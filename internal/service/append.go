@@ -8,9 +8,9 @@ import (
 	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
+	"example.com/fpm/internal/privacy"
 	"example.com/fpm/projections"
 	"example.com/fpm/signing"
 )
@@ -48,10 +48,15 @@ func (s *Service) open(c *call, stages stages) *proposal {
 	if p.bundle, p.since = request.Bundle, request.Since; err == nil {
 		p.event, err = signing.Roots(s.trustedRoot).Open(p.bundle)
 	}
+	if err == nil {
+		err = privacy.CheckEvent(p.event)
+	}
 	switch {
 	case err != nil:
 		p.answer(nil, err)
-	case !door.Concerns(p.event):
+	case bansMeasurements(p.event):
+		stages.storers.Go(c.who, func() { defer c.survive(); s.screen(p, &p.copies) })
+	case !needsFiles(p.event):
 		return p
 	default:
 		stages.inspectors.Go(c.who, func() { defer c.survive(); s.inspect(c, p, request, stages.storers) })
@@ -84,7 +89,7 @@ func (s *Service) inspect(c *call, p *proposal, request api.AppendRequest, store
 	var files []blob.File
 	if err == nil && (repeat == nil || staged != nil || len(request.Files) > 0) {
 		if files, err = received(p.event, request, staged); err == nil && repeat == nil {
-			err = s.inspectFiles(p.event, files)
+			p.copies, err = s.checkFiles(p.event, files)
 		} else if err == nil {
 			err = s.mendWith(files)
 		}

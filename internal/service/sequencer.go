@@ -30,6 +30,7 @@ type proposal struct {
 	since  int64
 	placed []store.Placement
 	staged map[digest.Digest]string // copies on their way into the public tree
+	copies copyGuard
 	answer func(*api.Receipt, error)
 
 	offered bool // it was in a pack that may have reached the log
@@ -224,6 +225,9 @@ func (s *Service) decide(state *projections.State, batch []*proposal) (pack deci
 		}
 		now := logTime(state, p.event, clock)
 		change, err := s.foretell(state, p.event, now)
+		if err == nil && change.Repeats == nil {
+			err = p.copies.check(state)
+		}
 		if p.receipt, p.refusal = nil, err; err != nil {
 			continue
 		}
@@ -235,6 +239,7 @@ func (s *Service) decide(state *projections.State, batch []*proposal) (pack deci
 		pack.entries = append(pack.entries, store.Entry{Index: state.Tree.Size(), Leaf: leaf, Bundle: p.bundle})
 		pack.accepted, pack.placed = append(pack.accepted, p), append(pack.placed, p.placed...)
 		state.Record(p.event, leaf, change)
+		p.copies.record(state, p.event, change)
 	}
 	return pack
 }
