@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"cel.dev/cel-go/cel"
 
@@ -54,12 +55,14 @@ func rowTest(t *table.Table, text string) (func(row int) (bool, error), error) {
 		return nil, err
 	}
 	program, err := expression.Compile(text)
+	budget := &expression.Budget{Left: expression.MaxSteps + expression.RowSteps*int64(t.Rows)}
 	return func(row int) (bool, error) {
-		result, _, err := program.Eval(func(name string) (any, bool) {
+		whole := sync.OnceValue(func() document.Object { return t.Row(row) })
+		result, err := budget.Eval(program, func(name string) (any, bool) {
 			if c := t.Column(name); c != nil && c.Kind != table.Other {
 				return c.Value(row), true
 			} else if name == "row" {
-				return t.Row(row), true
+				return whole(), true
 			}
 			return nil, false
 		})
@@ -94,18 +97,24 @@ func Derive(parent *admission.Report, id string, dropped events.RowList) (*admis
 	if len(dropped) == parent.Table.Rows {
 		return nil, fault.Refused.Errorf("that drops all %d rows", len(dropped)).Hintf("withdraw the table instead")
 	}
-	contents, err := table.Split(parent.Files[0].Blob, 2, func(row int) int {
+	partOf := func(row int) int {
 		if _, found := slices.BinarySearch(dropped, int64(row)+1); found {
-			return 1
+			return -1
 		}
 		return 0
-	})
-	if err != nil {
-		return nil, fault.Refused.Errorf("the table cannot be written again: %v", err).Hintf("take the rows out with the collector's tools")
 	}
 	files := slices.Clone(parent.Files)
-	files[0].Blob = blob.FromBytes(contents[0])
+	err := table.Split(parent.Files[0].Blob, 1, partOf, func(content []byte) error {
+		files[0].Blob = blob.FromBytes(content)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
 	sidecar, err := partSidecar(parent, files[0].Blob)
+	if err != nil {
+		return nil, err
+	}
 	files[1].Blob = blob.FromBytes(document.Format(document.Merge(sidecar, document.Object{admission.DerivedField: id})))
-	return admission.Check(files), err
+	return admission.Check(files), nil
 }

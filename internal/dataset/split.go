@@ -47,41 +47,60 @@ func Split(parentPath, dir string) ([]Part, error) {
 		return nil, fault.Refused.Errorf("%s holds %d configurations, and the limit is %d", parentPath, len(groups), maxParts).
 			Hintf(`see with "fpm check" which identity columns vary`)
 	}
-	contents, err := table.Split(parent.Files[0].Blob, len(groups), func(row int) int { return int(ofRow[row]) })
-	if err != nil {
-		return nil, fault.Refused.Errorf("%s cannot be split: %v", parentPath, err).Hintf("write one table for each configuration with the collector")
-	}
+	// Each part goes to the disk as soon as it is made.
+	files := saver{dir: dir}
+	defer files.close()
 	var parts []Part
-	var files []blob.File
 	taken := map[string]int{}
-	for _, content := range contents {
+	partOf := func(row int) int { return int(ofRow[row]) }
+	err := table.Split(parent.Files[0].Blob, len(groups), partOf, func(content []byte) error {
 		report, err := describePart(parent, blob.FromBytes(content))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		name := strings.ReplaceAll(strings.TrimPrefix(report.Leaf(), "data/"), "/", "_")
-		name = name[:min(len(name), 200)]
-		if taken[strings.ToLower(name)]++; taken[strings.ToLower(name)] > 1 {
-			name = fmt.Sprint(name, "_", taken[strings.ToLower(name)])
-		}
+		name := folderName(report, taken)
 		for _, file := range report.Files {
-			files = append(files, blob.File{Blob: file.Blob, Name: path.Join(name, file.Name)})
+			if err := files.stage(blob.File{Blob: file.Blob, Name: path.Join(name, file.Name)}); err != nil {
+				return err
+			}
 		}
 		folder := filepath.Join(dir, name)
-		parts = append(parts, Part{folder, report.Files[0].SHA256, parent.Files[0].SHA256, report.Table.Rows, report.Identity, Locate(report.Findings, folder)})
+		parts = append(parts, Part{
+			Path: folder, SHA256: report.Files[0].SHA256, Parent: parent.Files[0].SHA256,
+			Rows: report.Table.Rows, Identity: report.Identity, Findings: Locate(report.Findings, folder),
+		})
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", parentPath, err)
 	}
-	return parts, Save(dir, files, false)
+	return parts, files.commit()
+}
+
+// folderName names a part after its leaf. taken counts the names so far, in lower case.
+func folderName(part *admission.Report, taken map[string]int) string {
+	const longest = 200
+	name := strings.ReplaceAll(strings.TrimPrefix(part.Leaf(), "data/"), "/", "_")
+	name = name[:min(len(name), longest)]
+	taken[strings.ToLower(name)]++
+	if count := taken[strings.ToLower(name)]; count > 1 {
+		return fmt.Sprint(name, "_", count)
+	}
+	return name
 }
 
 func describePart(parent *admission.Report, content *blob.Blob) (*admission.Report, error) {
 	sidecar, err := partSidecar(parent, content)
+	if err != nil {
+		return nil, err
+	}
 	for _, field := range []string{"configuration_selector", "supporting_files", "source_metadata_sha256", "import_policy", admission.DerivedField} {
 		delete(sidecar, field) // these bind the parent; "fpm prepare" writes them for a part
 	}
 	return admission.Check([]blob.File{
 		{Blob: content, Name: TableName, Role: events.RoleTable},
 		{Blob: blob.FromBytes(document.Format(sidecar)), Name: SidecarOf(TableName), Role: events.RoleSidecar},
-	}), err
+	}), nil
 }
 
 // partSidecar is the parent's sidecar, with every field that speaks of rows worked out anew.

@@ -10,6 +10,8 @@ import (
 	"example.com/fpm/internal/table/decode"
 )
 
+var errNotInDictionary = errors.New("a value is not in its dictionary")
+
 // loader fills one column.
 type loader struct {
 	*Column
@@ -53,7 +55,7 @@ func (l *loader) addPage(page *decode.Page) error {
 		codes = slices.Grow(codes, len(page.Indexes))
 		for _, index := range page.Indexes {
 			if uint(index) >= uint(len(l.dictionary)) {
-				return errors.New("a value is not in its dictionary")
+				return errNotInDictionary
 			}
 			codes = append(codes, l.dictionary[index])
 		}

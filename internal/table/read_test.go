@@ -66,16 +66,22 @@ func TestEveryCodecAndPageVersionGivesTheValues(t *testing.T) {
 	}
 }
 
-// readCheaply fails the test if the file takes far more memory than it could hold.
-func readCheaply(t *testing.T, file []byte) error {
+// cheaply fails the test if work on a small file takes far more memory than the file could hold.
+func cheaply(t *testing.T, work func()) {
 	t.Helper()
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(allocated)
 	before := allocated[0].Value.Uint64()
-	_, err := Read(blob.FromBytes(file))
-	if metrics.Read(allocated); allocated[0].Value.Uint64()-before > 600<<20 {
-		t.Fatalf("%d bytes took %d", len(file), allocated[0].Value.Uint64()-before)
+	work()
+	metrics.Read(allocated)
+	if took := allocated[0].Value.Uint64() - before; took > 600<<20 {
+		t.Fatalf("it took %d bytes", took)
 	}
+}
+
+func readCheaply(t *testing.T, file []byte) (err error) {
+	t.Helper()
+	cheaply(t, func() { _, err = Read(blob.FromBytes(file)) })
 	if err != nil && !fault.Is(err, fault.Refused) {
 		t.Fatal(err)
 	}
@@ -133,5 +139,6 @@ func FuzzPages(f *testing.F) {
 		_, file := samples(f, 20, parquet.Compression(codec), parquet.DataPageVersion(1+i%2))
 		f.Add(withoutChecksums(file))
 	}
-	f.Fuzz(func(t *testing.T, file []byte) { _ = readCheaply(t, file) })
+	f.Add(withoutChecksums(nestedFile(f, 8)))
+	f.Fuzz(func(t *testing.T, file []byte) { _ = splitCheaply(t, file) })
 }

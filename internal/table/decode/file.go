@@ -23,7 +23,7 @@ const (
 	MaxColumns = 1000
 	MaxDecoded = 8 << 30
 	maxFooter  = 16 << 20
-	maxPage    = 512 << 20
+	MaxPage    = 512 << 20
 )
 
 // File is an open Parquet file. Its columns may be read side by side.

@@ -142,8 +142,8 @@ func (r *reader) unpack(codec format.CompressionCodec, rest []byte) (levels, dat
 	switch {
 	case start < 0 || end < start || min(stored, size) < end || stored > len(rest):
 		return nil, nil, errPageSize
-	case size > maxPage:
-		return nil, nil, tooLarge("bytes in one page", maxPage)
+	case size > MaxPage:
+		return nil, nil, tooLarge("bytes in one page", MaxPage)
 	case r.header.CRC != 0 && crc32.ChecksumIEEE(rest[:stored]) != uint32(r.header.CRC):
 		return nil, nil, errors.New("a page does not match its checksum")
 	case v2.IsCompressed.Valid && !v2.IsCompressed.V:

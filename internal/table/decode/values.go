@@ -194,8 +194,8 @@ func (r *reader) measurePrefixes(data []byte) error {
 	for _, prefix := range r.indexes {
 		total += int(uint32(prefix))
 	}
-	if total > maxPage {
-		return tooLarge("bytes in one page", maxPage)
+	if total > MaxPage {
+		return tooLarge("bytes in one page", MaxPage)
 	}
 	return r.Spend(total)
 }
