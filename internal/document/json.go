@@ -28,15 +28,18 @@ func ParseObject(saved []byte) (Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
-	value, err := parseValue(decoder)
+	p, err := newParser(text, new(budget))
+	if err != nil {
+		return nil, err
+	}
+	value, err := p.value()
 	if err == nil {
-		if _, next := decoder.ReadToken(); !errors.Is(next, io.EOF) {
+		if _, next := p.ReadToken(); !errors.Is(next, io.EOF) {
 			err = errors.New("more text follows the first JSON value")
 		}
 	}
 	if err != nil {
-		return nil, explain(err, text, decoder.InputOffset(), 0)
+		return nil, explain(err, text, p.InputOffset(), 0)
 	}
 	object, ok := value.(Object)
 	if !ok {
@@ -58,36 +61,36 @@ func explain(err error, text []byte, offset int64, linesBefore int) error {
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		offset, err = syntax.ByteOffset, syntax.Err
-		if errors.Is(err, jsontext.ErrDuplicateName) {
-			err = fmt.Errorf("duplicate key %q", syntax.JSONPointer.LastToken())
-		}
 	}
 	line := linesBefore + 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
 	return fmt.Errorf("not valid JSON at line %d: %w", line, err)
 }
 
-func parseValue(decoder *jsontext.Decoder) (any, error) {
-	token, err := decoder.ReadToken()
+// parser reads the JSON value with which a text starts.
+type parser struct {
+	*jsontext.Decoder
+	sizes map[int64]int // see budget.spend
+}
+
+func newParser(text []byte, spent *budget) (parser, error) {
+	sizes, err := spent.spend(text)
+	// The decoder would keep a second copy of every key to find duplicates, which the object itself shows.
+	return parser{jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true)), sizes}, err
+}
+
+func (p parser) value() (any, error) {
+	token, err := p.ReadToken()
 	if err != nil {
 		return nil, err
 	}
-	if decoder.StackDepth() > MaxDepth {
+	if p.StackDepth() > MaxDepth {
 		return nil, fmt.Errorf("values nest deeper than the limit of %d", MaxDepth)
 	}
 	switch token.Kind() {
 	case '{':
-		return parseMembers(decoder)
+		return p.members()
 	case '[':
-		list := []any{}
-		for decoder.PeekKind() != ']' {
-			item, err := parseValue(decoder)
-			if err != nil {
-				return nil, err
-			}
-			list = append(list, item)
-		}
-		_, err = decoder.ReadToken()
-		return list, err
+		return p.items()
 	case '"':
 		return token.String(), nil
 	case '0':
@@ -98,15 +101,31 @@ func parseValue(decoder *jsontext.Decoder) (any, error) {
 	return nil, nil
 }
 
-func parseMembers(decoder *jsontext.Decoder) (Object, error) {
-	object := Object{}
+func (p parser) items() ([]any, error) {
+	list := make([]any, 0, p.sizes[p.InputOffset()])
+	for p.PeekKind() != ']' {
+		item, err := p.value()
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, item)
+	}
+	_, err := p.ReadToken()
+	return list, err
+}
+
+func (p parser) members() (Object, error) {
+	object := make(Object, p.sizes[p.InputOffset()])
 	for {
-		token, err := decoder.ReadToken()
+		token, err := p.ReadToken()
 		if err != nil || token.Kind() == '}' {
 			return object, err
 		}
 		name := token.String()
-		if object[name], err = parseValue(decoder); err != nil {
+		if _, repeated := object[name]; repeated {
+			return nil, fmt.Errorf("duplicate key %.200q", name)
+		}
+		if object[name], err = p.value(); err != nil {
 			return nil, err
 		}
 	}

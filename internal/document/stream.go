@@ -2,8 +2,6 @@ package document
 
 import (
 	"bytes"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Piece is a stretch of what a tool has printed: a JSON value, or the lines between two.
@@ -22,6 +20,7 @@ func ParsePieces(saved []byte) (pieces []Piece, _ error) {
 	if err != nil {
 		return nil, err
 	}
+	var spent budget
 	line := 1
 	add := func(value any, length int) {
 		pieces = append(pieces, Piece{Value: value, Text: text[:length], Line: line})
@@ -36,12 +35,15 @@ func ParsePieces(saved []byte) (pieces []Piece, _ error) {
 			add(nil, start)
 			continue
 		}
-		decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
-		value, err := parseValue(decoder)
+		p, err := newParser(text, &spent)
 		if err != nil {
-			return nil, explain(err, text, decoder.InputOffset(), line-1)
+			return nil, err
 		}
-		add(value, int(decoder.InputOffset()))
+		value, err := p.value()
+		if err != nil {
+			return nil, explain(err, text, p.InputOffset(), line-1)
+		}
+		add(value, int(p.InputOffset()))
 	}
 	return pieces, nil
 }

@@ -1,25 +1,45 @@
 package document
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// maxShown is the number of characters that Show gives of a value.
+const maxShown = 200
+
 // Show renders a value for a message, shortened if need be.
 func Show(value any) string {
-	text, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
+	var start shownStart
+	err := json.MarshalWrite(&start, value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil && !errors.Is(err, errShownEnough) {
 		return fmt.Sprint(value)
 	}
-	if runes := []rune(string(text)); len(runes) > 200 {
-		return string(runes[:200]) + "…"
+	if runes := []rune(string(start)); len(runes) > maxShown {
+		return string(runes[:maxShown]) + "…"
 	}
-	return string(text)
+	return string(start)
+}
+
+// shownStart stops the encoding of a large value once it has more than Show can use.
+type shownStart []byte
+
+var errShownEnough = errors.New("enough is shown")
+
+func (s *shownStart) Write(text []byte) (int, error) {
+	room := (maxShown+1)*utf8.UTFMax - len(*s)
+	*s = append(*s, text[:min(len(text), room)]...)
+	if len(text) > room {
+		return room, errShownEnough
+	}
+	return len(text), nil
 }
 
 // Describe says what a field holds, for a message.

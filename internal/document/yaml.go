@@ -19,6 +19,9 @@ func DecodeYAML(saved []byte, target any) error {
 	if err != nil {
 		return err
 	}
+	if err := checkYAMLSize(text); err != nil {
+		return err
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	err = decoder.Decode(target)

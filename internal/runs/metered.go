@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/fpm/events"
 	"example.com/fpm/internal/document"
@@ -26,14 +27,22 @@ type Metered struct {
 }
 
 func (f *File) readMetered(o document.Object) bool {
+	if len(document.As[[]any](o, "hardware", "gpus")) > events.MaxCards {
+		return false
+	}
+	own := document.Pick(o, "format", "program", "started_at", "exit_code", "model", "hardware", "gpus_sampled", "hardware_metrics")
+	text, _ := json.Marshal(own, jsontext.AllowInvalidUTF8(true))
 	var m Metered
-	if json.Unmarshal(document.Format(document.Merge(o, document.Object{"results": nil})), &m) != nil {
+	if json.Unmarshal(text, &m) != nil {
 		return false
 	}
 	before := len(f.Runs)
 	for _, result := range document.As[[]any](o, "results") {
 		if object := document.As[document.Object](result); object["format"] == MeteredFormat || !f.read(object) {
 			return false
+		}
+		if f.isFull() {
+			return true
 		}
 	}
 	if len(f.Runs) == before {

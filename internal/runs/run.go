@@ -129,6 +129,9 @@ type File struct {
 // maxRuns is more than any benchmark writes into one file.
 const maxRuns = 100_000
 
+// isFull reports that the file will be refused, so that no more runs need be made.
+func (f *File) isFull() bool { return len(f.Runs) > maxRuns }
+
 // Parse reads a result file of any tool that fpm knows, or the samples that nvidia-smi streams.
 func Parse(saved []byte) (*File, error) {
 	if text, _ := document.Text(saved); isTelemetry(text) {
@@ -147,9 +150,12 @@ func Parse(saved []byte) (*File, error) {
 		if !f.read(document.As[document.Object](value)) {
 			return nil, fmt.Errorf("record %d is not a result of bakeoff, vLLM, SGLang, llama-bench, AIPerf or fpm run", i+1)
 		}
+		if f.isFull() {
+			return nil, fmt.Errorf("it holds over %d benchmark results, which is the limit", maxRuns)
+		}
 	}
-	if len(f.Runs) == 0 || len(f.Runs) > maxRuns {
-		return nil, fmt.Errorf("it holds %d benchmark results; 1 to %d can be read", len(f.Runs), maxRuns)
+	if len(f.Runs) == 0 {
+		return nil, fmt.Errorf("it holds 0 benchmark results; 1 to %d can be read", maxRuns)
 	}
 	for _, run := range f.Runs {
 		run.guessParameters()
@@ -200,7 +206,10 @@ func (r *Run) number(value any, keys ...string) *float64 {
 }
 
 func (r *Run) contradict(format string, args ...any) {
-	r.contradictions = append(r.contradictions, fmt.Sprintf(format, args...))
+	const enough = 20
+	if len(r.contradictions) < enough {
+		r.contradictions = append(r.contradictions, fmt.Sprintf(format, args...))
+	}
 }
 
 // addsUp notes a stated rate that is not what the counts give. slack is the tool's own rounding.

@@ -101,8 +101,12 @@ func (f *File) readLlamaBench(o document.Object) {
 	}
 	// n_gpu_layers is 99 even where there is no GPU.
 	if names := document.As[string](o, "gpu_info"); names != "" && o["n_gpu_layers"] != int64(0) {
-		cards := strings.Split(names, ", ")
-		if r.GPUs = new(float64(len(cards))); f.Cards == nil {
+		cards := strings.SplitN(names, ", ", events.MaxCards+1)
+		if len(cards) > events.MaxCards {
+			r.contradict("gpu_info names over %d cards, which is the limit", events.MaxCards)
+		}
+		r.GPUs = new(float64(len(cards)))
+		if f.Cards == nil {
 			for _, name := range cards {
 				f.Cards = append(f.Cards, events.Card{Name: new(name)})
 			}

@@ -26,7 +26,7 @@ func ReadObject(file *blob.Blob) (document.Object, error) {
 func (r *Report) readSidecar() {
 	var err error
 	if r.Sidecar, err = ReadObject(r.Files[1].Blob); err != nil {
-		r.add(r.inSidecar("sidecar-json", "", "%v", err), "correct the sidecar, or copy it again from the collector")
+		r.add(r.inSidecar("sidecar-json", "", "%v", err), "correct the sidecar, or copy it again from the collector; bulky data belongs in an evidence file")
 	}
 }
 
