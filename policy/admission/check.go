@@ -130,6 +130,7 @@ func Collect(files []blob.File, find func(Evidence) *blob.Blob) *Report {
 	if r.sound && r.Sidecar != nil {
 		r.deriveFacts()
 		r.checkCurves()
+		r.checkRounding()
 	}
 	r.checkPrivacy()
 	return r
