@@ -85,6 +85,23 @@ func (c *Client) Include(ctx context.Context, w *Withdrawal, copied api.Copy) er
 		return fault.Refused.Errorf("with its copies, that is more than the %d REFs of one event", events.MaxSubjects).
 			Hintf("first withdraw the copies with --where and --ban bytes")
 	}
+	if len(w.Targets.Numbers) == events.MaxSubjects+1 {
+		return c.confirmNumbers(ctx, w.Targets.Views)
+	}
+	return nil
+}
+
+// confirmNumbers is for targets that a selection will name. No proof shows a submission's number.
+func (c *Client) confirmNumbers(ctx context.Context, views []*projections.View) error {
+	for _, view := range views {
+		own, err := c.ShowVerified(ctx, view.Subject().Digest.SHA256)
+		if err != nil {
+			return err
+		}
+		if own.Number != view.Number {
+			return wrongAnswer(projections.Ref(view.ID), own.SHA256)
+		}
+	}
 	return nil
 }
 

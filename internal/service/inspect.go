@@ -48,11 +48,6 @@ func (g copyGuard) record(state *projections.State, event *events.Event, change 
 // needsFiles reports whether an event has to go through checkFiles.
 func needsFiles(event *events.Event) bool { return door.Concerns(event) || event.Redact != nil }
 
-func (s *Service) inspectFiles(event *events.Event, files []blob.File) error {
-	_, err := s.checkFiles(event, files)
-	return err
-}
-
 // checkFiles adds the checks to the door's that an audit cannot repeat: the warnings, which a later fpm may word
 // otherwise, the rows in common with what the archive holds at this moment, and the traces of what is to be erased.
 func (s *Service) checkFiles(event *events.Event, files []blob.File) (copyGuard, error) {
