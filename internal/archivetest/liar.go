@@ -2,6 +2,7 @@ package archivetest
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,9 +23,10 @@ type Liar struct {
 	clients *nats.Conn
 	archive *api.Link
 
-	mu    sync.Mutex
-	lies  map[string]func(*nats.Msg) // by operation
-	calls map[string]int
+	mu      sync.Mutex
+	lies    map[string]func(*nats.Msg) // by operation
+	garbles map[string]func([]byte) []byte
+	calls   map[string]int
 }
 
 // Liar starts a Liar for an archive that is being served. The caller stops it.
@@ -41,6 +43,7 @@ func (a *Archive) Liar() *Liar {
 	l.URL = l.server.ClientURL()
 	l.clients = synthetic.Must(nats.Connect("", api.InProcess(l.server)...))
 	synthetic.Must(l.clients.Subscribe(api.Subjects, func(request *nats.Msg) { go l.answer(request) }))
+	synthetic.Must(l.clients.Subscribe(liesPrefix+"*", func(request *nats.Msg) { go l.tell(request) }))
 	synthetic.Must(0, l.clients.Flush())
 	return l
 }
@@ -57,7 +60,7 @@ func (l *Liar) Stop() {
 func (l *Liar) Reset() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.lies, l.calls = map[string]func(*nats.Msg){}, map[string]int{}
+	l.lies, l.garbles, l.calls = map[string]func(*nats.Msg){}, map[string]func([]byte) []byte{}, map[string]int{}
 }
 
 // Calls counts the requests for an operation.
@@ -71,42 +74,50 @@ func (l *Liar) answer(request *nats.Msg) {
 	operation, _, _ := api.Route(request)
 	l.mu.Lock()
 	l.calls[operation]++
-	lie := l.lies[operation]
+	subject, garble := api.Subject(operation, l.archive.ID), l.garbles[operation]
+	conn := l.archive.Conn
+	if l.lies[operation] != nil {
+		subject, conn = liesPrefix+operation, l.clients
+	}
 	l.mu.Unlock()
-	if lie != nil {
-		lie(request)
+	// Once either end has gone, nobody waits for the reply.
+	reply, err := conn.RequestMsg(&nats.Msg{Subject: subject, Header: request.Header, Data: request.Data}, time.Minute)
+	if err != nil {
 		return
 	}
-	l.relay(request, func(honest []byte) []byte { return honest })
-}
-
-// relay passes a request on, and answers with what alter makes of the reply. Once either end has gone, it does nothing.
-func (l *Liar) relay(request *nats.Msg, alter func(honest []byte) []byte) {
-	operation, _, _ := api.Route(request)
-	passed := &nats.Msg{Subject: api.Subject(operation, l.archive.ID), Header: request.Header, Data: request.Data}
-	reply, err := l.archive.RequestMsg(passed, time.Minute)
-	if err == nil {
-		_ = request.RespondMsg(&nats.Msg{Header: reply.Header, Data: alter(reply.Data)})
+	if garble != nil {
+		reply.Data = garble(reply.Data)
 	}
+	_ = request.RespondMsg(&nats.Msg{Header: reply.Header, Data: reply.Data})
 }
 
-func (l *Liar) set(operation string, lie func(*nats.Msg)) {
+// liesPrefix starts the subjects on which the liar asks itself, so that a made-up reply can be garbled like any other.
+const liesPrefix = "lies."
+
+func (l *Liar) tell(request *nats.Msg) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.lies[operation] = lie
+	lie := l.lies[strings.TrimPrefix(request.Subject, liesPrefix)]
+	l.mu.Unlock()
+	if lie != nil { // it may have been reset meanwhile
+		lie(request)
+	}
 }
 
 // Garble has alter rewrite the bytes of each reply to an operation.
-func (l *Liar) Garble(operation string, alter func(honest []byte) []byte) {
-	l.set(operation, func(request *nats.Msg) { l.relay(request, alter) })
+func (l *Liar) Garble(operation string, alter func(reply []byte) []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.garbles[operation] = alter
 }
 
 // Answer has a function answer an operation. The archive hears of a request only if that function asks it.
 func Answer[Request, Reply any](l *Liar, op api.Operation[Request, Reply], answer func(Request) (*Reply, error)) {
-	l.set(string(op), func(message *nats.Msg) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lies[string(op)] = func(message *nats.Msg) {
 		reply, err := answer(synthetic.Must(op.Decode(message)))
 		op.Respond(message, reply, err)
-	})
+	}
 }
 
 // Ask returns the archive's honest reply.

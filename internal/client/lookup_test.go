@@ -112,6 +112,9 @@ func TestWhatIsRestatedOrSelectedComesFromTheLog(t *testing.T) {
 	if err != nil || !reflect.DeepEqual(member, want) {
 		t.Errorf("lab-a is restated as %+v, %v", member, err)
 	}
+	if _, key, err := admin.FindKey(f.ctx, "lab-a"); err != nil || !key.Is(want.Credentials()[0]) {
+		t.Errorf("the key of lab-a is given as %s, %v", key.Credential, err)
+	}
 	all := must(admin.Gather(f.ctx, api.ListRequest{Where: `submitter == "lab-a"`, Statuses: ledger.LiveStatuses}, 1))
 	if !slices.Equal(all.Numbers, []ledger.Number{first.Number, second.Number}) || len(all.Views) != 1 {
 		t.Errorf("a recall selects %v and describes %d, want both and 1", all.Numbers, len(all.Views))
