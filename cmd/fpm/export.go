@@ -25,7 +25,8 @@ func (a *app) export() *cobra.Command {
 				a.say("warning: %s", caveat)
 			}
 			for _, table := range result.LeftOut {
-				a.say("warning: submission %.12s (table %s) is current, and is left out: %s", table.ID, table.SHA256.Short(), table.Reason)
+				a.say("warning: submission %.12s (table %s) is current, and is left out: %s",
+					table.ID, table.SHA256.Short(), table.Reason)
 			}
 			a.out.result(result, func() { a.printExport(result) })
 			return nil
@@ -35,7 +36,8 @@ func (a *app) export() *cobra.Command {
 	flags.StringVar(&options.Where, "where", "", "only those that match this `CEL` expression, such as !borrowed")
 	flags.StringVar(&options.DatasetID, "dataset-id", "",
 		"the catalog's dataset_id, as `TEXT` (default: the imported one, or the one in DIR, or fpm/ and the archive's id)")
-	flags.BoolVar(&options.Overwrite, "overwrite", false, "replace the checkout in DIR; no bytes that the archive lacks are removed")
+	flags.BoolVar(&options.Overwrite, "overwrite", false,
+		"replace the checkout in DIR; no bytes that the archive lacks are removed")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "say what would be written and removed, and stop")
 	return command
 }

@@ -72,7 +72,7 @@ func (c *Client) ownLookup(ctx context.Context, request api.FindRequest) (found 
 		found = &api.Found{}
 		signer, _ := state.Member(c.Member.Name)
 		if request.Intent != projections.ToRead && !slices.Equal(signer.Roles, c.Member.Roles) {
-			return fault.Unavailable.Errorf("the archive gave your roles as %v, and its log gives %v", c.Member.Roles, signer.Roles).
+			return fault.Unavailable.Errorf("the archive gave your roles as %v, and its log as %v", c.Member.Roles, signer.Roles).
 				Hintf("if they have just changed, run the command again; otherwise tell the archive's operator")
 		}
 		size := state.Tree.Size()
@@ -140,7 +140,8 @@ func mayConcern(event *events.Event, view *projections.View) bool {
 		return len(event.Withdraw.Selection) > 0 || slices.Contains(event.Subjects, view.Subject())
 	case events.KindReview, events.KindDispute, events.KindSupersede, events.KindReinstate:
 		return slices.Contains(event.Subjects, view.Subject())
-	case events.KindGenesis, events.KindMember, events.KindKey, events.KindAttest, events.KindSpec, events.KindPolicy, events.KindRedact:
+	case events.KindGenesis, events.KindMember, events.KindKey,
+		events.KindAttest, events.KindSpec, events.KindPolicy, events.KindRedact:
 		return false
 	default:
 		return true // it may change submissions that it does not name

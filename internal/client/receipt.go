@@ -125,7 +125,7 @@ func (c *Client) checkVotes(ctx context.Context, receipt Receipt) (Receipt, erro
 		return nil
 	})
 	if err != nil {
-		return Receipt{}, fmt.Errorf("the log holds your act as event %d, but whether it is in force is not known: %w", receipt.Index, err)
+		return Receipt{}, fmt.Errorf("your act is event %d, but whether it is in force is not known: %w", receipt.Index, err)
 	}
 	// The archive does not count the votes of an event that it is sent twice.
 	miscounted := !receipt.Repeat && lacks != receipt.Lacks

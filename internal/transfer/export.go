@@ -100,7 +100,8 @@ func (x *exporter) plan(ctx context.Context) (*layout, *Exported, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	result := &Exported{Tables: len(entries), Size: size, Dir: x.Dir, DryRun: x.DryRun, Complete: len(leftOut) == 0, LeftOut: leftOut}
+	result := &Exported{Tables: len(entries), Size: size, Dir: x.Dir, DryRun: x.DryRun, LeftOut: leftOut}
+	result.Complete = len(leftOut) == 0
 	for _, view := range views {
 		if view.Caveat() != "" {
 			result.Caveats = append(result.Caveats, fmt.Sprintf("submission %.12s is %s", view.ID, view.Caveat()))
@@ -119,13 +120,14 @@ func (x *exporter) plan(ctx context.Context) (*layout, *Exported, error) {
 
 // write puts a checkout's files into an empty folder.
 func (x *exporter) write(ctx context.Context, dir string, planned *layout) error {
+	save := func(files []blob.File) error { return dataset.Save(dir, files, false) }
 	err := parallel.Each(ctx, len(planned.entries), x.Progress("writing tables"), func(ctx context.Context, i int) error {
-		return withFiles(ctx, x.client, planned.entries[i].Files, func(files []blob.File) error { return dataset.Save(dir, files, false) })
+		return withFiles(ctx, x.client, planned.entries[i].Files, save)
 	})
 	if err != nil {
 		return err
 	}
-	return dataset.Save(dir, planned.listings, false)
+	return save(planned.listings)
 }
 
 func withFiles(ctx context.Context, c *client.Client, subjects []events.Subject, use func([]blob.File) error) error {

@@ -92,11 +92,13 @@ func (x *exporter) survey(ctx context.Context, present []presentFile, planned *l
 		}
 	}
 	if lacking := paths[inTheWay]; len(lacking) > 0 {
-		return Changes{}, fault.Refused.Errorf("the archive lacks these files of %s, so they cannot be removed or replaced:%s", x.Dir, listed(lacking)).
+		return Changes{}, fault.Refused.
+			Errorf("the archive lacks these files of %s, so they cannot be removed or replaced:%s", x.Dir, listed(lacking)).
 			Hintf("check --archive; import or submit them, move them away, or export to another folder")
 	}
 	if erased := paths[redacted]; len(erased) > 0 {
-		return Changes{}, fault.Refused.Errorf("these files of %s have been redacted, and the archive cannot give them again:%s", x.Dir, listed(erased)).
+		return Changes{}, fault.Refused.
+			Errorf("these files of %s have been redacted, and the archive cannot give them again:%s", x.Dir, listed(erased)).
 			Hintf(`"fpm log" shows why; delete them or move them away, then export again`)
 	}
 	return Changes{Removed: paths[removed], Replaced: paths[replaced], Kept: paths[kept], SetAside: aside}, nil

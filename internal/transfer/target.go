@@ -35,11 +35,13 @@ type target struct {
 }
 
 func cannotWrite(err error) error {
-	return fault.Refused.Errorf("cannot write the export: %v", err).Hintf("choose a folder that you can write to, and check the disk space")
+	return fault.Refused.Errorf("cannot write the export: %v", err).
+		Hintf("choose a folder that you can write to, and check the disk space")
 }
 
 func cannotRead(err error) error {
-	return fault.Refused.Errorf("cannot tell what the export would replace: %v", err).Hintf("check the path, and that you may read it")
+	return fault.Refused.Errorf("cannot tell what the export would replace: %v", err).
+		Hintf("check the path, and that you may read it")
 }
 
 // openTarget undoes what an interrupted export left. For a dry run it changes nothing.
