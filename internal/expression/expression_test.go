@@ -64,6 +64,7 @@ func TestOrdinaryExpressionsGiveTheirValues(t *testing.T) {
 		`{?"a": small.?a, ?"z": small.?z}`:                                map[string]any{"a": int64(1)},
 		`small.?a.optMap(x, x + 1)`:                                       int64(2),
 		`small.missing == 1 || true`:                                      true,
+		`numbers.transformMap(i, n, n).size()`:                            int64(100_000),
 		`numbers.distinct()`:                                              []any{int64(7)},
 		`numbers.all(n, n > 0) && sum(numbers) == 700000`:                 true,
 		`numbers.map(n, n + 1).filter(n, n == 8).size()`:                  int64(100_000),

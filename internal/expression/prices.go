@@ -182,5 +182,11 @@ func pricePick(args []ref.Val) int64 {
 	return priceCopy(args)
 }
 
-// priceInsert is for a comprehension that builds a map in place, from a key and a value or from another map.
-func priceInsert(args []ref.Val) int64 { return stepsPerEntry + priceCopy(args[1:2]) }
+// priceInsert is for a comprehension that builds a map, from a key and a value or from another map.
+func priceInsert(args []ref.Val) int64 {
+	steps := stepsPerEntry + priceCopy(args[1:2])
+	if _, inPlace := args[0].(traits.MutableMapper); !inPlace {
+		steps += length(args[0]) * stepsPerEntry
+	}
+	return steps
+}

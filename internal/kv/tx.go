@@ -122,7 +122,8 @@ func (tx *Tx) Scan(t *Table, prefix []byte) iter.Seq2[[]byte, []byte] {
 				}
 				offsets = offsets[1:]
 			case inFile:
-				if _, _, replaced := held.find(stored.key); !replaced && stored.value != nil && !yield(stored.key, stored.value) {
+				_, _, replaced := held.find(stored.key)
+				if !replaced && stored.value != nil && !yield(stored.key, stored.value) {
 					return
 				}
 				stored = after(cursor, stored)

@@ -65,7 +65,9 @@ func newRequester(tb testing.TB) *requester {
 	addSound(r, api.Consistency, api.Range{From: 1, To: size})
 	addSound(r, api.Entries, api.Range{From: 1, To: size})
 	addSound(r, api.Prove, api.ProveRequest{Index: 1, Size: size})
-	addSound(r, api.Foresee, api.ForeseeRequest{Subjects: event.Subjects, Submit: *event.Submit, Key: event.Signer.Credential})
+	addSound(r, api.Foresee, api.ForeseeRequest{
+		Subjects: event.Subjects, Submit: *event.Submit, Key: event.Signer.Credential,
+	})
 	addSound(r, api.FindEvents, ref[:9])
 	addSound(r, api.Find, api.FindRequest{Ref: ref, At: then, Reproductions: true})
 	addSound(r, api.List, api.ListRequest{Cursor: api.Cursor{At: then}, Where: "rows.decode > 0", Full: new(1)})
@@ -107,7 +109,8 @@ func (r *requester) send(t *testing.T, operation string, data []byte) {
 		Reply cbor.RawMessage
 		Error *fault.Error
 	}
-	synthetic.Must(0, synthetic.Must(cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()).Unmarshal(message.Data, &outcome))
+	decoding := synthetic.Must(cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode())
+	synthetic.Must(0, decoding.Unmarshal(message.Data, &outcome))
 	shown, _ := cbor.Diagnose(data)
 	if e := outcome.Error; e != nil && (e.Kind == fault.Integrity || e.Code == service.CodeInternal) {
 		t.Errorf("%s answers %.400s with %.200v", operation, shown, e)

@@ -48,7 +48,8 @@ const codeInternal = "internal"
 func (c *call) survive() {
 	if cause := recover(); cause != nil {
 		c.service.config.Log.Error("a request failed", "operation", c.operation, "panic", cause, "stack", string(debug.Stack()))
-		c.refuse(fault.Refused.Errorf("internal error: %v", cause).WithCode(codeInternal).Hintf("tell the archive's operator"))
+		c.refuse(fault.Refused.Errorf("internal error: %v", cause).WithCode(codeInternal).
+			Hintf("tell the archive's operator"))
 	}
 }
 
