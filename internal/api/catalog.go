@@ -1,7 +1,6 @@
 package api
 
 import (
-	"example.com/fpm/digest"
 	"example.com/fpm/internal/hardware"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
@@ -20,7 +19,6 @@ const (
 	Specs      Operation[int64, hardware.Registry]              = "specs" // takes a size of the log
 	Systems    Operation[SystemsRequest, SystemsReply]          = "systems"
 	SizeAt     Operation[Moment, int64]                         = "size-at"
-	Claims     Operation[digest.Digest, []*projections.View]    = "claims" // takes a table's digest
 )
 
 // FindRequest names a submission.
@@ -51,15 +49,13 @@ type ListRequest struct {
 	Statuses []ledger.Status
 	Where    string
 	Awaiting string // only those that wait for this reviewer
-	// Full, if set, is how many views are wanted. Every match then gives its number too.
-	Full *int
 }
 
 // ListReply is a page of submissions.
 type ListReply struct {
 	Views   []*projections.View
-	Numbers []ledger.Number
-	Current int // how many of those are current
+	Numbers []ledger.Number // of every match; only a client's Gather sets it
+	Current int             // how many of those are current
 	Next    *Cursor
 	Decided bool   // the filter gave an answer for some submission
 	Missing string // a field that the filter needs and that some submission lacks

@@ -70,16 +70,19 @@ func newRequester(tb testing.TB) *requester {
 	})
 	addSound(r, api.FindEvents, ref[:9])
 	addSound(r, api.Find, api.FindRequest{Ref: ref, At: then, Reproductions: true})
-	addSound(r, api.List, api.ListRequest{Cursor: api.Cursor{At: then}, Where: "rows.decode > 0", Full: new(1)})
+	addSound(r, api.List, api.ListRequest{Cursor: api.Cursor{At: then}, Where: "rows.decode > 0"})
 	addSound(r, api.Overview, api.OverviewRequest{At: now, Until: then, Since: &api.Moment{Size: new(int64(1))}})
 	addSound(r, api.Sources, api.Cursor{At: now})
 	addSound(r, api.Policies, then)
 	addSound(r, api.Specs, size)
 	addSound(r, api.Systems, api.SystemsRequest{Member: "lab-a"})
 	addSound(r, api.SizeAt, now)
-	addSound(r, api.Claims, view.SHA256)
 	addSound(r, api.TrustedRoot, view.SHA256)
-	addSound(r, api.Revocation, api.RevocationRequest{Fingerprint: a.Keys["reviewer-1"].Public().Fingerprint()})
+	sample := api.Sample{Trace: synthetic.Bytes(256), Rows: 60}
+	addSound(r, api.Sharers, api.Probe{Sample: sample, Smallest: []uint64{1, 2}, Source: logged.Event, Self: logged.Event})
+	addSound(r, api.Copies, api.CopiesRequest{
+		Targets: events.Select([]int64{1}), Ban: events.BanMeasurements, BadRows: events.RowList{1, 2},
+	})
 	addSound(r, api.Vouch, ref)
 	addSound(r, api.Login, api.LoginRequest{Bundle: bundle})
 	addSound(r, api.BeginUpload, bundle)

@@ -56,7 +56,10 @@ func (s *Service) list(c *call, r api.ListRequest) (*api.ListReply, error) {
 			}
 			reply.Decided, reply.Missing = reply.Decided || missing == "", cmp.Or(reply.Missing, missing)
 			if matches && (!search.Waiting || ledger.Awaits(state, state.Submission(hit.Number), reviewer)) {
-				p.filled += add(reply, state, hit, size, r.Full)
+				submission, _ := state.SubmissionAt(hit.Number, size)
+				view := state.View(submission, size)
+				reply.Views = append(reply.Views, view)
+				p.filled += view.Weight()
 			}
 			reply.Next = p.next(hit.Number)
 			if reply.Next != nil {
@@ -80,21 +83,6 @@ func compileFilter(c *call, source string) (*projections.Filter, error) {
 	filter, err := projections.NewFilter(source)
 	filter.While(c.budget.proceed)
 	return filter, err
-}
-
-// add puts a match into a reply, and returns roughly the bytes that this takes.
-func add(reply *api.ListReply, state *projections.State, hit projections.Hit, size int64, full *int) int {
-	if full != nil {
-		if reply.Numbers = append(reply.Numbers, hit.Number); hit.Current {
-			reply.Current++
-		}
-		if len(reply.Views) >= *full {
-			return 5
-		}
-	}
-	submission, _ := state.SubmissionAt(hit.Number, size)
-	reply.Views = append(reply.Views, state.View(submission, size))
-	return reply.Views[len(reply.Views)-1].Weight()
 }
 
 // sourcesPage is a page of sources, with the number of each.

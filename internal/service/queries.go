@@ -3,7 +3,6 @@ package service
 import (
 	"golang.org/x/mod/sumdb/tlog"
 
-	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
@@ -66,13 +65,6 @@ func (s *Service) policies(at api.Moment) (*[]projections.Policy, error) {
 		size, err := sizeAt(tx, state, at)
 		*list = state.PoliciesAt(size)
 		return err
-	})
-}
-
-func (s *Service) claims(c *call, table digest.Digest) (*[]*projections.View, error) {
-	return queryFor(c, func(_ *kv.Tx, state *projections.State, views *[]*projections.View) error {
-		*views = state.Claims(table)
-		return nil
 	})
 }
 
@@ -154,7 +146,6 @@ func (s *Service) catalogRoutes(r router) {
 	handle(r, access.Readers, api.Specs, s.specs)
 	handleCall(r.searching(), access.Readers, api.Systems, s.systems)
 	handle(r, access.Readers, api.SizeAt, s.size)
-	handleCall(r, access.Readers, api.Claims, s.claims)
 	handleCall(r, access.Readers, api.Foresee, s.foresee)
 	handle(r, access.Readers, api.Entries, s.entries)
 }
