@@ -99,6 +99,8 @@ func implementation(name string) func(args []ref.Val) ref.Val {
 		return func(args []ref.Val) ref.Val { return inOrder(args[0]) }
 	case meters[name] != nil:
 		return func(args []ref.Val) ref.Val { return args[0] }
+	case name == mapInsert:
+		return insert
 	case name == operators.Equals:
 		return func(args []ref.Val) ref.Val { return types.Equal(args[0], args[1]) }
 	case name == operators.NotEquals:
@@ -127,6 +129,30 @@ func dispatch(binding *functions.Overload, args []ref.Val) ref.Val {
 	default:
 		return binding.Function(args...)
 	}
+}
+
+// mapInsert is the step of a comprehension that builds a map.
+const mapInsert = "cel.@mapInsert"
+
+// insert adds a key and a value to a map, or the entries of another map. CEL's own lists all the keys at each call,
+// to check their type, and so takes minutes over 100,000 entries.
+func insert(args []ref.Val) ref.Val {
+	built := args[0].(traits.Mapper)
+	if len(args) == 3 {
+		return types.InsertMapKeyValue(built, args[1], args[2])
+	}
+	more, isMap := inOrder(args[1]).(traits.Mapper)
+	if !isMap {
+		return types.NewErr("no such overload: %s", mapInsert)
+	}
+	for _, key := range keysOf(more) {
+		result := types.InsertMapKeyValue(built, key, more.Get(key))
+		if types.IsError(result) {
+			return result
+		}
+		built = result.(traits.Mapper)
+	}
+	return built
 }
 
 // joined makes one list of a sum of lists. CEL would keep the two, and each later lookup would go down the chain.

@@ -55,7 +55,7 @@ func priceOf(function string, arity int) price {
 		return priceSplit
 	case "pick":
 		return pricePick
-	case "cel.@mapInsert":
+	case mapInsert:
 		return priceInsert
 	}
 	if strings.HasPrefix(function, "get") && arity == 2 { // getHours(zone) and its kin
@@ -174,10 +174,10 @@ func priceSplit(args []ref.Val) int64 {
 	return priceCopy(args) + int64(strings.Count(string(text), string(separator)))*stepsPerItem
 }
 
-// pricePick leaves out a document, which pick takes as it is.
+// pricePick leaves out what is inside a document, which pick takes as it is. CEL lists its keys, to check their type.
 func pricePick(args []ref.Val) int64 {
 	if _, isDocument := args[0].Value().(map[string]any); isDocument {
-		return priceCopy(args[1:])
+		return length(args[0]) + priceCopy(args[1:])
 	}
 	return priceCopy(args)
 }
