@@ -95,13 +95,6 @@ func describe(problems []*common.Error) error {
 	return fmt.Errorf("%s, at line %d column %d", message, first.Location.Line(), first.Location.Column()+1)
 }
 
-// Eval runs the program on a budget of its own, and also returns what that cost.
-func (p *Program) Eval(variables Variables) (value ref.Val, cost int64, err error) {
-	budget := &Budget{Left: MaxSteps}
-	value, err = budget.Eval(p, variables)
-	return value, MaxSteps - budget.Left, err
-}
-
 // Truth takes a result that must be true or false.
 func Truth(value ref.Val) (bool, error) {
 	holds, isBool := value.(types.Bool)
