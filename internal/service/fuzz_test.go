@@ -18,9 +18,11 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/archivetest"
+	"example.com/fpm/internal/door"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/service"
 	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/trace"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/projections"
 )
@@ -78,7 +80,7 @@ func newRequester(tb testing.TB) *requester {
 	addSound(r, api.Systems, api.SystemsRequest{Member: "lab-a"})
 	addSound(r, api.SizeAt, now)
 	addSound(r, api.TrustedRoot, view.SHA256)
-	sample := api.Sample{Trace: synthetic.Bytes(256), Rows: 60}
+	sample := door.SampleOf(trace.Of(admission.Check(files).Points))
 	addSound(r, api.Sharers, api.Probe{Sample: sample, Smallest: []uint64{1, 2}, Source: logged.Event, Self: logged.Event})
 	addSound(r, api.Copies, api.CopiesRequest{
 		Targets: events.Select([]int64{1}), Ban: events.BanMeasurements, BadRows: events.RowList{1, 2},
