@@ -134,14 +134,14 @@ func TestAnOutcomeNeverContradictsTheReceipt(t *testing.T) {
 		name  string
 		write write
 	}{
-		{"dispute", func() (client.Receipt, error) {
-			return reviewer.Dispute(f.ctx, table, events.Dispute{Reason: "synthetic"})
-		}},
 		{"reject", func() (client.Receipt, error) {
 			return reviewer.Review(f.ctx, table, events.Review{Reason: "synthetic"}, nil)
 		}},
 		{"first approval", func() (client.Receipt, error) { return f.approve("reviewer-1", table) }},
 		{"second approval", func() (client.Receipt, error) { return f.approve("reviewer-2", table) }},
+		{"dispute", func() (client.Receipt, error) {
+			return reviewer.Dispute(f.ctx, table, events.Dispute{Reason: "synthetic"})
+		}},
 		{"first vote to supersede", func() (client.Receipt, error) {
 			return reviewer.Supersede(f.ctx, table, successor, events.Supersede{Reason: "synthetic"})
 		}},
