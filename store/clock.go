@@ -16,29 +16,26 @@ func noteClockRestart(tx *kv.Tx, tick int64) {
 }
 
 // SizeAt returns the number of events that the log had at a time, in Unix milliseconds. If a wrong clock has left the
-// times out of order, it is the size that the fewest of them contradict.
+// times out of order, it is the size that the fewest of them contradict. From the last event's time on it is the whole log.
 func SizeAt(tx *kv.Tx, time int64) int64 {
 	head := ReadHead(tx)
-	indexOf := func(tick int64) int64 {
-		if tick > head.ticks {
-			return head.Checkpoint.Size
-		}
-		return ticks.Need(tx, kv.Number(tick)).Index
-	}
 	restarts, _ := clockRestarts.Get(tx, onlyKey)
 
-	// A size scores one for each event below it that is dated by the time, and loses one for each that is dated later.
-	var best, bestScore, score int64
-	first := int64(1)
+	// A tick scores one for each before it that is dated by the time, and loses one for each that is dated later.
+	var score, bestScore int64
+	first, next := int64(1), int64(1)
 	for _, end := range append(restarts, head.ticks+1) {
-		dated := sort.Search(int(end-first), func(i int) bool { return ticks.Need(tx, kv.Number(first+int64(i))).Time > time })
-		size := indexOf(first + int64(dated))
-		score += size - indexOf(first)
-		if dated > 0 && score >= bestScore {
-			best, bestScore = size, score
+		isLater := func(i int) bool { return ticks.Need(tx, kv.Number(first+int64(i))).Time > time }
+		dated := int64(sort.Search(int(end-first), isLater))
+		score += dated
+		if dated > 0 && (score >= bestScore || first+dated > head.ticks) {
+			next, bestScore = first+dated, score
 		}
-		score -= indexOf(end) - size
+		score -= end - first - dated
 		first = end
 	}
-	return best
+	if next > head.ticks {
+		return head.Checkpoint.Size
+	}
+	return ticks.Need(tx, kv.Number(next)).Index
 }

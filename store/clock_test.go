@@ -15,6 +15,8 @@ func TestSizeAtOutvotesAWrongClock(t *testing.T) {
 		"right":        {[]int64{10, 20, 20, 30}, map[int64]int64{9: 0, 10: 1, 25: 3, 99: 4}},
 		"once ahead":   {[]int64{10, 20, 900, 30, 40}, map[int64]int64{9: 0, 25: 2, 30: 4, 40: 5, 999: 5}},
 		"once behind":  {[]int64{110, 120, 130, 140, 5, 150}, map[int64]int64{50: 0, 115: 1, 145: 5, 150: 6}},
+		"held ahead":   {[]int64{10, 900, 900, 900, 30, 40}, map[int64]int64{20: 1, 30: 5}},
+		"often ahead":  {[]int64{10, 900, 901, 902, 30}, map[int64]int64{20: 1, 30: 5}},
 		"ahead at end": {[]int64{10, 20, 900}, map[int64]int64{50: 2, 900: 3}},
 	} {
 		db, err := kv.Open(filepath.Join(t.TempDir(), "db"), "test")
