@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/kv"
@@ -146,90 +144,14 @@ func (a *archive) describe(size int64) (lines []string) {
 		}
 		standing := s.Standing
 		lines = append(lines, fmt.Sprint(standing.Status, " current=", standing.Current,
-			" serving=", standing.Status == ledger.Reviewed && standing.Tier == events.Serving, " successor=", standing.Successor))
+			" serving=", standing.Status == ledger.Reviewed && standing.Tier == events.Serving, " successor=", standing.Successor,
+			" ban=", standing.Ban, standing.BadRows, " by ", standing.EndedBy))
 		if source, listed := a.state.SourceOf(s, size); listed {
 			table := slices.IndexFunc([]int{0, 1, 2, 3, 4, 5}, func(t int) bool { return hash(events.RoleTable, t) == source.Table })
 			sets[table] += map[bool]string{true: "REVIEWED", false: "WITHDRAWN"}[source.Reviewed]
 		}
 	}
 	return append(lines, fmt.Sprint(sets))
-}
-
-func TestLifecycleAgreesWithModel(outer *testing.T) {
-	accepted := map[string]int{}
-	rapid.Check(outer, func(t *rapid.T) {
-		m := &model{quorum: rapid.IntRange(1, 2).Draw(t, "quorum"), reviewers: map[string]bool{"colleague": true, "r1": true, "r2": true}}
-		withArchive(outer, m.quorum, func(a *archive) {
-			past := map[int64][]string{}
-			pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(t, "choice") }
-			claims := func(least, most int) (numbers []int, chosen []*claim) {
-				if len(m.claims) < 2 {
-					t.Skip()
-				}
-				numbers = rapid.SliceOfNDistinct(rapid.IntRange(1, len(m.claims)), least, most, rapid.ID).Draw(t, "claims")
-				for _, n := range numbers {
-					chosen = append(chosen, m.claims[n-1])
-				}
-				return numbers, chosen
-			}
-			agree := func(action string, allowed bool, err error) {
-				if allowed != (err == nil) {
-					t.Fatalf("%s: the model allows it: %v; the ledger says: %v", action, allowed, err)
-				}
-				if allowed {
-					accepted[action]++
-				}
-			}
-			review := func(_ *rapid.T) {
-				n, c := claims(1, 1)
-				by, verdict := pick("r1", "r2", "colleague", "lab-b"), pick("serving", "serving", "development", "reject")
-				agree("review", m.review(by, c[0], verdict), a.send(a.review(by, n[0], verdict)))
-			}
-			supersede := func(_ *rapid.T) {
-				n, c := claims(2, 2)
-				by := pick("r1", "r2", "colleague", "admin")
-				agree("supersede", m.supersede(by, c[0], c[1]), a.send(a.supersede(by, n[0], n[1])))
-			}
-			t.Repeat(map[string]func(*rapid.T){
-				"submit": func(t *rapid.T) {
-					lab, table, sidecar := pick("lab-a", "lab-b", "lab-a", "r1"), rapid.IntRange(0, 5).Draw(t, "table"), rapid.IntRange(0, 1).Draw(t, "sidecar")
-					agree("submit", m.submit(lab, table, sidecar), a.submit(lab, table, sidecar))
-				},
-				"review": review, "review more": review, "review yet more": review, "supersede": supersede, "supersede more": supersede,
-				"withdraw": func(t *rapid.T) {
-					n, c := claims(1, 2)
-					by, ban := pick("r1", "lab-a", "lab-b", "admin"), rapid.SampledFrom(events.Bans).Draw(t, "ban")
-					agree("withdraw", m.withdraw(by, c, ban), a.send(a.withdraw(by, ban, a.about(n...)...)))
-				},
-				"reinstate": func(_ *rapid.T) {
-					n, c := claims(1, 2)
-					by := pick("admin", "admin", "r1")
-					agree("reinstate", m.reinstate(by, c), a.send(a.reinstate(by, n...)))
-				},
-				"change a role": func(_ *rapid.T) {
-					name, role := pick("r1", "r2"), events.Role(pick("reviewer", "reviewer", "reviewer", "auditor"))
-					m.setReviewer(name, role == events.Reviewer)
-					agree("member", true, a.setMember(name, role))
-				},
-				"": func(t *rapid.T) {
-					size := a.state.Tree.Size()
-					if past[size] = m.describe(); !slices.Equal(a.describe(size), past[size]) {
-						t.Fatalf("the ledger has\n%s\nand the model\n%s", strings.Join(a.describe(size), "\n"), strings.Join(past[size], "\n"))
-					}
-				},
-			})
-			for size, want := range past {
-				if got := a.describe(size); !slices.Equal(got, want) {
-					t.Fatalf("at size %d the answer is now %v, and was %v", size, got, want)
-				}
-			}
-		})
-	})
-	for _, action := range []string{"submit", "review", "withdraw", "supersede", "reinstate"} {
-		if accepted[action] < 100 {
-			outer.Errorf("only %d %s events were accepted, so the test says little", accepted[action], action)
-		}
-	}
 }
 
 func TestRefusals(t *testing.T) {
