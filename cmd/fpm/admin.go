@@ -133,7 +133,7 @@ func (a *app) adminSet() *cobra.Command {
 	command.Flags().Int64Var(&settings.AdminThreshold, "threshold", 0, "the number `N` of admins who must sign each admin's act")
 	command.Flags().StringVar(&recoveryKey, "recovery-key", "", recoveryHelp)
 	command.Flags().StringVar(&trustedRoot, "trusted-root", "", "the Sigstore trusted root `FILE` that identities are checked against")
-	command.Flags().Var(access, "access", "who may read the archive over TLS")
+	command.Flags().Var(access, "access", "who may read the archive")
 	command.MarkFlagsOneRequired("access", "threshold", "recovery-key", "trusted-root")
 	return command
 }

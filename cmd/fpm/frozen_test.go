@@ -27,8 +27,8 @@ import (
 
 // frozen/format-1.zip is an archive that format 1 wrote, with its test keys. It is never written again.
 // answers.txtar has what each command gives on it; a new field in an answer is the only thing that may change there.
-func thaw(t *testing.T) *world {
-	frozen := synthetic.Must(zip.OpenReader("testdata/frozen/format-1.zip"))
+func thaw(t *testing.T, name string) *world {
+	frozen := synthetic.Must(zip.OpenReader("testdata/frozen/" + name + ".zip"))
 	defer frozen.Close()
 	root := t.TempDir()
 	synthetic.Must(0, os.CopyFS(root, frozen))
@@ -39,7 +39,7 @@ func TestTheFrozenArchiveOpensWhole(t *testing.T) {
 	for _, without := range []string{"nothing", "projections.db", "public", "jetstream"} {
 		t.Run("without "+without, func(t *testing.T) {
 			t.Parallel()
-			w := thaw(t)
+			w := thaw(t, "format-1")
 			synthetic.Must(0, os.RemoveAll(filepath.Join(w.Dir, without)))
 			for _, answer := range synthetic.Must(txtar.ParseFile("testdata/frozen/answers.txtar")).Files {
 				if got := w.expect(0, strings.Fields(answer.Name)...); got != string(answer.Data) {
@@ -57,7 +57,7 @@ func TestTheFrozenArchiveOpensWhole(t *testing.T) {
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
-	w := thaw(t)
+	w := thaw(t, "format-1")
 	synthetic.Must(0, os.WriteFile(filepath.Join(w.Dir, "format"), []byte("fpm archive 2\n"), 0o600))
 	if refusal := w.expect(1, "list"); !strings.Contains(refusal, `"fpm archive 2"`) || !strings.Contains(refusal, "upgrade fpm") {
 		t.Error(refusal)
