@@ -65,7 +65,7 @@ func filesToRedact(ctx context.Context, c *client.Client, args []string) (files 
 func (a *app) warnOfCurrent(holders []*projections.View) {
 	for _, view := range holders {
 		if view.Current {
-			a.say("warning: submission %.12s is current, and cannot be exported without the file; a reviewer should withdraw or supersede it", view.ID)
+			a.say("warning: submission %.12s is current, and an export leaves it out without the file; a reviewer should withdraw or supersede it", view.ID)
 		}
 	}
 }
