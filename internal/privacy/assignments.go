@@ -32,17 +32,37 @@ func (s *searcher) assignment(start, end int) {
 	if of == plain || of == network || of == version {
 		return
 	}
-	from, to, quoted := s.valueAt(at, name, s.isVariableLine(start, end))
+	s.namesInValue++
+	if start >= s.valueEnd {
+		s.namesInValue = 0
+	} else if s.namesInValue > maxTries {
+		return
+	}
+	from, to, quoted := s.valueAt(at, s.isVariableLine(start, end))
+	if !quoted && how == byColon {
+		to = s.headerEnd(name, from, to)
+	}
+	s.valueEnd = max(s.valueEnd, to)
 	value := s.text[from:to]
 	switch {
-	case value == "":
+	case value == "" || value[0] == ' ':
 	case how == byOrder && !isPair(of, value):
 	case isFlag(name) && value[0] == '-':
-	case !quoted && s.isCode(name, from, to):
+	case !quoted && (s.isExpression(name, from, to) || s.isIdentifier(start, end, from, to)):
 	case !quoted && how == byColon && s.isProse(from, to):
 	default:
 		s.judge(of, from, to)
 	}
+}
+
+// headerEnd takes the value of an HTTP header that has several words to the end of its line.
+func (s *searcher) headerEnd(name string, start, end int) int {
+	firstWord := s.text[start:end]
+	isCookie := strings.HasSuffix(strings.ToLower(name), "cookie") && strings.Contains(firstWord, "=")
+	if isCookie || isScheme(firstWord) {
+		return s.until(start, quotes+"\\\r\n")
+	}
+	return end
 }
 
 // bindingAfter also returns where the value may start.
@@ -96,7 +116,7 @@ func (s *searcher) isVariableLine(start, end int) bool {
 }
 
 // valueAt finds the value that starts at a place, without its quotes. Of a list it takes the first item.
-func (s *searcher) valueAt(at int, name string, wholeWord bool) (start, end int, quoted bool) {
+func (s *searcher) valueAt(at int, wholeWord bool) (start, end int, quoted bool) {
 	start = s.skip(at, " \t")
 	opening := start
 	if s.byteAt(opening) == '[' {
@@ -111,8 +131,6 @@ func (s *searcher) valueAt(at int, name string, wholeWord bool) (start, end int,
 			end--
 		}
 		return opening + 1, end, true
-	case strings.EqualFold(name, "authorization") || strings.HasSuffix(strings.ToLower(name), "cookie"):
-		return start, s.until(start, quotes+"\\\r\n"), false
 	case strings.HasPrefix(s.text[start:], Removed):
 		return start, start, false
 	case wholeWord:
@@ -121,12 +139,30 @@ func (s *searcher) valueAt(at int, name string, wholeWord bool) (start, end int,
 	return start, s.until(start, spaces+quotes+`\,;&<()[]}|`), false
 }
 
-// isCode reports whether a value without quotes is a program's expression, such as args.api_key or getenv("KEY").
-func (s *searcher) isCode(name string, start, end int) bool {
+// isExpression reports whether a value without quotes is a program's expression, such as args.api_key or getenv("KEY").
+func (s *searcher) isExpression(name string, start, end int) bool {
 	value := s.text[start:end]
 	isCalled := s.byteAt(end) == '(' || (s.byteAt(end) == '[' && !isDigit(s.byteAt(end+1)))
 	return isCalled || value == name || strings.HasSuffix(value, "."+name) || strings.HasPrefix(value, "self.") ||
 		strings.HasPrefix(value, "args.")
+}
+
+// isIdentifier reports whether a value without quotes is a program's variable, by the way that it is bound to its name:
+// as in f(host=name), {"host": name} or an indented host = name.
+func (s *searcher) isIdentifier(nameStart, nameEnd, start, end int) bool {
+	value := s.text[start:end]
+	if wordEnd(value, 0) != len(value) || strings.ContainsAny(value, digits+"-") || isFlag(s.text[nameStart:nameEnd]) {
+		return false
+	}
+	switch s.text[nameEnd:start] {
+	case "=":
+		isInCall := s.byteAt(nameStart-1) == '(' || strings.HasSuffix(s.text[:nameStart], "  ") || strings.HasSuffix(s.text[:nameStart], ", ")
+		return isInCall && (s.byteAt(end) == ',' || s.byteAt(end) == ')')
+	case " = ":
+		startsLine := nameStart == 0 || s.text[nameStart-1] == '\n'
+		return !startsLine || strings.ContainsAny(value, "_.")
+	}
+	return isCloser(s.byteAt(nameEnd)) && s.byteAt(nameEnd) != '*'
 }
 
 // isProse reports whether a value is only the first word of a sentence.

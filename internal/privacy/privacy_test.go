@@ -64,6 +64,7 @@ var leaky = map[Kind][]string{
 		"Basic «" + base64.StdEncoding.EncodeToString([]byte("bob:opensesame")) + "»",
 		"git clone https://«bob:opensesame»@localhost/x",
 		"https://acme.blob.core.windows.net/x?sv=1&sig=«open5esame»",
+		"[default]\npassword = «opensesame»\n", "Cookie: a=1; «session=opensesame»",
 		"step,api_key\n1,«opensesame»\n",
 	},
 	PrivateKey: {
@@ -109,6 +110,7 @@ var harmless = []string{
 	`{"errors": ["File \"/usr/lib/client.py:1234\" in torch.cuda.synchronize: CUDA error on cuda:0 in fp16"]}`,
 	"The host timer was wrong. Host: the machine that runs it. Each token: one step. Bearer authentication is off.",
 	"api_key = os.environ['KEY']\nhost=args.host\ntoken = get_token()\nif password == other: threading.local",
+	"def f():\n    api_key = key\n    connect(host=name, password=given)\n    return {'token': found, 'addr': there}",
 	"git@github.com:a/b.git pass@1 logo@2x.png pkg@1.2.3 https://github.com/users/alice /home/$USER/x docs/users/guide",
 	"sk-learn-compatible-estimator-v2 hf_hub_download_with_retries task-0123456789abcdef0123 0000:3b:00.0 2027:01:04",
 	"GPU-00000000-0000-0000-0000-000000000000 docker run -u 1000:1000 -----BEGIN PUBLIC KEY----- forward_pass: 12",

@@ -21,7 +21,12 @@ type searcher struct {
 	found []span
 	// secretEnd is the end of the last secret. Nothing inside one needs a look.
 	secretEnd int
+	// valueEnd is the end of the last value that stood under a name, and namesInValue counts the names inside it.
+	valueEnd, namesInValue int
 }
+
+// maxTries is how often one word or value gets a closer look. It keeps the search linear on text such as "a=a=a=".
+const maxTries = 8
 
 // search returns the private data in a text, in order. Spans may overlap.
 func search(text string, of role, inRun bool) []span {

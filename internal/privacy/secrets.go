@@ -46,7 +46,8 @@ const armourInBase64 = "LS0tLS1CRUdJTi"
 // tokens looks for known forms at the start of each part of a word, such as the name of a file.
 func (s *searcher) tokens(start, end int) {
 	forms := formsByFirstByte()
-	for at := start; at <= end-shortestToken+1; at++ {
+	tries := 0
+	for at := start; at <= end-shortestToken+1 && tries < maxTries; at++ {
 		if at < s.secretEnd || (at > start && byteClass[s.text[at-1]]&(dotClass|joinerClass) == 0) {
 			continue
 		}
@@ -54,13 +55,11 @@ func (s *searcher) tokens(start, end int) {
 			if !strings.HasPrefix(s.text[at:], form.prefix) {
 				continue
 			}
+			tries++
 			from := at + len(form.prefix)
 			length := len(form.rest().FindString(s.text[from:min(from+longestValue, len(s.text))]))
 			if length > 0 && form.isReal(s.text[at:from+length]) {
 				s.add(at, from+length, form.kind)
-			} else if length > 0 {
-				at = from + length - 1
-				break
 			}
 		}
 	}
@@ -95,14 +94,8 @@ func (s *searcher) namedSecret(of role, start, end int) {
 	const shortestSecret = 8
 	value := s.text[start:end]
 	scheme, rest, _ := strings.Cut(value, " ")
-	switch strings.ToLower(scheme) {
-	case "bearer", "basic", "token":
-		if isPlaceholder(rest) {
-			return
-		}
-	}
 	switch {
-	case isPath(value):
+	case isPath(value) || (isScheme(scheme) && isPlaceholder(rest)):
 	case of != secret && isQuantity(value) && len(value) < shortestToken:
 	case of == maybeSecret && (len(value) < shortestSecret || strings.Contains(value, " ")):
 	case of == maybeSecret && len(value) < 2*shortestToken && !strings.ContainsAny(value, digits+"-"):
@@ -111,6 +104,12 @@ func (s *searcher) namedSecret(of role, start, end int) {
 	default:
 		s.add(start, end, Credential)
 	}
+}
+
+// isScheme reports whether a word is one that a credential follows in an Authorization header.
+func isScheme(word string) bool {
+	return strings.EqualFold(word, "bearer") || strings.EqualFold(word, "basic") || strings.EqualFold(word, "token") ||
+		strings.EqualFold(word, "apikey")
 }
 
 // isPath tells the place of a secret from a secret in base64, which can start with a slash.
