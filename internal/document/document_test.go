@@ -74,8 +74,8 @@ func TestCostlyYAMLIsRefused(t *testing.T) {
 		"[" + strings.Repeat("0,", 500_000) + "]": "over 150000 values",
 		aliases.String():                                      "over 150000 values",
 		wide.String():                                         "line 1: the mapping has over 10000 keys",
-		strings.Repeat("a: 0\n", 5000):                        `line 2: mapping key "a" already defined at line 1`,
-		"a: 0\n---\n" + strings.Repeat("a: 0\n", 5000):        `line 4: mapping key "a" already defined`,
+		strings.Repeat("a: 0\n", 5000):                        `line 2: "a" is given twice, and already defined at line 1`,
+		"a: 0\n---\n" + strings.Repeat("a: 0\n", 5000):        `line 4: "a" is given twice`,
 		strings.Repeat("[", 5000) + strings.Repeat("]", 5000): "nest deeper",
 		"&a [*a]": "nest deeper",
 	} {

@@ -80,7 +80,7 @@ func checkKeys(mapping *yaml.Node) error {
 	for i := 0; i < len(mapping.Content); i += 2 {
 		node := mapping.Content[i]
 		if earlier, repeated := lines[key{node.Kind, node.Value}]; repeated {
-			return fmt.Errorf("line %d: mapping key %.100q already defined at line %d", node.Line, node.Value, earlier)
+			return fmt.Errorf("line %d: %.100q is given twice, and already defined at line %d", node.Line, node.Value, earlier)
 		}
 		lines[key{node.Kind, node.Value}] = node.Line
 	}

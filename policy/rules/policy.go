@@ -121,16 +121,12 @@ func (f *Fields) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind != yaml.MappingNode {
 		return mistake(node, "lines of the form NAME: EXPRESSION belong here")
 	}
-	seen := map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		field := Field{Name: pair[0].Value, Expression: &Expression{}}
-		if seen[field.Name] {
-			return mistake(pair[0], fmt.Sprintf("%q is given twice", field.Name))
-		}
 		if err := field.UnmarshalYAML(pair[1]); err != nil {
 			return err
 		}
-		*f, seen[field.Name] = append(*f, field), true
+		*f = append(*f, field)
 	}
 	return nil
 }
