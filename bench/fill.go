@@ -37,6 +37,9 @@ func fill(a *archivetest.Archive, size int64, judged bool) (sample []signed) {
 		inParallel(len(all), runtime.NumCPU(), func(i int) {
 			event := draft(i)
 			event.Archive, event.Seen, event.Expires = c.ID, events.Seen{Size: head.Size, Root: head.Root}, now.Add(time.Hour).UnixMilli()
+			if stated := event.StatedAdmission(); stated != nil {
+				*stated = admission.Version
+			}
 			all[i] = signed{event: event, bundle: must(signing.Seal(event, member, a.Keys[member]))}
 			entries[i] = archivetest.Entry(event.ID, all[i].bundle)
 			entries[i].Leaf.Time = now.UnixMilli()

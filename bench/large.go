@@ -146,6 +146,7 @@ func (b *bench) largeArchives(dir string) {
 			b.replays(a, size, sample)
 		}
 		timed(fpm(a, "auditor", "watch", "--once"))
+		shareReplay(a, "admin", "reviewer-1")
 		steps := slices.Concat(arrival, lookups, departure)
 		play(&grid{}, a, 1, 360, arrival[:2]) // the first submission reads the bans
 		play(&commands, a, 5, 360, steps)
@@ -165,6 +166,16 @@ func (b *bench) largeArchives(dir string) {
 	}
 	b.print(&commands, "Command, in ms", "10 events, folder", "server", "100,000, folder", "server", thousands(*logEvents)+", folder", "server")
 	b.print(&pages, "Page, in ms", "10 events", "100,000", thousands(*logEvents))
+}
+
+// shareReplay gives the auditor's replay to the members whose commands need one, so that no first use is timed.
+func shareReplay(a *archivetest.Archive, members ...string) {
+	replay := filepath.Join("archives", a.ID.String())
+	for _, member := range members {
+		own := filepath.Join(a.Options(member).Home, replay)
+		check(os.RemoveAll(own))
+		check(os.CopyFS(own, os.DirFS(filepath.Join(a.Options("auditor").Home, replay))))
+	}
 }
 
 func (b *bench) replays(a *archivetest.Archive, size int64, sample []signed) {
