@@ -43,8 +43,9 @@ type progress struct {
 
 const (
 	indexedOfSketch = 4
-	// SampleRows is how much of each table's trace is kept, and BannedSampleRows how much of a banned one's.
-	SampleRows       = 128
+	// SampleRows is how much of each table's trace is kept.
+	SampleRows = 128
+	// BannedSampleRows is how much of a banned table's trace is kept.
 	BannedSampleRows = 8192
 
 	// These bound the work for one table, however many others are like it.

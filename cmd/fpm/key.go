@@ -70,11 +70,12 @@ func (a *app) keyList() *cobra.Command {
 		for _, m := range members {
 			for _, key := range m.Keys {
 				view := keyView{m.Name, key.Fingerprint(), key.Identity, "active", key.Retired, key.RevokedFrom}
-				if key.RevokedFrom > 0 {
+				switch {
+				case key.RevokedFrom > 0:
 					view.Status = "revoked"
-				} else if key.Retired > 0 {
+				case key.Retired > 0:
 					view.Status = "retired"
-				} else if key.Suspended > 0 {
+				case key.Suspended > 0:
 					view.Status = "suspended"
 				}
 				views = append(views, view)

@@ -14,8 +14,8 @@ import (
 	"example.com/fpm/internal/synthetic"
 )
 
-// expectIn is expect for a client with another home. It returns both outputs together.
-func (w *world) expectIn(home string, code int, args ...string) string {
+// expectIn is expect for a client with another home.
+func (w *world) expectIn(home string, code int, args ...string) {
 	w.t.Helper()
 	command := w.command(args...)
 	command.Env = append(command.Env, "FPM_HOME="+filepath.Join(w.Root, home))
@@ -23,7 +23,6 @@ func (w *world) expectIn(home string, code int, args ...string) string {
 	if exitCode(err) != code {
 		w.t.Errorf("in %s, fpm %v: exit code %d, want %d\n%s", home, args, exitCode(err), code, output)
 	}
-	return string(output)
 }
 
 // reviewedTable submits and approves a synthetic table.

@@ -48,8 +48,8 @@ func (w *world) onTerminal(args ...string) *terminal {
 	return p
 }
 
-// await returns what the screen has shown, up to a text.
-func (p *terminal) await(text string) string {
+// await reads the screen up to a text.
+func (p *terminal) await(text string) {
 	p.t.Helper()
 	var shown []byte
 	for !strings.HasSuffix(string(shown), text) {
@@ -59,7 +59,6 @@ func (p *terminal) await(text string) string {
 		}
 		shown = append(shown, next)
 	}
-	return string(shown)
 }
 
 func (p *terminal) echoes() bool {

@@ -51,7 +51,7 @@ func (s *scene) submit(files []blob.File) (view *projections.View) {
 func (s *scene) approved(files []blob.File) *projections.View {
 	view := s.submit(files)
 	s.as("reviewer-1", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Review(ctx, view, events.Review{Approve: true}, nil))
+		synthetic.Must(c.Approve(ctx, synthetic.Must(c.PrepareApproval(ctx, view, events.Review{}, nil))))
 	})
 	return view
 }

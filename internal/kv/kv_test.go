@@ -149,7 +149,7 @@ func TestABugInAScanIsNotDamage(t *testing.T) {
 	}()
 	_ = db.View(func(tx *kv.Tx) error {
 		for _, value := range tx.Scan(table, nil) {
-			_ = value[len(value)]
+			_ = value[len(value)] //nolint:gocritic // this is the bug that the test plants
 		}
 		return nil
 	})

@@ -217,8 +217,8 @@ func (s *searcher) ipv6(start, end int) {
 }
 
 // hostName looks at a word in free text that may be a host's name.
-func (s *searcher) hostName(start, end int) {
-	end = s.hostEnd(start)
+func (s *searcher) hostName(start int) {
+	end := s.hostEnd(start)
 	name := s.text[start:end]
 	zone, port := zoneOf(name), s.portAt(end)
 	if (zone == "" && port == "" && s.role != network) || name == "" || !isLetter(name[0]) || strings.Contains(name, "_") {

@@ -90,7 +90,7 @@ func (s *searcher) word(start, end int, classes uint8) {
 		return
 	}
 	if next == ':' || classes&dotClass != 0 || s.role == network {
-		s.hostName(start, end)
+		s.hostName(start)
 	}
 	if strings.HasSuffix(s.text[start:end], "-BEGIN") {
 		s.privateKey(start, end)

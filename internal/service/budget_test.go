@@ -92,7 +92,7 @@ func TestAReadEndsWithItsClientOrItsServer(t *testing.T) {
 			link.Close()
 			await(t, "the disconnection", func() bool { return !session.IsOpen() })
 		}, "abandoned"},
-		"cancel": {func(o observed, link *api.Link, cancel context.CancelFunc) {
+		"cancel": {func(o observed, _ *api.Link, cancel context.CancelFunc) {
 			cancel()
 			await(t, "the cancellation", o.Server.Service.HasCancelledRequest)
 		}, "abandoned"},

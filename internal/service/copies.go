@@ -33,7 +33,7 @@ func (s *Service) Sharers(ctx context.Context, probe api.Probe) ([]api.Sharer, e
 		numbers = state.Sharers(sample, probe.Rows, probe.Smallest[:min(len(probe.Smallest), door.ProbedHashes)])
 		sources = bannedSources(state, probe)
 		if self, found := numberOf(state, probe.Self); found {
-			exempt = append(state.Submission(self).Standing.SparedFrom, self)
+			exempt = slices.Concat(state.Submission(self).Standing.SparedFrom, []ledger.Number{self})
 		}
 		return nil
 	})

@@ -174,7 +174,7 @@ func (s *surveyor) fateOf(ctx context.Context, name string) (fate, digest.Digest
 	info, err := os.Stat(file)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > blob.MaxSize {
 		// Such as a link to a folder, or to nothing. No archive holds it.
-		return s.fateOfLacking(name), digest.Digest{}, nil
+		return s.fateOfLacking(name), digest.Digest{}, nil //nolint:nilerr // what cannot be looked at is kept
 	}
 	content, err := blob.FromInfo(file, info)
 	if err != nil {

@@ -112,7 +112,7 @@ func (x *trial) revoke(t *rapid.T) {
 func (x *trial) upgrade(*rapid.T) {
 	x.m.reconsiders = true
 	x.m.upgrade()
-	x.agree("upgrade", true, x.a.send(x.a.upgrade("admin")))
+	x.agree("upgrade", true, x.a.send(x.a.upgrade()))
 }
 
 func (x *trial) confirm(t *rapid.T) {

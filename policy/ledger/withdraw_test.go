@@ -18,9 +18,9 @@ func (a *archive) replay(event *events.Event) error {
 	return a.state.Replay(store.Entry{Index: a.state.Tree.Size(), Leaf: store.Leaf{Event: event.ID, Time: a.now}}, event)
 }
 
-func (a *archive) upgrade(by string) *events.Event {
+func (a *archive) upgrade() *events.Event {
 	predicate := events.Predicate{Upgrade: &events.Upgrade{Rules: ledger.Version}}
-	return a.draft(by, predicate, events.About(events.AboutArchive, a.state.Archive().ID))
+	return a.draft("admin", predicate, events.About(events.AboutArchive, a.state.Archive().ID))
 }
 
 func (a *archive) withdrawRows(by string, rows events.RowList, numbers ...int) *events.Event {
@@ -59,7 +59,7 @@ func TestOnlyAnIndependentReviewerWeakensAnothersWithdrawal(t *testing.T) {
 	for _, upgraded := range []bool{false, true} {
 		withArchive(t, 1, func(a *archive) {
 			if upgraded {
-				must(t, a.send(a.upgrade("admin")))
+				must(t, a.send(a.upgrade()))
 			}
 			must(t, a.submit("lab-a", 0, 0), a.send(a.review("r1", 1, "serving")), a.send(a.withdrawRows("r1", nil, 1)))
 			refused(t, a.send(a.withdrawRows("lab-a", events.RowList{1}, 1)), "may not weaken")
@@ -77,7 +77,7 @@ func TestBanningMoreDoesNotMakeAWithdrawalTheLabsOwn(t *testing.T) {
 		if err := a.send(a.withdrawRows("lab-a", nil, 1)); !errors.Is(err, ledger.ErrNeedsUpgrade) {
 			t.Fatalf("before the upgrade: %v", err)
 		}
-		must(t, a.send(a.upgrade("admin")), a.send(a.withdrawRows("lab-a", nil, 1)))
+		must(t, a.send(a.upgrade()), a.send(a.withdrawRows("lab-a", nil, 1)))
 		if got := a.standing(1); got.Reason != reason || got.BadRows != nil {
 			t.Errorf("it has the reason %q and the bad rows %v", got.Reason, got.BadRows)
 		}
@@ -87,7 +87,7 @@ func TestBanningMoreDoesNotMakeAWithdrawalTheLabsOwn(t *testing.T) {
 
 func TestAReviewerTakesOverALabsWithdrawal(t *testing.T) {
 	withArchive(t, 1, func(a *archive) {
-		must(t, a.send(a.upgrade("admin")), a.submit("lab-a", 0, 0), a.send(a.review("r1", 1, "serving")))
+		must(t, a.send(a.upgrade()), a.submit("lab-a", 0, 0), a.send(a.review("r1", 1, "serving")))
 		must(t, a.send(a.withdrawRows("lab-a", nil, 1)), a.send(a.withdrawRows("r1", nil, 1)))
 		refused(t, a.send(a.withdrawRows("lab-a", events.RowList{1}, 1)), "may not weaken")
 		refused(t, a.send(a.withdrawRows("r2", nil, 1)), "was withdrawn")
@@ -98,7 +98,7 @@ func TestAnEventReplaysUnderTheRulesOfItsTime(t *testing.T) {
 	withArchive(t, 1, func(a *archive) {
 		must(t, a.submit("lab-a", 0, 0), a.send(a.review("r1", 1, "serving")), a.send(a.withdrawRows("r1", nil, 1)))
 		must(t, a.replay(a.withdrawRows("lab-a", events.RowList{1}, 1)))
-		must(t, a.send(a.withdrawRows("r1", nil, 1)), a.send(a.upgrade("admin")))
+		must(t, a.send(a.withdrawRows("r1", nil, 1)), a.send(a.upgrade()))
 		refused(t, a.replay(a.withdrawRows("lab-a", events.RowList{1}, 1)), "should not be in the log")
 	})
 }
@@ -116,7 +116,7 @@ func TestABanNamesEachLiveDescendantUntilItIsIncludedOrSpared(t *testing.T) {
 			return event
 		}
 		refused(t, a.send(sparing(3)), "version 2")
-		must(t, a.send(a.upgrade("admin")))
+		must(t, a.send(a.upgrade()))
 		refused(t, a.send(sparing(3, 4)), "cannot be spared")
 		must(t, a.send(sparing(3)))
 		if got := a.standing(3); got.Status != ledger.Submitted || len(got.SparedFrom) != 2 {
@@ -127,7 +127,7 @@ func TestABanNamesEachLiveDescendantUntilItIsIncludedOrSpared(t *testing.T) {
 
 func TestCopiesBesideBadRowsLoseOnlyTheirBytes(t *testing.T) {
 	withArchive(t, 1, func(a *archive) {
-		must(t, a.send(a.upgrade("admin")), a.submit("lab-a", 0, 0), a.derive(1, 2))
+		must(t, a.send(a.upgrade()), a.submit("lab-a", 0, 0), a.derive(1, 2))
 		must(t, a.send(a.withdrawRows("r1", events.RowList{2}, 1, 2)))
 		if got := a.standing(2); got.Ban != events.BanBytes || got.BadRows != nil {
 			t.Errorf("the copy has the ban %s and the bad rows %v", got.Ban, got.BadRows)
