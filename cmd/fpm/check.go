@@ -149,7 +149,7 @@ func (a *app) checkOne(ctx context.Context, v *verdict, path string, options che
 	}
 	if a.client != nil && !report.Findings.Refuses() {
 		if err = a.client.Foresee(ctx, report.Event()); err == nil {
-			err = door.CheckCopies(ctx, a.client, report, report.Source.Relation != "")
+			err = door.CheckCopies(ctx, a.client, report, report.Source.Relation == events.Derived)
 		}
 		if err == nil {
 			err = door.InspectDerived(ctx, a.client, report.Event(), report)

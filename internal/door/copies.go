@@ -125,13 +125,13 @@ type Newcomer struct {
 	Report *admission.Report
 	Source digest.Digest // the submission that it declares as its source, if any
 	Self   digest.Digest // its own submission, at an approval
-	// BansOnly lets it have the rows of another under its own labels.
+	// BansOnly lets it have the rows of any other under its own labels.
 	BansOnly bool
 }
 
 // CheckCopies is Newcomer.Check for a table that a lab is about to submit.
-func CheckCopies(ctx context.Context, catalog Catalog, report *admission.Report, declared bool) error {
-	_, err := Newcomer{Report: report, Source: report.Source.Submission, BansOnly: declared}.Check(ctx, catalog)
+func CheckCopies(ctx context.Context, catalog Catalog, report *admission.Report, bansOnly bool) error {
+	_, err := Newcomer{Report: report, Source: report.Source.Submission, BansOnly: bansOnly}.Check(ctx, catalog)
 	return err
 }
 
@@ -143,8 +143,9 @@ func (n Newcomer) Check(ctx context.Context, catalog Catalog) (trace.Trace, erro
 	}
 	own := MeasurementsOf(n.Report.Points)
 	overlaps, err := Overlaps(ctx, catalog, own, api.Probe{Source: n.Source, Self: n.Self}, func(other ledger.Submission) bool {
-		if other.Fingerprint == n.Report.Facts.Fingerprint {
-			n.BansOnly = true // the ledger judges whole copies
+		isWhole := other.Fingerprint == n.Report.Facts.Fingerprint
+		if isWhole && (n.Source.IsZero() || other.ID == n.Source || other.Standing.Ban == events.BanMeasurements) {
+			n.BansOnly = true // the ledger judges whole copies, and takes any source that they declare on trust
 			return false
 		}
 		return !n.BansOnly || other.Standing.Ban == events.BanMeasurements
@@ -155,7 +156,7 @@ func (n Newcomer) Check(ctx context.Context, catalog Catalog) (trace.Trace, erro
 	if err := n.Report.CheckBans(overlaps); err != nil || n.BansOnly {
 		return own.Trace, err
 	}
-	return own.Trace, n.Report.CheckLabels(overlaps)
+	return own.Trace, n.Report.CheckLabels(overlaps, n.Source)
 }
 
 // Overlaps compares a table with those that may share rows with it and that matter. It fills in the probe's sample.

@@ -69,7 +69,7 @@ func (s *Service) checkFiles(event *events.Event, files []blob.File) (copyGuard,
 	if submit.Import.IsHistory() {
 		return s.checkHistory(report, submit.Import.Ban)
 	}
-	bansOnly := submit.Source.Relation != "" || submit.Import != nil
+	bansOnly := submit.Source.Relation == events.Derived || submit.Import != nil
 	return s.checkCopies(door.Newcomer{Report: report, Source: submit.Source.Submission, BansOnly: bansOnly})
 }
 

@@ -91,21 +91,24 @@ func (r *Report) CheckBans(overlaps []Overlap) error {
 	refusal := fault.Refused.Errorf("%s are withdrawn measurements%s, as in submission %s: %s",
 		r.someRows(found.Rows), found.Largest.Disguise(), banned.ID, banned.Standing.Reason)
 	if bad := banned.Standing.BadRows; len(bad) > 0 {
-		return refusal.Hintf(`drop all of its bad rows (%s) with "fpm derive %s", or measure again`, bad, banned.Ref())
+		return refusal.Hintf(`drop all of its bad rows (%s) with "fpm derive %s --drop ROWS", or measure again`, bad, banned.Ref())
 	}
 	return refusal.Hintf("measure again and submit the new table; " +
 		"if only some rows were bad, a reviewer can withdraw it again with --rows")
 }
 
 // CheckLabels refuses a table that has half of its rows from another, or half of the other's, under new labels.
-// It is for a table that declares no source.
-func (r *Report) CheckLabels(overlaps []Overlap) error {
+// It passes one whose declared source, which may be zero, has those rows too.
+func (r *Report) CheckLabels(overlaps []Overlap, source digest.Digest) error {
 	var relabelled error
 	for _, o := range overlaps {
 		shared := len(o.Own)
 		isPadded := shared >= minPadded && 2*int64(shared) >= o.Other.Rows
 		if 2*shared < len(r.Points) && !isPadded {
 			continue
+		}
+		if o.Other.ID == source {
+			return nil
 		}
 		if o.Labels == r.Labels() && !o.Other.Borrowed {
 			return nil // the archive has these measurements under these labels
