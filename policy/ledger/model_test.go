@@ -154,7 +154,10 @@ var strength = map[events.Ban]int{events.BanBytes: 1, events.BanMeasurements: 2}
 func (m *model) overrules(by string, c *claim) bool { return m.reviews(by) && orgs[by] != orgs[c.lab] }
 
 func (m *model) mayWithdrawAgain(by string, c *claim, ban events.Ban, rows events.RowList) bool {
-	if c.status == ledger.Superseded || strength[ban] < strength[c.ban] {
+	if c.status == ledger.Superseded {
+		return m.upgraded && strength[ban] > strength[c.ban] && m.overrules(by, c)
+	}
+	if strength[ban] < strength[c.ban] {
 		return false
 	}
 	if ban == c.ban && slices.Equal(rows, c.badRows) {

@@ -141,17 +141,23 @@ func (d *decision) hasWithdrawn(s *Submission, asked terms) bool {
 		standing.Ban == asked.ban && slices.Equal(standing.BadRows, asked.badRows)
 }
 
-// mayEndAgain lets a withdrawn submission be withdrawn again: to ban more, to name other rows, or so that a reviewer
+// mayEndAgain lets a submission that has ended be withdrawn again: to ban more, to name other rows, or so that a reviewer
 // takes over a lab's withdrawal.
 func (d *decision) mayEndAgain(s *Submission, asked terms) error {
 	standing := s.Standing
 	if standing.Status.IsLive() {
 		return nil
 	}
-	if standing.Status == Superseded || !asked.ban.Covers(standing.Ban) {
+	if !asked.ban.Covers(standing.Ban) {
 		return d.hasEnded(s)
 	}
 	bansMore := asked.ban != standing.Ban
+	if standing.Status == Superseded {
+		if !bansMore || !d.refusesAsRules2() || !d.mayOverrule(s) {
+			return d.hasEnded(s)
+		}
+		return d.needRules2("banning more of a superseded table")
+	}
 	if !bansMore && slices.Equal(standing.BadRows, asked.badRows) {
 		return d.mayTakeOver(s)
 	}
