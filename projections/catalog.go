@@ -161,7 +161,7 @@ func (s *State) plainView(submission ledger.Submission, size int64) (_ *View, pa
 	v := &View{
 		SHA256: submission.Table, Kind: events.RoleTable, Status: standing.Status, Current: standing.Current, Admission: standing.Tier,
 		Submitter: submission.Submitter, Org: submission.Org, Imported: submission.Imported, Index: submission.Index, Reason: standing.Reason,
-		Number: submission.Number, BadRows: standing.BadRows, Disputed: standing.Disputes != nil, Disputes: standing.Disputes, Borrowed: submission.Borrowed,
+		Number: submission.Number, BadRows: standing.BadRows, Disputed: standing.Disputes != nil, Disputes: standing.Disputes, Borrowed: submission.Borrowed || standing.DeclaredBorrowed,
 		Ban: standing.Ban, Identity: jsontext.Value("{}"), Origin: jsontext.Value("{}"),
 	}
 	if standing.Successor != 0 {

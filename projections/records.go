@@ -174,6 +174,7 @@ func standingFields(c *kv.Codec, s *ledger.Standing) {
 	kv.Text(c, &s.Ban)
 	kv.Int(c, &s.Successor)
 	kv.List(c, &s.Replaces, kv.Int)
+	kv.Bool(c, &s.DeclaredBorrowed)
 	kv.List(c, &s.SparedFrom, kv.Int)
 	rowFields(c, &s.BadRows)
 	kv.List(c, &s.Disputes, disputeFields)

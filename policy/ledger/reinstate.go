@@ -45,7 +45,8 @@ func (d *decision) reopen(s *Submission) {
 	}
 	s.Standing = Standing{
 		Status: Submitted, Changed: d.index, Opened: d.index,
-		Replaces: ended.Replaces, Doubts: ended.Doubts, Unconfirmed: ended.Unconfirmed, Disputes: ended.Disputes, SparedFrom: ended.SparedFrom,
+		Replaces: ended.Replaces, Doubts: ended.Doubts, Unconfirmed: ended.Unconfirmed, Disputes: ended.Disputes,
+		SparedFrom: ended.SparedFrom, DeclaredBorrowed: ended.DeclaredBorrowed,
 		Reversals: append(ended.Reversals, Reversal{By: d.signature(), As: events.Admin, Ending: ended.ending()}),
 	}
 	if s.IsBare() {

@@ -117,28 +117,29 @@ func (s *Submission) Ref() string { return s.Subject().Digest.SHA256.Short() }
 
 // Standing is the part of a submission that later events change.
 type Standing struct {
-	Changed     int64 // the index of the last event that changed it
-	Opened      int64 // the index of the submit event, or of the last reinstatement
-	Ended       int64 // the index of the withdrawal or supersession
-	Status      Status
-	Current     bool
-	Tier        events.Tier // set while it is reviewed, and kept when it ends
-	Verdicts    []Verdict   // each reviewer's latest, in log order
-	SetAside    []Verdict   // those that do not count now, and may again
-	Votes       []Vote      // for a successor, while they fall short of the quorum
-	Reason      string
-	EndedBy     string
-	EndedKey    int
-	EndSigned   int64 // the index of the event that EndedBy signed, which may lie before Ended
-	Ban         events.Ban
-	Successor   Number
-	Replaces    []Number
-	Doubts      []string // what revoked keys had a hand in
-	Unconfirmed []string // what rests on suspended events, until those are confirmed
-	Reversals   []Reversal
-	BadRows     events.RowList // named by its withdrawal
-	Disputes    []Dispute      // those that are open
-	SparedFrom  []Number       // the banned submissions that it is a known copy of, and was left standing beside
+	Changed          int64 // the index of the last event that changed it
+	Opened           int64 // the index of the submit event, or of the last reinstatement
+	Ended            int64 // the index of the withdrawal or supersession
+	Status           Status
+	Current          bool
+	Tier             events.Tier // set while it is reviewed, and kept when it ends
+	Verdicts         []Verdict   // each reviewer's latest, in log order
+	SetAside         []Verdict   // those that do not count now, and may again
+	Votes            []Vote      // for a successor, while they fall short of the quorum
+	Reason           string
+	EndedBy          string
+	EndedKey         int
+	EndSigned        int64 // the index of the event that EndedBy signed, which may lie before Ended
+	Ban              events.Ban
+	Successor        Number
+	Replaces         []Number
+	Doubts           []string // what revoked keys had a hand in
+	Unconfirmed      []string // what rests on suspended events, until those are confirmed
+	Reversals        []Reversal
+	BadRows          events.RowList // named by its withdrawal
+	Disputes         []Dispute      // those that are open
+	DeclaredBorrowed bool           // its lab has submitted the same files again, as borrowed
+	SparedFrom       []Number       // the banned submissions that it is a known copy of, and was left standing beside
 }
 
 // Verdict is one reviewer's word on a submission.

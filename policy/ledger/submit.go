@@ -77,7 +77,7 @@ func (d *decision) declaresMore(same *Submission) bool {
 }
 
 // redeclare lets a claim that names its source take the place of one that did not. A reviewed one stays, since consumers
-// may be using it, until reviewers supersede it.
+// may be using it, until reviewers supersede it. They learn at once that it is borrowed.
 func (d *decision) redeclare(earlier, s *Submission) error {
 	if err := d.needRules2("declaring a source for files that are submitted already"); err != nil {
 		return err
@@ -87,6 +87,8 @@ func (d *decision) redeclare(earlier, s *Submission) error {
 	}
 	if earlier.Standing.Status != Reviewed {
 		d.end(earlier, Withdrawn, "submitted again with its source, as "+s.String(), events.BanNone)
+	} else if s.Borrowed {
+		d.edit(earlier).DeclaredBorrowed = true
 	}
 	return nil
 }
