@@ -63,6 +63,7 @@ func (a *app) recall(ctx context.Context, c *client.Client, refs []projections.R
 		if err := a.includeCopies(ctx, c, w); err != nil {
 			return err
 		}
+		w.LeaveOutBanned()
 	}
 	a.preview(w.Targets, f.where != "" && !f.dryRun)
 	if f.dryRun {

@@ -91,6 +91,27 @@ func (c *Client) Include(ctx context.Context, w *Withdrawal, copied api.Copy) er
 	return nil
 }
 
+// LeaveOutBanned drops the targets that are withdrawn on these terms already, so that their copies can still follow.
+func (w *Withdrawal) LeaveOutBanned() {
+	isBanned := func(v *projections.View) bool {
+		return v.Status == ledger.Withdrawn && v.Ban == w.Ban && slices.Equal(v.BadRows, w.Rows)
+	}
+	views := w.Targets.Views
+	rest := slices.DeleteFunc(slices.Clone(views), isBanned)
+	if len(rest) == 0 || (len(w.Rows) > 0 && !isBanned(views[0])) {
+		return
+	}
+	for _, view := range views {
+		if isBanned(view) {
+			w.Targets.Numbers = slices.DeleteFunc(w.Targets.Numbers, func(n ledger.Number) bool { return n == view.Number })
+		}
+	}
+	w.Targets.Views = rest
+	if len(w.Rows) > 0 { // they were the first target's
+		w.Ban, w.Rows = events.BanBytes, nil
+	}
+}
+
 // confirmNumbers is for targets that a selection will name. No proof shows a submission's number.
 func (c *Client) confirmNumbers(ctx context.Context, views []*projections.View) error {
 	for _, view := range views {

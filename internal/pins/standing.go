@@ -196,7 +196,7 @@ func Verdict(all []Standing) error {
 			problems = append(problems, s.Profile+": "+s.Problem)
 		}
 		if s.Successor != "" {
-			hint = `"fpm pin update FILE" follows the successors`
+			hint = `"fpm pin update FILE" follows the successors, if the last of them is reviewed`
 		}
 	}
 	if problems == nil {
