@@ -2,8 +2,9 @@ package events
 
 // Upgrade moves the archive to a later version of the ledger rules. The events before it keep the rules of their time.
 type Upgrade struct {
-	Keep  Indexes `json:"keep,omitempty"` // events that it would suspend, and that its signer confirms
-	Rules int64   `json:"rules"`
+	Copies Selection `json:"copies,omitempty"` // as in a KeyChange
+	Keep   Indexes   `json:"keep,omitempty"`   // events that it would suspend, and that its signer confirms
+	Rules  int64     `json:"rules"`
 }
 
 func (*Upgrade) kind() Kind { return KindUpgrade }
@@ -17,4 +18,15 @@ func (u *Upgrade) validate(subjects []Subject) error {
 
 func namesArchive(subjects []Subject) bool {
 	return len(subjects) == 1 && mentions(subjects, AboutArchive)
+}
+
+// EndedCopies is the field in which a revocation or an upgrade names the copies that it ends. It is nil for other events.
+func (e *Event) EndedCopies() *Selection {
+	switch {
+	case e.Key != nil:
+		return &e.Key.Copies
+	case e.Upgrade != nil:
+		return &e.Upgrade.Copies
+	}
+	return nil
 }

@@ -149,6 +149,9 @@ func (a *app) adminApprove() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if vote.Upgrade != nil || vote.Confirm != nil || (vote.Key != nil && vote.Key.From > 0) {
+				return a.secondReconsidering(ctx, c, vote)
+			}
 			receipt, err := c.Second(ctx, vote)
 			summary := audit.Describe(vote).Summary
 			return a.printAct(receipt, err, map[string]any{"summary": summary}, "the admins have "+summary)

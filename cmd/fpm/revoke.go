@@ -12,6 +12,7 @@ import (
 	"example.com/fpm/internal/audit"
 	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/replay"
 	"example.com/fpm/policy/ledger"
 )
 
@@ -114,15 +115,39 @@ type touchedEvent struct {
 	Effect client.Effect `json:"effect"`
 }
 
-// reconsider lists what an event touches, and sends it unless this is a dry run.
-func (a *app) reconsider(ctx context.Context, c *client.Client, event *events.Event, dryRun bool, fields map[string]any, done string) error {
+func viewTouched(ctx context.Context, c *client.Client, event *events.Event) (touchedView, error) {
 	touched, err := c.Touches(ctx, event)
 	if err != nil {
-		return err
+		return touchedView{}, err
 	}
 	view := touchedView{Touched: touched}
 	for _, e := range touched.Events {
 		view.Events = append(view.Events, touchedEvent{audit.Describe(e.Logged), e.Effect})
+	}
+	return view, nil
+}
+
+// secondReconsidering is "admin approve" for the commands here. The vote must name the copies that are live now.
+func (a *app) secondReconsidering(ctx context.Context, c *client.Client, vote replay.Logged) error {
+	if err := c.MaySecond(ctx, vote); err != nil {
+		return err
+	}
+	act, summary := vote.Act(), audit.Describe(vote).Summary
+	if _, err := c.Touches(ctx, vote.Event); err != nil {
+		return err
+	}
+	if vote.Act() != act {
+		return fault.Refused.Errorf("a ban that event %d brings back has other live copies now", vote.Entry.Index).
+			Hintf("run its command again, and have the other admins approve that")
+	}
+	return a.reconsider(ctx, c, vote.Event, false, map[string]any{"summary": summary}, "the admins have "+summary)
+}
+
+// reconsider lists what an event touches, and sends it unless this is a dry run.
+func (a *app) reconsider(ctx context.Context, c *client.Client, event *events.Event, dryRun bool, fields map[string]any, done string) error {
+	view, err := viewTouched(ctx, c, event)
+	if err != nil {
+		return err
 	}
 	fields["touches"] = view
 	if dryRun {
@@ -155,7 +180,7 @@ func (a *app) printTouched(touched touchedView, tense string) {
 		}
 	}
 	for _, m := range touched.Members {
-		a.out.line("member %s had the roles %v, and %s left with %v and %s", m.Name, m.HadRoles, tense, m.Roles, count(len(m.Keys), "key"))
+		a.out.line("member %s was %v, and %s %v with %s", m.Name, m.HadRoles, tense, m.Roles, count(len(m.Keys), "key"))
 	}
 	for _, e := range touched.Events {
 		what := withReason(e.Signer+" "+e.Summary, e.Reason)
@@ -167,6 +192,9 @@ func (a *app) printTouched(touched touchedView, tense string) {
 	}
 	a.out.line("it touches %s, %s and %s", count(len(touched.Submissions), "submission"), count(len(touched.Members), "member"),
 		count(len(touched.Events), "other event"))
+	for _, id := range touched.Weakened {
+		a.say(`warning: a lab has weakened another's withdrawal of %s, and that stays; see "fpm log %[1]s", and have a reviewer withdraw it again`, id.Short())
+	}
 	if slices.ContainsFunc(touched.Events, func(e touchedEvent) bool { return e.Effect == client.Suspended }) {
 		a.say(`an admin who knows a suspended event to be sound can run "fpm admin confirm INDEX"`)
 	}

@@ -82,8 +82,10 @@ func TestTheUpgradeAppliesEarlierRevocationsInFull(t *testing.T) {
 	w.expect(0, "pin", "check", "cronied.lock")
 	w.says(w.expect(1, "key", "revoke", "crony", "--from", "0", "--reason", "no", "--key", "admin"), "fpm admin upgrade")
 
-	listed := []string{"table " + croniedTable, "was reviewed, and", "member crony had the roles [reviewer]", "event 11", "1 submission, 1 member and 1 other event"}
-	w.says(w.expect(0, "admin", "upgrade", "--dry-run", "--key", "admin"), listed...)
+	listed := []string{"table " + croniedTable, "was reviewed, and", "member crony was [reviewer]", "event 11", "1 submission, 1 member and 1 other event"}
+	foreseen, warnings := w.both(0, "admin", "upgrade", "--dry-run", "--key", "admin")
+	w.says(foreseen, listed...)
+	w.says(warnings, "a lab has weakened another's withdrawal of fbaa800fb52d")
 	w.expect(0, "pin", "check", "cronied.lock")
 	w.says(w.expect(0, "admin", "upgrade", "--key", "admin"), listed...)
 	w.expect(1, "pin", "check", "cronied.lock")

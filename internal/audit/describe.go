@@ -62,6 +62,8 @@ func summarise(e *events.Event) string {
 		return fmt.Sprintf("confirmed the events %v", e.Confirm.Events)
 	case e.Redact != nil:
 		return "redacted " + mention(e.Erased())
+	case e.Member != nil && len(e.Member.Roles) == 0:
+		return "took all roles from " + e.Member.Name
 	case e.Member != nil:
 		return fmt.Sprintf("enrolled %s of %s as %v, with %s", e.Member.Name, e.Member.Org, e.Member.Roles, mention(e.Subjects))
 	case e.Policy != nil && len(e.Policy.Source) == 0:

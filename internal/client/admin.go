@@ -53,14 +53,22 @@ func (c *Client) RotateLogKey(ctx context.Context) (Receipt, error) {
 	return c.SetSettings(ctx, events.Settings{LogKey: *next})
 }
 
-// Second signs again what another admin's event says, while that waits for votes.
-func (c *Client) Second(ctx context.Context, vote replay.Logged) (Receipt, error) {
+// MaySecond refuses an event that does not wait for votes.
+func (c *Client) MaySecond(ctx context.Context, vote replay.Logged) error {
 	governance, err := c.Governance(ctx)
 	if err != nil {
-		return Receipt{}, err
+		return err
 	}
 	if !slices.ContainsFunc(governance.Motions, func(m ledger.Motion) bool { return m.Act == vote.Act() }) {
-		return Receipt{}, fault.Refused.Errorf("event %d is not an act that waits for votes", vote.Entry.Index).Hintf(`"fpm admin show" lists those that do`)
+		return fault.Refused.Errorf("event %d is not an act that waits for votes", vote.Entry.Index).Hintf(`"fpm admin show" lists those that do`)
+	}
+	return nil
+}
+
+// Second signs again what another admin's event says, while that waits for votes.
+func (c *Client) Second(ctx context.Context, vote replay.Logged) (Receipt, error) {
+	if err := c.MaySecond(ctx, vote); err != nil {
+		return Receipt{}, err
 	}
 	event := *vote.Event
 	if event.Redact != nil {

@@ -7,6 +7,8 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/internal/api"
+	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/replay"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
@@ -17,6 +19,10 @@ type Touched struct {
 	Submissions []TouchedSubmission `json:"submissions"`
 	Members     []TouchedMember     `json:"members"`
 	Events      []TouchedEvent      `json:"-"`
+	// Weakened lists, for an upgrade, the submissions whose withdrawal a lab weakened under rules 1. They stay as they are.
+	Weakened []digest.Digest `json:"weakened,omitzero"`
+
+	bannedAgain []*ledger.Submission
 }
 
 // TouchedSubmission is a submission whose standing or warnings change.
@@ -55,13 +61,38 @@ const (
 	Stays     Effect = "stays"  // it rests on a revoked key, and cannot be taken back
 )
 
-// Touches works out from this client's own replay what an event would change, were it the deciding vote.
-func (c *Client) Touches(ctx context.Context, event *events.Event) (touched *Touched, err error) {
+// Touches works out from this client's own replay what an event would change, were it the deciding vote. If that brings
+// back a ban, it first has the archive search for the ban's live copies, and names them in the event.
+func (c *Client) Touches(ctx context.Context, event *events.Event) (*Touched, error) {
 	if c.Member.Name != "" {
 		if err := c.Draft(event); err != nil {
 			return nil, err
 		}
 	}
+	touched, err := c.foresee(ctx, event)
+	if err != nil || len(touched.bannedAgain) == 0 || event.EndedCopies() == nil {
+		return touched, err
+	}
+	var copies []ledger.Number
+	for _, banned := range touched.bannedAgain {
+		request := api.CopiesRequest{Targets: selection([]ledger.Number{banned.Number}), Ban: events.BanMeasurements, BadRows: banned.Standing.BadRows}
+		found, err := c.Copies(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		if found.More > 0 {
+			return nil, fault.Refused.Errorf("the ban of %s would hold again, and it has more live copies than one reply lists", banned).
+				Hintf(`first have a reviewer run "fpm withdraw %s --include-copies --reason TEXT"`, banned.Ref())
+		}
+		for _, copied := range found.Copies {
+			copies = append(copies, copied.Number)
+		}
+	}
+	*event.EndedCopies() = selection(copies)
+	return c.foresee(ctx, event)
+}
+
+func (c *Client) foresee(ctx context.Context, event *events.Event) (touched *Touched, err error) {
 	err = c.Replay(ctx, false, func(v *Verified) error {
 		var effects map[int64]Effect
 		err := v.View(func(state *projections.State) error {
@@ -70,6 +101,10 @@ func (c *Client) Touches(ctx context.Context, event *events.Event) (touched *Tou
 				return err
 			}
 			touched = &Touched{Submissions: touchedSubmissions(state, change), Members: touchedMembers(state, change)}
+			touched.bannedAgain = bannedAgain(change, state.Tree.Size())
+			if event.Upgrade != nil && change.Repeats == nil {
+				touched.Weakened = weakened(state)
+			}
 			effects = effectsOf(change, state.Tree.Size())
 			return nil
 		})
@@ -98,6 +133,21 @@ func touchedSubmissions(state *projections.State, change ledger.Change) (touched
 		})
 	}
 	return touched
+}
+
+func bannedAgain(change ledger.Change, own int64) []*ledger.Submission {
+	return slices.DeleteFunc(slices.Clone(change.Submissions), func(s *ledger.Submission) bool {
+		return s.Standing.Ended != own || s.Standing.Ban != events.BanMeasurements
+	})
+}
+
+func weakened(state *projections.State) (ids []digest.Digest) {
+	for hit := range state.Search(projections.Search{Statuses: []ledger.Status{ledger.Withdrawn}}, 0, state.Tree.Size()) {
+		if submission := state.Submission(hit.Number); submission.Standing.WasWeakenedByALab() {
+			ids = append(ids, submission.ID)
+		}
+	}
+	return ids
 }
 
 func touchedMembers(state *projections.State, change ledger.Change) (touched []TouchedMember) {

@@ -57,7 +57,7 @@ func (d *decision) changeKey() error {
 		return d.enoughAdmins()
 	}
 	// Version 1 would leave standing all that the key has granted.
-	if d.isNew || len(k.Keep) > 0 {
+	if d.isNew || len(k.Keep)+len(k.Copies) > 0 {
 		if err := d.needRules2("revoking a key"); err != nil {
 			return err
 		}

@@ -34,6 +34,7 @@ func (d *decision) recountSubmissions(a *authority, voidAttestations map[int64]b
 	for _, s := range endedAgain {
 		r.endCopies(s)
 	}
+	r.endNamedCopies(endedAgain)
 	r.tallyAll(judged)
 }
 
@@ -161,6 +162,25 @@ func (r recount) endCopies(s *Submission) {
 	ending.Status, ending.Ban, ending.BadRows = Withdrawn, events.BanBytes, nil
 	for _, hit := range r.hitsOfBan(s) {
 		r.setEnding(hit, ending)
+	}
+}
+
+// endNamedCopies withdraws the copies that only the bytes give away, which the event's signer has had searched for.
+func (r recount) endNamedCopies(endedAgain []*Submission) {
+	named := r.event.EndedCopies()
+	if named == nil || len(endedAgain) == 0 {
+		return
+	}
+	for _, n := range named.Numbers() {
+		if Number(n) > r.Archive.Submissions {
+			return
+		}
+		s := r.read(Number(n))
+		if !s.Standing.Status.IsLive() {
+			continue
+		}
+		r.end(s, Withdrawn, "it is a copy of banned measurements, whose ban was lifted through a revoked key", events.BanBytes)
+		r.endCopies(s)
 	}
 }
 

@@ -1,6 +1,10 @@
 package ledger
 
-import "example.com/fpm/events"
+import (
+	"slices"
+
+	"example.com/fpm/events"
+)
 
 // Reversal is an ending or a dispute that an event lifted or weakened. It comes back if that event's signer turns out
 // to have had no right.
@@ -26,4 +30,12 @@ func (s Standing) ending() Ending {
 		By:     Signature{Index: s.EndSigned, Member: s.EndedBy, Key: s.EndedKey},
 		Status: s.Status, Reason: s.Reason, Ban: s.Ban, BadRows: s.BadRows, Successor: s.Successor,
 	}
+}
+
+// WasWeakenedByALab reports whether the last word on a withdrawal is that of a lab which weakened another's, as only
+// version 1 of the rules allowed.
+func (s Standing) WasWeakenedByALab() bool {
+	return slices.ContainsFunc(s.Reversals, func(r Reversal) bool {
+		return r.As == events.Lab && r.By.Member != r.Ending.By.Member && r.By.Member == s.EndedBy
+	})
 }
