@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"example.com/fpm/digest"
 	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/privacy"
 )
@@ -41,7 +40,8 @@ func dropGeneratedText(value any, key string) {
 	}
 }
 
-// Strip returns a cleaned copy of a result file, without its log lines. Each record is marked with the original's digest.
+// Strip returns a cleaned copy of a result file, without its log lines. Each record is marked as stripped.
+// The mark says nothing of the original: a digest of it would confirm a guess at what was removed.
 func Strip(saved []byte, cleaner *privacy.Cleaner) (clean []byte, _ error) {
 	if text, _ := document.Text(saved); isTelemetry(text) {
 		return []byte(cleaner.Text(string(text))), nil
@@ -50,7 +50,7 @@ func Strip(saved []byte, cleaner *privacy.Cleaner) (clean []byte, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	mark := document.Object{strippedField: document.Object{"original_sha256": digest.Of(saved).String()}}
+	mark := document.Object{strippedField: true}
 	for _, record := range f.Clean(cleaner) {
 		clean = append(clean, document.Format(document.Merge(document.As[document.Object](record), mark))...)
 	}
