@@ -51,8 +51,48 @@ func (s *searcher) assignment(start, end int) {
 	case !quoted && (s.isExpression(name, from, to) || s.isIdentifier(start, end, from, to)):
 	case !quoted && how == byColon && s.isProse(from, to):
 	default:
+		before := len(s.found)
 		s.judge(of, from, to)
+		isFound := len(s.found) > before
+		isList := quoted && s.byteAt(s.skip(at, " \t")) == '['
+		switch {
+		case isList, takesSeveral(name) && isFound:
+			s.furtherValues(of, to, quoted)
+		case takesSeveral(name) && of == host: // after localhost
+			s.furtherValues(maybeHost, to, quoted)
+		case quoted:
+		case !of.isSecret():
+			s.furtherHosts(from, s.until(from, "\n"))
+		case isFound:
+			s.add(from, s.phraseEnd(start, to), Credential)
+		}
 	}
+}
+
+// phraseEnd takes a secret without quotes past its spaces, if its name starts the line or a quoted text. It stops at
+// a comment or the next name, and adds nothing where the line is a command.
+func (s *searcher) phraseEnd(nameStart, end int) int {
+	const deepestIndent = 40
+	ends := "\r\n"
+	indented := strings.TrimRight(s.text[max(0, nameStart-deepestIndent):nameStart], " \t-")
+	switch opening := s.byteAt(nameStart - 1); {
+	case strings.IndexByte(quotes, opening) >= 0 && !isCloser(s.byteAt(wordEnd(s.text, nameStart))):
+		ends += string(opening)
+	case indented != "" && !strings.HasSuffix(indented, "\n"):
+		return end
+	}
+	rest := strings.TrimRight(s.text[end:s.until(end, ends)], ` \`)
+	length := 0
+	for word := range strings.SplitSeq(rest, " ") {
+		if isFlag(word) {
+			return end
+		}
+		if strings.HasPrefix(word, "#") || strings.Contains(word, "=") || strings.HasSuffix(word, ":") {
+			break
+		}
+		length += len(word) + 1
+	}
+	return end + max(length-1, 0)
 }
 
 // headerEnd takes the value of an HTTP header that has several words to the end of its line.
@@ -134,7 +174,12 @@ func (s *searcher) valueAt(at int, wholeWord bool) (start, end int, quoted bool)
 	case strings.HasPrefix(s.text[start:], Removed):
 		return start, start, false
 	case wholeWord:
-		return start, s.until(start, spaces), false
+		end = s.until(start, spaces)
+		first, next, _ := strings.Cut(s.text[start:end], ",")
+		if isPlaceholder(first) && strings.Contains(next, "=") { // api_key=None,seed=0
+			end = start + len(first)
+		}
+		return start, end, false
 	}
 	return start, s.until(start, spaces+quotes+`\,;&<()[]}|`), false
 }

@@ -35,7 +35,7 @@ func isHarmless(name string) bool {
 	if ip, err := netip.ParseAddr(name); err == nil {
 		return ip.IsLoopback() || ip.IsUnspecified()
 	}
-	if name == "localhost" || name == "localhost.localdomain" || name == "host.docker.internal" || isPlaceholder(name) {
+	if name == "localhost" || name == "localhost.localdomain" || name == "host.docker.internal" || isPlaceholder(name) || isPlatform(name) {
 		return true
 	}
 	for more := true; more; _, name, more = strings.Cut(name, ".") {
@@ -106,7 +106,8 @@ func (s *searcher) namedHost(of role, start, end int) {
 	}
 	nameEnd := min(s.hostEnd(start), end)
 	name := s.text[start:nameEnd]
-	hasPort := s.portAt(nameEnd) != ""
+	hasSlots := of == host && s.byteAt(nameEnd) == ':' && isDigit(s.byteAt(nameEnd+1)) // as MPI has them
+	hasPort := hasSlots || s.portAt(nameEnd) != ""
 	switch {
 	case name == "" || isHarmless(name) || isQuantity(name) || strings.Contains(value, "$") || strings.HasPrefix(name, "0x"):
 	case hasPort || isIP(name):
@@ -117,6 +118,39 @@ func (s *searcher) namedHost(of role, start, end int) {
 		s.add(start, nameEnd, Host)
 	case of == maybeHost && nameEnd == end && isNumberedHost(name):
 		s.add(start, nameEnd, Host)
+	}
+}
+
+// furtherHosts looks at the rest of a list of hosts, up to a limit. Ports and counts may stand between them.
+func (s *searcher) furtherHosts(start, limit int) {
+	end := s.hostEnd(start)
+	first := s.text[start:end]
+	if !looksLikeHost(first) || isPlatform(first) {
+		return
+	}
+	wasFound := len(s.found) > 0 && s.found[len(s.found)-1].start == start
+	if !wasFound && !isIP(first) {
+		return
+	}
+	for {
+		start = s.skip(end, ":, ")
+		if start == end || start >= limit {
+			return
+		}
+		end = min(s.hostEnd(start), limit)
+		name := s.text[start:end]
+		isAlike := strings.TrimRight(name, digits) == strings.TrimRight(first, digits)
+		hasSlots := s.byteAt(start-1) == ',' && s.byteAt(end) == ':' && isDigit(s.byteAt(end+1))
+		switch {
+		case name == "" || s.byteAt(end) == '=':
+			return
+		case strings.Trim(name, digits) == "":
+		case isIP(name) || isAlike || isNumberedHost(name) || hasSlots:
+			s.addHost(start, end)
+		default:
+			return
+		}
+		s.valueEnd = max(s.valueEnd, end)
 	}
 }
 
@@ -196,7 +230,8 @@ func (s *searcher) ipv4(start, end int) {
 	if s.role == version || roleOf(before) == version || strings.HasSuffix(s.text[:start], "==") {
 		return
 	}
-	isSocket := s.portAt(end) != "" || (strings.HasSuffix(s.text[:start], "('") && strings.HasPrefix(s.text[end:], "', "))
+	isSocket := s.portAt(end) != "" || s.isNCCLPort(end) ||
+		(strings.HasSuffix(s.text[:start], "('") && strings.HasPrefix(s.text[end:], "', "))
 	// Libraries have versions from 10.0.0.0 on, and none has reached 172.16.0.0.
 	isPrivate := ip.IsPrivate() && (s.role == network || !strings.HasPrefix(s.text[start:], "10."))
 	if isSocket || isPrivate || s.isIntroduced(start) {

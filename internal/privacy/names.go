@@ -1,6 +1,9 @@
 package privacy
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // role is what a name says about the value that stands under it.
 type role int
@@ -35,7 +38,15 @@ func roleOf(name string) role {
 		last, rest = lastWord(rest)
 	}
 	switch last {
-	case "password", "passwords", "passwd", "passphrase", "secret", "secrets", "credential", "credentials", "creds",
+	case "secret", "secrets":
+		return secretRole(rest)
+	case "connection", "client":
+		if strings.EqualFold(rest, "ssh_") {
+			return host
+		}
+	}
+	switch last {
+	case "password", "passwords", "passwd", "passphrase", "credential", "credentials", "creds",
 		"authorization", "cookie", "cookies", "apikey", "apikeys", "accesskey", "secretkey", "privatekey", "pgpassword",
 		"authtoken", "accesstoken", "apitoken":
 		return unlessCounted(rest, secret)
@@ -95,6 +106,15 @@ func unlessCounted(before string, otherwise role) role {
 	return otherwise
 }
 
+// secretRole leaves out names such as envFromSecret, whose value is only the name of a Kubernetes secret.
+func secretRole(before string) role {
+	switch word, _ := lastWord(before); word {
+	case "from", "existing", "pull", "tls", "external":
+		return plain
+	}
+	return unlessCounted(before, secret)
+}
+
 // modelTokens are the words that make a token one of a language model.
 var modelTokens = setOf(`first second last next per inter each one single new output input prompt completion draft decode prefill
 	eos bos eot eod pad padding unk sep cls mask stop start end special image video audio vision think thinking reasoning top`)
@@ -110,11 +130,13 @@ func tokenRole(name, before string) role {
 	return token
 }
 
-var secretKeys = setOf("api secret access private signing auth account license licence encryption master subscription admin deploy ssh")
+var secretKeys = setOf("api access private signing auth account license licence encryption master subscription admin deploy ssh")
 
 func keyRole(name, before string) role {
-	word, _ := lastWord(before)
+	word, rest := lastWord(before)
 	switch {
+	case word == "secret":
+		return secretRole(rest)
 	case secretKeys[word]:
 		return secret
 	case word != "" && word != "public" && word != "cache" && word != "gpg" && strings.HasSuffix(name, "_KEY"):
@@ -140,11 +162,12 @@ func isFlag(word string) bool {
 }
 
 var placeholders = setOf(`none null nil true false yes no on off empty unset unknown n/a na redacted removed masked hidden required
-	optional auto default str string int bool password secret token host hostname port`)
+	optional auto default str string int bool password secret token host hostname port undefined enabled disabled`)
 
 // isPlaceholder reports whether a value only stands for one: a mask, a variable or a word such as "none".
 func isPlaceholder(value string) bool {
 	const longestWord = 12
+	value = strings.TrimRight(value, ".,;:!?)") // of the sentence or call around it
 	switch {
 	case strings.Trim(value, "*xX.-|>~ ") == "", strings.HasPrefix(value, Removed):
 		return true
@@ -155,6 +178,20 @@ func isPlaceholder(value string) bool {
 		return strings.HasPrefix(name, "{") || strings.HasPrefix(name, "(") || isVariable(name[:wordEnd(name, 0)])
 	}
 	return len(value) <= longestWord && placeholders[strings.ToLower(strings.Trim(value, "[]()"))]
+}
+
+var (
+	processors = setOf("x86_64 amd64 i386 i686 aarch64 arm64 arm armv7l ppc64le powerpc64le riscv64 s390x")
+	systems    = setOf("linux apple windows w64 freebsd")
+)
+
+// isPlatform reports whether a name is what a compiler calls a host, such as x86_64-linux-gnu.
+func isPlatform(name string) bool {
+	processor, rest, hasMore := strings.Cut(name, "-")
+	if !processors[processor] {
+		return false
+	}
+	return !hasMore || slices.ContainsFunc(strings.Split(rest, "-"), func(part string) bool { return systems[part] })
 }
 
 // isVariable tells $API_KEY and $port from a password that starts with a dollar sign.

@@ -1,6 +1,9 @@
 package privacy
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // homePath looks at a folder named home or Users. What is private is the account's name that follows.
 func (s *searcher) homePath(start, end int) {
@@ -9,11 +12,55 @@ func (s *searcher) homePath(start, end int) {
 	if strings.IndexByte(separators, s.byteAt(start-1)) < 0 || from == end || s.isInLink(start) {
 		return
 	}
-	to := wordEnd(s.text, from)
+	to := s.accountEnd(from)
+	if next := s.skip(to, separators); next > to && groupsAccounts(s.text[from:to]) && s.accountEnd(next) > next {
+		to = s.accountEnd(next)
+	}
+	if s.text[start:end] == "Users" && to > from {
+		to = s.fullNameEnd(to)
+	}
 	account := strings.TrimRight(s.text[from:to], ".")
 	if account != "" && account[0] != '.' && account != "Shared" && account != "Public" && account != "USER" {
 		s.add(from, from+len(account), HomePath)
 	}
+}
+
+// accountEnd returns the end of a folder's name, which may have letters of any script.
+func (s *searcher) accountEnd(start int) int {
+	ahead := s.text[start:min(start+longestHost, len(s.text))]
+	length := strings.IndexFunc(ahead, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsMark(r) && !strings.ContainsRune(digits+"._-", r)
+	})
+	if length < 0 {
+		return start + len(ahead)
+	}
+	return start + length
+}
+
+// groupsAccounts reports whether a folder holds homes and is not one itself: an initial, a number or a domain.
+func groupsAccounts(folder string) bool {
+	const longestInitials = 2
+	zone := zoneOf(folder)
+	isDomain := publicZones[zone] || internalZones[zone] || len(zone) == longestInitials
+	return folder != "" && folder[0] != '.' && (len(folder) <= longestInitials || isDomain || strings.Trim(folder, digits) == "")
+}
+
+// fullNameEnd passes the other words of an account such as "Alice van Dijk" or "Alice O'Neil". They count if they have
+// capitals, or if a Windows path goes on after them.
+func (s *searcher) fullNameEnd(end int) int {
+	const mostWords = 3
+	at := end
+	for range mostWords {
+		next := s.accountEnd(min(at+1, len(s.text)))
+		if (s.byteAt(at) != ' ' && s.byteAt(at) != '\'') || next <= at+1 || s.byteAt(next) == ':' {
+			break
+		}
+		if isUpper(s.text[at+1]) || s.byteAt(next) == '\\' {
+			end = next
+		}
+		at = next
+	}
+	return end
 }
 
 // isInLink reports whether a place is in the path of a web page, or in a relative path.

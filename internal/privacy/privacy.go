@@ -99,6 +99,12 @@ func (s *Scanner) Field(name, text string) {
 	}
 }
 
+// IsTelling reports whether a name can make a value private that is not so by its form.
+func IsTelling(name string) bool {
+	of := roleOf(name)
+	return of != plain && of != version
+}
+
 // Note looks through a key and its value in a file's metadata. The value may be JSON, or binary data in base64.
 func (s *Scanner) Note(place, key, value string) {
 	inner := Scanner{InRun: s.InRun}

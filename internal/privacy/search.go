@@ -89,6 +89,10 @@ func (s *searcher) word(start, end int, classes uint8) {
 		s.url(end + len("://"))
 		return
 	}
+	if next == ':' {
+		s.ncclLine(start, end)
+		s.stepDaemon(start, end)
+	}
 	if next == ':' || classes&dotClass != 0 || s.role == network {
 		s.hostName(start)
 	}
@@ -106,6 +110,14 @@ func (s *searcher) word(start, end int, classes uint8) {
 		s.signedLink(start, end)
 	case "-u", "--user":
 		s.userAndPassword(end)
+	case "-H", "-w", "-p", "login", "--relogin":
+		s.option(end)
+	case "password":
+		s.netrc(start, end)
+	case "srun", "ON", "Linux", "Darwin":
+		s.logLine(start, end)
+	case "hooks.slack.com", "discord.com", "discordapp.com":
+		s.webhook(end)
 	}
 	s.assignment(start, end)
 }
@@ -124,6 +136,7 @@ func (s *searcher) judge(of role, start, end int) {
 		s.namedSecret(of, start, end)
 	default:
 		s.namedHost(of, start, end)
+		s.furtherHosts(start, end)
 	}
 }
 

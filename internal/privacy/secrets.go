@@ -33,7 +33,6 @@ var formsByFirstByte = sync.OnceValue(func() *[256][]form {
 	add(Credential, "AKIA ASIA", `[A-Z0-9]{16}\b`)
 	add(Credential, "AIza", `[\w-]{35}`)
 	add(Credential, "eyJ", `[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*`)
-	add(Credential, "hooks.slack.com", `/services/[\w/]{20,}`)
 	add(PrivateKey, "AGE-SECRET-KEY-", `[A-Z0-9]{20,}`)
 	add(PrivateKey, "b3BlbnNzaC1rZXktdjE MC4CAQAwBQYDK2Vw MIGHAgEAMBMGByqGSM49 MHcCAQEEI "+armourInBase64, `[A-Za-z0-9+/=]{20,}(\r?\n[A-Za-z0-9+/=]{20,})*`)
 	add(CardUUID, "GPU- MIG- gpu-", `[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`)
@@ -96,6 +95,7 @@ func (s *searcher) namedSecret(of role, start, end int) {
 	scheme, rest, _ := strings.Cut(value, " ")
 	switch {
 	case isPath(value) || (isScheme(scheme) && isPlaceholder(rest)):
+	case isSecretsName(value):
 	case of != secret && isQuantity(value) && len(value) < shortestToken:
 	case of == maybeSecret && (len(value) < shortestSecret || strings.Contains(value, " ")):
 	case of == maybeSecret && len(value) < 2*shortestToken && !strings.ContainsAny(value, digits+"-"):
@@ -103,6 +103,21 @@ func (s *searcher) namedSecret(of role, start, end int) {
 		s.add(start, max(end, s.armourEnd(start)), PrivateKey)
 	default:
 		s.add(start, end, Credential)
+	}
+}
+
+// isSecretsName reports whether a value is what a Kubernetes secret is usually called, such as hf-token-secret.
+func isSecretsName(value string) bool {
+	return strings.HasSuffix(value, "-token-secret") || strings.HasSuffix(value, "-pull-secret") || strings.HasSuffix(value, "-key-secret")
+}
+
+var webhookPath = lazily(`^/(?:services|workflows|triggers|api/webhooks)/(?:[\w-]+/)+([\w-]{8,})`)
+
+// webhook looks at the path after a chat service's name. Whoever has a webhook's URL can post with it.
+func (s *searcher) webhook(at int) {
+	match := webhookPath().FindStringSubmatch(s.text[at:min(at+longestHost, len(s.text))])
+	if match != nil && !isPlaceholder(match[1]) {
+		s.add(at+1, at+len(match[0]), Credential)
 	}
 }
 

@@ -28,6 +28,15 @@ func (w *walker) walk(value any, of role) (edited string, changed bool) {
 	case string:
 		edited = w.text(value, of)
 		return edited, edited != value
+	case int64, float64:
+		const shortestPIN = 4 // a shorter number is a count or a switch
+		if of != secret {
+			break
+		}
+		if number := fmt.Sprint(value); len(number) >= shortestPIN {
+			edited = w.text(number, of)
+			return edited, edited != number
+		}
 	}
 	return "", false
 }
@@ -42,6 +51,9 @@ func (w *walker) object(object document.Object, of role) {
 	stated := statedName(object)
 	for i, key := range keys {
 		cleanKey := w.text(key, keyRole)
+		if keyRole == network && cleanKey == key && w.isHostKey(key, object[key]) {
+			cleanKey = w.text(key, host)
+		}
 		w.path = append(w.path, key)
 		if edited, changed := w.walk(object[key], memberRole(key, stated, of)); changed {
 			object[key] = edited
@@ -56,6 +68,26 @@ func (w *walker) object(object document.Object, of role) {
 		object[cleanKey] = object[key]
 		delete(object, key)
 	}
+}
+
+// isHostKey reports whether the object at hand lists machines, and a key in it is the name of one.
+func (w *walker) isHostKey(key string, member any) bool {
+	switch w.lastWordOfPath() {
+	case "hosts", "hostnames":
+		_, isObject := member.(document.Object)
+		return isObject || looksLikeHost(key)
+	case "nodes", "servers", "peers":
+		return isNumberedHost(key) || isIP(key)
+	}
+	return false
+}
+
+func (w *walker) lastWordOfPath() string {
+	if len(w.path) == 0 {
+		return ""
+	}
+	word, _ := lastWord(w.path[len(w.path)-1])
+	return word
 }
 
 // statedName returns the name in an object such as {"name": "API_KEY", "value": "X"}.
@@ -79,7 +111,7 @@ func memberRole(key, statedName string, ofObject role) role {
 		return own
 	case ofObject == network || ofObject == version:
 		return ofObject
-	case ofObject == secret:
+	case ofObject == secret && key != "name" && key != "secretName":
 		return maybeSecret
 	case ofObject == host && key == "name":
 		return host
@@ -89,14 +121,22 @@ func memberRole(key, statedName string, ofObject role) role {
 
 func (w *walker) list(list []any, of role) {
 	previous, inKey := "", false
+	var command arguments
 	for i, item := range list {
 		text, isText := item.(string)
 		itemRole := of
 		if isText {
 			itemRole = roleAfter(previous, text, len(list) == 2 || w.isInPairs(), of)
+			if named := command.next(text); named != plain {
+				itemRole = named
+			}
 		}
 		if isText && inKey && text != Removed { // a key's file, line by line
 			if edited := w.edit(text, []span{{0, len(text), PrivateKey}}); edited != text {
+				list[i] = edited
+			}
+		} else if found := w.secretVariable(text); found != nil {
+			if edited := w.edit(text, found); edited != text {
 				list[i] = edited
 			}
 		} else if edited, changed := w.walk(item, itemRole); changed {
@@ -108,12 +148,25 @@ func (w *walker) list(list []any, of role) {
 	}
 }
 
+// secretVariable finds the secret in an item NAME=VALUE of an environment, where the value is all the rest.
+func (w *walker) secretVariable(item string) []span {
+	name, _, isSet := strings.Cut(item, "=")
+	if !isSet || !w.isInPairs() || name != strings.ToUpper(name) || wordEnd(name, 0) != len(name) || !roleOf(name).isSecret() {
+		return nil
+	}
+	s := searcher{text: item, inRun: w.inRun}
+	s.judge(roleOf(name), len(name)+1, len(item))
+	if s.found == nil {
+		return nil
+	}
+	found := append(search(item, plain, w.inRun), s.found...)
+	sortSpans(found)
+	return found
+}
+
 // isInPairs reports whether the list at hand is one of headers or variables, where names and values take turns.
 func (w *walker) isInPairs() bool {
-	if len(w.path) == 0 {
-		return false
-	}
-	word, _ := lastWord(w.path[len(w.path)-1])
+	word := w.lastWordOfPath()
 	return word == "headers" || word == "header" || word == "env" || word == "environment"
 }
 
