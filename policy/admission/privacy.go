@@ -142,7 +142,10 @@ func scanTable(scanner *privacy.Scanner, t *table.Table, file *blob.Blob) error 
 	for _, c := range t.Columns {
 		scanner.Field("", c.Name)
 	}
-	return t.EachText(file, scanner.Field)
+	if err := t.EachText(file, scanner.Field); err != nil {
+		return err
+	}
+	return t.EachPair(file, privacy.IsTelling, scanner.Field)
 }
 
 // scanFile unpacks a Parquet file that is small enough to decode. One that is larger or damaged is searched as it lies.
