@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"example.com/fpm/internal/synthetic"
@@ -70,7 +71,18 @@ func TestTreesAreOpenWhileTheArchiveIsPublic(t *testing.T) {
 			t.Cleanup(serve(w.Dir).stop)
 		}
 		w.expect(0, "mirror", "mirror")
+		w.openFolder("archive/jetstream")
+		synthetic.Must(0, os.WriteFile(filepath.Join(w.Dir, "log.key.bak"), []byte("synthetic"), 0o644))
 		w.expect(0, "admin", "set", "--access", "public", "--key", "admin")
+		w.expect(0, "admin", "rotate-log-key", "--key", "admin")
+		for _, name := range openToOthers(w.Dir) {
+			if !strings.HasPrefix(name, filepath.Join(w.Dir, "public")+"/") {
+				t.Errorf("served %v: other users can read %s", isServed, name)
+			}
+		}
+		if mode := synthetic.Must(os.Stat(w.Dir)).Mode().Perm(); mode != 0o711 {
+			t.Errorf("served %v: the folder has the mode %v, and others should only pass through it", isServed, mode)
+		}
 		w.expect(0, "mirror", "mirror")
 		for _, name := range []string{"mirror", "archive/public"} {
 			if tree := filepath.Join(w.Root, name); !slices.Contains(openToOthers(tree), filepath.Join(tree, "checkpoint")) {
@@ -78,8 +90,55 @@ func TestTreesAreOpenWhileTheArchiveIsPublic(t *testing.T) {
 			}
 		}
 		w.expect(0, "admin", "set", "--access", "members", "--key", "admin")
-		w.expectClosed("right after the change back", "archive/public")
+		w.expectClosed("right after the change back", "archive", "archive/public")
 		w.expect(0, "mirror", "mirror")
 		w.expectClosed("after the change back", "mirror")
+	}
+}
+
+// newWorldOfTwoUsers has root's archive and mirror, and runs commands as another user.
+func newWorldOfTwoUsers(t *testing.T) (w *world, asOther func(code int, args ...string) string) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can act as two users")
+	}
+	w = newWorld(t)
+	w.expect(0, "mirror", "mirror")
+	eachPath(filepath.Dir(w.Root), func(path string, info fs.FileInfo) error {
+		if path == w.Dir {
+			return filepath.SkipDir
+		}
+		if path == w.Root || path == filepath.Dir(w.Root) {
+			synthetic.Must(0, os.Chmod(path, info.Mode()|0o055))
+		}
+		return os.Lchown(path, nobody, nobody)
+	})
+	return w, func(code int, args ...string) string {
+		t.Helper()
+		return w.finish(unprivileged(w.command(args...)), code)
+	}
+}
+
+func TestNoArchiveIsMadeInAFolderThatStaysOpen(t *testing.T) {
+	w, asOther := newWorldOfTwoUsers(t)
+	shared := w.openFolder("shared")
+	synthetic.Must(0, os.Chmod(shared, 0o777))
+	for _, args := range [][]string{{"init", "--name", "admin"}, {"restore", "mirror"}} {
+		if output := asOther(1, append(args, "--archive", shared)...); !strings.Contains(output, "cannot be closed") {
+			t.Errorf("%s says:\n%s", args[0], output)
+		}
+		if left := synthetic.Must(os.ReadDir(shared)); len(left) > 0 {
+			t.Errorf("%s left %v", args[0], left)
+		}
+	}
+	asOther(0, "init", "--name", "admin", "--archive", filepath.Join(shared, "own"))
+}
+
+func TestAnotherUsersFolderIsRefusedForGood(t *testing.T) {
+	w, asOther := newWorldOfTwoUsers(t)
+	for _, mode := range []fs.FileMode{0o700, 0o755} {
+		synthetic.Must(0, os.Chmod(w.Dir, mode))
+		if output := asOther(1, "list"); !strings.Contains(output, "nats://") || !strings.Contains(output, "--key") {
+			t.Errorf("with the mode %v, list says:\n%s", mode, output)
+		}
 	}
 }

@@ -166,6 +166,9 @@ func (a *Archive) guard(dir string, options *Options) (err error) {
 	options.Gate = gate
 	gate.Token = cryptorand.Text()
 	gate.OnAccess = func(isPublic bool) {
+		if gate.ReadOnly != nil {
+			return // dir is a stand-in, which stays private
+		}
 		if err := setAccess(dir, isPublic); err != nil {
 			options.Log.Warn("the folder's permissions do not follow the archive's access", "cause", err)
 		}

@@ -44,6 +44,8 @@ func checkFormat(dir string) error {
 	switch line := strings.TrimSpace(string(content)); {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
 		return notAnArchive(dir)
+	case errors.Is(err, fs.ErrPermission):
+		return closedError(dir)
 	case err != nil:
 		return fault.Unavailable.Errorf("%v", err).Hintf("check the folder's permissions")
 	case line != formatLine:
@@ -52,36 +54,47 @@ func checkFormat(dir string) error {
 	return nil
 }
 
-// claimFolder marks a new or empty folder as an archive. It leaves one that is marked as it is.
+// claimFolder marks a new or empty folder as an archive, and closes it. It leaves an archive that has events as it is.
 func claimFolder(dir string) error {
+	_, err := os.Lstat(dir)
+	isNew := errors.Is(err, fs.ErrNotExist)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fault.Refused.Errorf("%v", err).Hintf("give --archive a folder that you can write to")
+		return unwritableError(err)
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return err
+		return unwritableError(err)
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); !strings.HasPrefix(name, ".") && name != "lost+found" {
-			if _, err := os.Stat(filepath.Join(dir, formatFile)); err == nil {
-				return checkFormat(dir)
-			}
-			return fault.Refused.Errorf("%s is not empty: it holds %s", dir, name).Hintf("give --archive a new or empty folder")
+			return claimAgain(dir, name)
 		}
 	}
+	if err := closeForLogKey(dir); err != nil {
+		if isNew {
+			_ = os.Remove(dir)
+		}
+		return err
+	}
 	if err := durable.Replace(filepath.Join(dir, formatFile), []byte(formatLine+"\n"), 0o644); err != nil {
-		return fault.Refused.Errorf("%v", err).Hintf("give --archive a folder that you can write to")
+		return unwritableError(err)
 	}
 	return errors.Join(setAccess(dir, false), durable.SyncDir(filepath.Dir(dir)))
 }
 
-// setAccess makes the permissions follow who may read the archive. Only the public tree can be open to other users:
-// all else is made for the owner alone. The folder itself holds the log key, so it is closed and never opened.
-func setAccess(dir string, isPublic bool) error {
-	if !isPublic {
-		_ = public.KeepOthersOut(dir) // a mount point is often root's, and closing the tree is enough
+// claimAgain takes a folder that holds an entry only if it is marked already, as an interrupted init leaves it.
+func claimAgain(dir, entry string) error {
+	if _, err := os.Stat(filepath.Join(dir, formatFile)); err != nil {
+		return fault.Refused.Errorf("%s is not empty: it holds %s", dir, entry).Hintf("give --archive a new or empty folder")
 	}
-	return public.Dir{Path: filepath.Join(dir, public.Folder)}.SetAccess(isPublic)
+	if err := checkFormat(dir); err != nil || isStarted(dir) {
+		return err
+	}
+	return closeForLogKey(dir)
+}
+
+func unwritableError(cause error) error {
+	return fault.Refused.Errorf("%v", cause).Hintf("give --archive a folder that you can write to")
 }
 
 // isStarted reports whether the folder's log has ever had an event.

@@ -34,6 +34,9 @@ func (a *Archive) takeTurn(ctx context.Context, dir string, readOnly bool, log *
 		if readOnly && errors.Is(err, fs.ErrNotExist) {
 			return nil // a writer would have made the file
 		}
+		if errors.Is(err, fs.ErrPermission) {
+			return closedError(dir)
+		}
 		if err != nil {
 			return fault.Unavailable.Errorf("cannot lock the archive: %v", err).Hintf("check that %s is yours", dir)
 		}

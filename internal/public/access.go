@@ -47,6 +47,19 @@ func KeepOthersOut(dir string) error {
 		Hintf("use a folder that you own, on a file system that keeps permissions, or one inside a folder with the mode 700")
 }
 
+// CloseEntry closes a file or a folder that lies beside a tree to all but its owner. It leaves a link alone, which
+// lets nobody reach more than they could without it.
+func CloseEntry(path string) error {
+	info, err := os.Lstat(path)
+	if os.IsNotExist(err) {
+		return nil
+	}
+	if err != nil || info.Mode()&fs.ModeSymlink != 0 || info.Mode()&othersAll == 0 {
+		return err
+	}
+	return os.Chmod(path, info.Mode()&^othersAll)
+}
+
 // isOutOfReach reports whether a folder, or any above it, is closed to other users.
 func isOutOfReach(dir string) bool {
 	dir, err := filepath.Abs(dir)

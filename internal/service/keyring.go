@@ -12,6 +12,7 @@ import (
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/public"
 	"example.com/fpm/internal/replay"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/signing"
@@ -55,9 +56,10 @@ func MakeLogKey(path string) (*signing.Key, error) {
 	return key, durable.Replace(path, encoded, 0o600)
 }
 
-func (k *keyring) find(public events.PublicKey) (key *signing.Key, path string) {
+func (k *keyring) find(wanted events.PublicKey) (key *signing.Key, path string) {
 	for _, path := range []string{k.path, k.nextPath()} {
-		if key := ReadLogKey(path); key != nil && bytes.Equal(key.Public(), public) {
+		if key := ReadLogKey(path); key != nil && bytes.Equal(key.Public(), wanted) {
+			_ = public.CloseEntry(path) // the operator may have copied it into a folder that others can pass through
 			return key, path
 		}
 	}
