@@ -103,6 +103,9 @@ func TestOnlyMembersReadOverTLS(t *testing.T) {
 	if _, err := open.Members(t.Context()); !fault.Is(err, fault.Refused) {
 		t.Errorf("after the revocation: %v", err)
 	}
+	if refusal := g.remotely(1, "lab-b", "list"); !strings.Contains(refusal, "revoked at event") {
+		t.Errorf("a revoked key is told %q", refusal)
+	}
 	get(t, g.browser, http.StatusUnauthorized, g.http+object)
 	if refusal := g.expect(1, "audit", "--tree", tree, "--archive-id", g.ID.String(), "--ca", g.ca); strings.Contains(refusal, "fpm:"+tree[12:30]) {
 		t.Errorf("the token is in %q", refusal)

@@ -144,12 +144,17 @@ func (d *decision) authenticate() error {
 	if d.signer, d.key = signer, signer.KeyNumber(e.Signer.Credential); !found || signer.Name != e.Signer.Member || d.key < 0 {
 		return UnknownKey(e.Signer.Credential, e.Signer.Member)
 	}
-	if retired := signer.Keys[d.key].Retired; retired != 0 {
-		return refuse("%s of %s was retired or revoked at event %d", e.Signer.Credential, signer.Name, retired).
+	return signer.CheckKey(signer.Keys[d.key])
+}
+
+// CheckKey says why one of the member's keys may not sign or log in. It returns nil for a usable one.
+func (m Member) CheckKey(key Key) error {
+	if key.Retired != 0 {
+		return refuse("%s of %s was retired or revoked at event %d", key.Credential, m.Name, key.Retired).
 			Hintf(`sign with another key; an admin can enrol one with "fpm key add"`)
 	}
-	if since := signer.Keys[d.key].Suspended; since != 0 {
-		return refuse("%s of %s was enrolled through a revoked key, and has not counted since event %d", e.Signer.Credential, signer.Name, since).
+	if key.Suspended != 0 {
+		return refuse("%s of %s was enrolled through a revoked key, and has not counted since event %d", key.Credential, m.Name, key.Suspended).
 			Hintf(`an admin who knows that it is yours can run "fpm admin confirm"`)
 	}
 	return nil
