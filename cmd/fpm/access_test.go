@@ -205,3 +205,19 @@ func TestARenewedCertificateNeedsNoRestart(t *testing.T) {
 		t.Errorf("a connection from before: %v", err)
 	}
 }
+
+func TestTheOperatorGetsALinkWithNoKey(t *testing.T) {
+	g := newGuarded(t)
+	command := g.command("link")
+	command.Env = append(command.Env, "FPM_KEY=")
+	get(t, g.browser, http.StatusOK, strings.TrimSpace(g.finish(command, 0)))
+	get(t, g.browser, http.StatusOK, g.http+"/checkpoint")
+}
+
+func TestTicketsFollowTheLogKeyInForce(t *testing.T) {
+	g := newGuarded(t)
+	get(t, g.browser, http.StatusOK, strings.TrimSpace(g.remotely(0, "lab-a", "link")))
+	g.remotely(0, "admin", "admin", "rotate-log-key")
+	get(t, g.browser, http.StatusUnauthorized, g.http+"/checkpoint")
+	get(t, g.browser, http.StatusOK, strings.TrimSpace(g.remotely(0, "lab-a", "link")))
+}

@@ -1,11 +1,11 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
 	"net/url"
+	"strings"
 	"time"
 
 	"example.com/fpm/events"
@@ -47,17 +47,22 @@ func (o Options) loginAsMember(ctx context.Context, link *api.Link) (err error) 
 	return err
 }
 
-// Tickets lets this client's member in over HTTP.
+// Tickets lets this client's member in over HTTP, or the operator who came through the folder.
 func (c *Client) Tickets(ctx context.Context) (*api.Tickets, error) {
 	tickets, err := api.Ticket.Call(ctx, c.conn, api.None{})
-	link, lost := c.conn.Link()
-	if errors.Is(err, api.ErrLogin) && lost == nil && !c.IsRemote() { // the folder's token is no member's
-		if err = c.options.loginAsMember(ctx, link); err == nil {
-			tickets, err = api.Ticket.Once(ctx, link, api.None{})
-		}
-	}
-	if err = cmp.Or(err, lost); err != nil {
+	if err != nil {
 		return nil, err
+	}
+	link, err := c.conn.Link()
+	if err != nil {
+		return nil, err
+	}
+	// With TLS a ticket outlives its server, so an operator who gives a key gets one that ends with that key.
+	if !c.IsRemote() && strings.HasPrefix(tickets.Site, "https:") {
+		tickets, err = c.preferMembers(ctx, link, tickets)
+		if err != nil {
+			return nil, err
+		}
 	}
 	site, err := url.Parse(tickets.Site)
 	if server, _ := url.Parse(link.ConnectedUrl()); err == nil && site.Hostname() == "" {
@@ -65,4 +70,16 @@ func (c *Client) Tickets(ctx context.Context) (*api.Tickets, error) {
 		tickets.Site = site.String()
 	}
 	return tickets, err
+}
+
+// preferMembers returns the operator's tickets only if this client has no key.
+func (c *Client) preferMembers(ctx context.Context, link *api.Link, operators *api.Tickets) (*api.Tickets, error) {
+	err := c.options.loginAsMember(ctx, link)
+	if errors.Is(err, api.ErrLogin) {
+		return operators, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return api.Ticket.Once(ctx, link, api.None{})
 }

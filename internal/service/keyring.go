@@ -27,6 +27,7 @@ type keyring struct {
 	mu     sync.Mutex
 	signer store.Signer
 	public events.PublicKey // of signer
+	seal   ticketSeal
 }
 
 func (k *keyring) nextPath() string { return k.path + ".next" }

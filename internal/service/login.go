@@ -1,9 +1,11 @@
 package service
 
 import (
+	"bytes"
 	"crypto/rand"
 	"time"
 
+	"example.com/fpm/events"
 	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/api"
 	"example.com/fpm/internal/fault"
@@ -17,6 +19,7 @@ import (
 func (s *Service) updateRoster() {
 	gate := s.config.Gate
 	_ = s.peek(func(_ *kv.Tx, state *projections.State) error {
+		s.logKey.Store(new(state.Archive().LogKey()))
 		index := state.LastGovernance()
 		if index == gate.Roster().Index {
 			return nil
@@ -59,37 +62,54 @@ func (s *Service) login(c *call, r api.LoginRequest) (*api.None, error) {
 	return &api.None{}, err
 }
 
-// Seal comes from the log key, which all of an archive's servers have. Ed25519 signs the same text the same way.
+// Seal comes from the log key in force, which all of an archive's servers have. Ed25519 signs the same text the same way.
 //
 // A local server's tickets end with its process instead, since another user may listen at its address afterwards.
 func (s *Service) Seal() access.Seal {
 	if s.config.Gate.IsLocal() {
 		return access.Seal(s.config.Gate.Token)
 	}
-	return s.seal()
+	var inForce events.PublicKey
+	if key := s.logKey.Load(); key != nil {
+		inForce = *key
+	}
+	return s.keys.sealFor(inForce)
 }
 
-func (k *keyring) seal() access.Seal {
-	if key := ReadLogKey(k.path); key != nil {
+// ticketSeal is a seal, and the log key that it stands for.
+type ticketSeal struct {
+	secret    access.Seal
+	logKey    events.PublicKey
+	isDerived bool // from that key, and not random
+}
+
+// sealFor gives a server that lacks the log key a seal of its own, until the key arrives.
+func (k *keyring) sealFor(logKey events.PublicKey) access.Seal {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.seal.secret == nil || !bytes.Equal(k.seal.logKey, logKey) {
+		k.seal = ticketSeal{secret: access.Seal(rand.Text()), logKey: logKey}
+	}
+	if k.seal.isDerived {
+		return k.seal.secret
+	}
+	if key, _ := k.find(logKey); key != nil {
 		if secret, err := key.Sign([]byte("fpm ticket seal")); err == nil {
-			return secret
+			k.seal.secret, k.seal.isDerived = secret, true
 		}
 	}
-	return access.Seal(rand.Text())
+	return k.seal.secret
 }
 
 func (s *Service) ticket(c *call, _ api.None) (*api.Tickets, error) {
 	if s.config.Site == "" {
 		return nil, fault.Refused.Errorf("the archive's pages are not being served").Hintf(`start "fpm serve" with --http HOST:PORT`)
 	}
-	key := c.session.Key()
-	if key.IsZero() && !s.config.Gate.IsLocal() {
-		return nil, api.ErrLogin
-	}
+	key, seal := c.session.Key(), s.Seal() // the operator has no key
 	return &api.Tickets{
 		Site:  s.config.Site,
-		Link:  s.Seal().Ticket(access.ForLink, key, time.Now()),
-		Token: s.Seal().Ticket(access.ForVisit, key, time.Now()),
+		Link:  seal.Ticket(access.ForLink, key, time.Now()),
+		Token: seal.Ticket(access.ForVisit, key, time.Now()),
 	}, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/events"
 	"example.com/fpm/internal/access"
 	"example.com/fpm/internal/fault"
 	"example.com/fpm/internal/kv"
@@ -86,13 +87,13 @@ type Service struct {
 	workers      sync.WaitGroup
 	bans         alarm // measurements have been banned
 	turns        chan turn
-	lastSequence parallel.Rounds[uint64] // of a shared log
-	followed     alarm                   // the public tree is behind a shared log
-	writing      sync.Mutex              // held while the projections move on; whoever takes it holds the gate
-	behind       bool                    // the stream may hold packs that the projections lack
-	unsafe       atomic.Pointer[error]   // why a cluster may not be written to
-	readiness    atomic.Pointer[string]  // why the server was last not ready, so that the log has each reason once
-	seal         func() access.Seal
+	lastSequence parallel.Rounds[uint64]          // of a shared log
+	followed     alarm                            // the public tree is behind a shared log
+	writing      sync.Mutex                       // held while the projections move on; whoever takes it holds the gate
+	behind       bool                             // the stream may hold packs that the projections lack
+	unsafe       atomic.Pointer[error]            // why a cluster may not be written to
+	readiness    atomic.Pointer[string]           // why the server was last not ready, so that the log has each reason once
+	logKey       atomic.Pointer[events.PublicKey] // the one in force, which a stranger's request reads with no lock
 	stopping     atomic.Bool
 	inProgress   atomic.Int64
 	connections  atomic.Int64
@@ -107,7 +108,7 @@ func Start(ctx context.Context, config Config) (_ *Service, err error) {
 	s.keys = keyring{path: config.LogKey, served: config.Served || config.Shared}
 	s.tree.Dir = public.Dir{Path: config.Public, Scratch: config.Scratch}
 	s.cosigner.due, s.bans, s.followed = make(alarm, 1), make(alarm, 1), make(alarm, 1)
-	s.uploads, s.seal = uploads{dir: config.Uploads, byToken: map[string]*upload{}}, sync.OnceValue(s.keys.seal)
+	s.uploads = uploads{dir: config.Uploads, byToken: map[string]*upload{}}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
 		if err != nil {
