@@ -19,7 +19,9 @@ import (
 func (s *Service) updateRoster() {
 	gate := s.config.Gate
 	_ = s.peek(func(_ *kv.Tx, state *projections.State) error {
-		s.logKey.Store(new(state.Archive().LogKey()))
+		if archive := state.Archive(); len(archive.LogKeys) > 0 {
+			s.logKey.Store(new(archive.LogKey()))
+		}
 		index := state.LastGovernance()
 		if index == gate.Roster().Index {
 			return nil
