@@ -3,6 +3,7 @@ package public
 import (
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 
 	"example.com/fpm/internal/fault"
@@ -33,6 +34,19 @@ func (d Dir) SetAccess(isPublic bool) error {
 	return nil // whoever owns the folder decides who reads it
 }
 
+// makeFolder makes a folder inside the tree that is readable whatever the umask, so that the top one decides alone.
+func (d Dir) makeFolder(name string) error {
+	if err := os.MkdirAll(d.at(name), 0o755); err != nil {
+		return err
+	}
+	for ; name != "."; name = path.Dir(name) {
+		if info, err := os.Stat(d.at(name)); err == nil && info.Mode()&othersRead != othersRead {
+			_ = os.Chmod(d.at(name), info.Mode()|othersRead) // some file systems have no modes
+		}
+	}
+	return nil
+}
+
 // KeepOthersOut closes a folder to all but its owner. It looks at the result, since some file systems ignore modes.
 func KeepOthersOut(dir string) error {
 	info, err := os.Stat(dir)
@@ -49,15 +63,15 @@ func KeepOthersOut(dir string) error {
 
 // CloseEntry closes a file or a folder that lies beside a tree to all but its owner. It leaves a link alone, which
 // lets nobody reach more than they could without it.
-func CloseEntry(path string) error {
-	info, err := os.Lstat(path)
+func CloseEntry(entry string) error {
+	info, err := os.Lstat(entry)
 	if os.IsNotExist(err) {
 		return nil
 	}
 	if err != nil || info.Mode()&fs.ModeSymlink != 0 || info.Mode()&othersAll == 0 {
 		return err
 	}
-	return os.Chmod(path, info.Mode()&^othersAll)
+	return os.Chmod(entry, info.Mode()&^othersAll)
 }
 
 // isOutOfReach reports whether a folder, or any above it, is closed to other users.

@@ -69,7 +69,7 @@ func (d Dir) Place(staged, name string) error {
 	err := os.Rename(staged, target)
 	if err != nil {
 		_ = os.RemoveAll(target) // damage may have left a folder there
-		if err = os.MkdirAll(filepath.Dir(target), 0o755); err == nil {
+		if err = d.makeFolder(path.Dir(name)); err == nil {
 			err = os.Rename(staged, target)
 		}
 		for dir := path.Dir(name); d.Durable && err == nil && dir != "."; dir = path.Dir(dir) {
