@@ -52,8 +52,8 @@ conformance: build tools bin/nats-server
 FUZZTIME ?= 30s
 
 fuzz:
-	for target in events:Parse signing:Open store:Pack cmd/fpm:Proof cmd/fpm:Hardware cmd/fpm:Run cmd/fpm:Parquet internal/table:Pages \
-		internal/expression:Expression internal/service:Request internal/privacy:CleanedTextPasses; \
+	for target in events:Parse signing:Open store:Pack cmd/fpm:Proof cmd/fpm:Hardware cmd/fpm:Run cmd/fpm:Parquet internal/formats/table:Pages \
+		internal/expression:Expression internal/server/service:Request policy/privacy:CleanedTextPasses; \
 	do go test ./$${target%:*} -run NONE -fuzz Fuzz$${target#*:} -fuzztime $(FUZZTIME) -fuzzminimizetime 10x || exit 1; done
 
 ROUNDS ?= 200

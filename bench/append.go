@@ -10,11 +10,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/fpm/client"
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/client"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/store/blob"
 )
 
 type signed struct {
@@ -75,7 +75,7 @@ func loneTime(c *client.Client) time.Duration {
 const eventsWork = "Signed events, with receipts checked and the tree on"
 
 func (b *bench) appends(dir string) {
-	a := archivetest.New(dir, 1)
+	a := fpmtest.New(dir, 1)
 	s := serve(a)
 	c := a.Connect("reviewer-1")
 	rate, lone, sample := burstRate(c, "burst"), loneTime(c), withdrawals(c, "peer", 20_000)
@@ -88,7 +88,7 @@ func (b *bench) appends(dir string) {
 }
 
 func (b *bench) slowDisk(dir string) {
-	a := archivetest.New(dir, 1)
+	a := fpmtest.New(dir, 1)
 	s := start(slowSyncs(fpm(a, "operator", "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")))
 	c := a.Connect("reviewer-1")
 	rate, lone := burstRate(c, "burst"), loneTime(c)
@@ -102,7 +102,7 @@ func (b *bench) slowDisk(dir string) {
 
 func (b *bench) cluster(dir string) {
 	const clients = 1000
-	cluster := archivetest.New(dir, 1).StartNodes(*natsServer, string(must(os.ReadFile(filepath.Join(*examples, "cluster/nats.conf")))), false)
+	cluster := fpmtest.New(dir, 1).StartNodes(*natsServer, string(must(os.ReadFile(filepath.Join(*examples, "cluster/nats.conf")))), false)
 	defer cluster.Close()
 	check(cluster.Join(*binary))
 	c := cluster.Connect("reviewer-1")
@@ -113,7 +113,7 @@ func (b *bench) cluster(dir string) {
 	many := make([]*client.Client, clients)
 	inParallel(clients, 16, func(i int) {
 		options := cluster.Options("reviewer-2")
-		options.Archive = archivetest.URLs(cluster.Listens[i%2])
+		options.Archive = fpmtest.URLs(cluster.Listens[i%2])
 		many[i] = must(client.Open(context.Background(), options))
 	})
 	all := withdrawals(many[0], "many", 20*clients)

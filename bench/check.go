@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/fpm/internal/archivetest"
+	"example.com/fpm/internal/fpmtest"
 )
 
 // reference is the Python script that the built-in policy replaces. It lies outside this repository.
@@ -44,7 +44,7 @@ func (b *bench) checks(dir string) {
 	python.Args = slices.Insert(python.Args, 1, "-c", manyChecks)
 	b.timeRow("`fpm check`, 1,015 tables in 35 checkouts", repeat(5, func(int) time.Duration { return timed(check(copies...)) }), "Python reference", timed(python))
 
-	a, g := archivetest.New(dir, 1), newGitRepository(filepath.Join(dir, "git"))
+	a, g := fpmtest.New(dir, 1), newGitRepository(filepath.Join(dir, "git"))
 	timed(fpm(a, "admin", "policy", "set", "glm53flash"))
 	leaves := must(filepath.Glob(filepath.Join(dataset, "data/*/*/*/*/*/fpm")))
 	leaf := func(first int) func(string, int) string {
@@ -66,7 +66,7 @@ func (b *bench) checks(dir string) {
 }
 
 func (b *bench) transfers(dir, dataset string) {
-	a, sources := archivetest.New(filepath.Join(dir, "small"), 1), filepath.Join(dataset, "sources.json")
+	a, sources := fpmtest.New(filepath.Join(dir, "small"), 1), filepath.Join(dataset, "sources.json")
 	b.row("`fpm import`, 29 tables", short(timed(fpm(a, "admin", "import", dataset, "--sources", sources))), "", 0)
 	b.row("`fpm export`, 29 tables", short(timed(fpm(a, "auditor", "export", filepath.Join(dir, "out")))), "", 0)
 }

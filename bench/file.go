@@ -11,13 +11,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 func (b *bench) largeFile(dir string) {
 	const size = 2_000_000_000
-	a, files := archivetest.New(dir, 1), synthetic.Table{}.WithEvidence(nil)
+	a, files := fpmtest.New(dir, 1), synthetic.Table{}.WithEvidence(nil)
 	table := synthetic.Write(filepath.Join(dir, "table"), files...)
 	evidence, start := must(os.Create(filepath.Join(table, files[2].Name))), time.Now()
 	block := synthetic.Bytes(1_000_000)

@@ -12,8 +12,8 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
@@ -21,12 +21,12 @@ import (
 
 // fill writes signed events straight into the log, without the files that they name, and returns the last of them.
 // They are synthetic submissions of 5,000 configurations. With judged, each is approved, and every second one withdrawn.
-func fill(a *archivetest.Archive, size int64, judged bool) (sample []signed) {
+func fill(a *fpmtest.Archive, size int64, judged bool) (sample []signed) {
 	a.Serve()
 	defer a.Stop()
 	ctx, c := context.Background(), a.Connect("lab-a")
 	// One real approval gives the others a record that the archive has.
-	first := must(c.Show(ctx, must(archivetest.Submit(ctx, c, synthetic.Table{}.Files())).Event))
+	first := must(c.Show(ctx, must(fpmtest.Submit(ctx, c, synthetic.Table{}.Files())).Event))
 	approval := must(a.Connect("reviewer-1").Review(ctx, first, events.Review{Approve: true}, nil))
 	record, head := must(c.EventAt(ctx, approval.Index)).Subjects[1], c.Checkpoint()
 	backdoor := a.Backdoor()
@@ -41,7 +41,7 @@ func fill(a *archivetest.Archive, size int64, judged bool) (sample []signed) {
 				*stated = admission.Version
 			}
 			all[i] = signed{event: event, bundle: must(signing.Seal(event, member, a.Keys[member]))}
-			entries[i] = archivetest.Entry(event.ID, all[i].bundle)
+			entries[i] = fpmtest.Entry(event.ID, all[i].bundle)
 			entries[i].Leaf.Time = now.UnixMilli()
 		})
 		if len(all) > 0 {

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/signing"
 )
 
@@ -51,12 +51,12 @@ func (b *bench) print(g *grid, headings ...string) {
 
 // round is the words that stand for things in one round of commands.
 type round struct {
-	*archivetest.Archive
+	*fpmtest.Archive
 	words map[string]string
 }
 
 // newRound has two tables that the archive has not seen.
-func newRound(a *archivetest.Archive, rows int) round {
+func newRound(a *fpmtest.Archive, rows int) round {
 	dir := must(os.MkdirTemp(a.Root, "round"))
 	r := round{a, map[string]string{"DIR": dir, "EXAMPLES": *examples, "NAME": strings.ToLower(filepath.Base(dir))}}
 	for _, name := range []string{"A", "B"} {
@@ -105,7 +105,7 @@ var (
 )
 
 // play adds the median of some rounds to the grid, and returns the last.
-func play(g *grid, a *archivetest.Archive, rounds, rows int, steps [][2]string) (last round) {
+func play(g *grid, a *fpmtest.Archive, rounds, rows int, steps [][2]string) (last round) {
 	times := make([][]time.Duration, len(steps))
 	for range rounds {
 		last = newRound(a, rows)
@@ -138,7 +138,7 @@ func (r round) browse(g *grid, site string, paths [][2]string) {
 func (b *bench) largeArchives(dir string) {
 	var commands, pages grid
 	for _, size := range []int64{10, 100_000, *logEvents} {
-		a := archivetest.New(filepath.Join(dir, fmt.Sprint(size)), 1)
+		a := fpmtest.New(filepath.Join(dir, fmt.Sprint(size)), 1)
 		sample := fill(a, size, size != 100_000)
 		runtime.GC()
 		timed(fpm(a, "reader", "member", "list")) // writes the public tree
@@ -169,7 +169,7 @@ func (b *bench) largeArchives(dir string) {
 }
 
 // shareReplay gives the auditor's replay to the members whose commands need one, so that no first use is timed.
-func shareReplay(a *archivetest.Archive, members ...string) {
+func shareReplay(a *fpmtest.Archive, members ...string) {
 	replay := filepath.Join("archives", a.ID.String())
 	for _, member := range members {
 		own := filepath.Join(a.Options(member).Home, replay)
@@ -178,7 +178,7 @@ func shareReplay(a *archivetest.Archive, members ...string) {
 	}
 }
 
-func (b *bench) replays(a *archivetest.Archive, size int64, sample []signed) {
+func (b *bench) replays(a *fpmtest.Archive, size int64, sample []signed) {
 	check(os.Remove(filepath.Join(a.Dir, "projections.db")))
 	elapsed, memory := timedWithMemory(fpm(a, "reader", "member", "list"))
 	b.row(fmt.Sprintf("Rebuild of %s events", thousands(size)), short(elapsed)+", "+memory, "", 0)
@@ -186,12 +186,12 @@ func (b *bench) replays(a *archivetest.Archive, size int64, sample []signed) {
 	b.rateRow(fmt.Sprintf("Full audit of them (%s)", memory), float64(size)/elapsed.Seconds(), "sigstore-go alone", sigstoreRate(sample))
 }
 
-func (b *bench) consumer(a *archivetest.Archive) {
+func (b *bench) consumer(a *fpmtest.Archive) {
 	ctx, lock := context.Background(), filepath.Join(a.Root, "lock")
 	lab, reviewer, add := a.Connect("lab-a"), a.Connect("reviewer-1"), []string{"pin", "add", "-o", lock}
 	for range 100 {
 		lastSeed++
-		view := must(lab.Show(ctx, must(archivetest.Submit(ctx, lab, synthetic.Table{Seed: lastSeed}.Files())).Event))
+		view := must(lab.Show(ctx, must(fpmtest.Submit(ctx, lab, synthetic.Table{Seed: lastSeed}.Files())).Event))
 		must(reviewer.Refresh(ctx))
 		must(reviewer.Review(ctx, view, events.Review{Approve: true}, nil))
 		add = append(add, view.ID)
@@ -206,7 +206,7 @@ func (b *bench) consumer(a *archivetest.Archive) {
 func (b *bench) tableSizes(dir string) {
 	var g grid
 	for _, rows := range []int{60, 10_000, 1_000_000} {
-		a, steps, rounds := archivetest.New(filepath.Join(dir, fmt.Sprint(rows)), 1), slices.Concat(arrival, departure), map[bool]int{true: 1, false: 3}[rows > 10_000]
+		a, steps, rounds := fpmtest.New(filepath.Join(dir, fmt.Sprint(rows)), 1), slices.Concat(arrival, departure), map[bool]int{true: 1, false: 3}[rows > 10_000]
 		play(&g, a, rounds, rows, steps)
 		s := serve(a)
 		last := play(&g, a, rounds, rows, steps)

@@ -21,8 +21,8 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 var (
@@ -139,7 +139,7 @@ func timedWithMemory(command *exec.Cmd) (time.Duration, string) {
 }
 
 // fpm is a command line of a member of the archive.
-func fpm(a *archivetest.Archive, member string, args ...string) *exec.Cmd {
+func fpm(a *fpmtest.Archive, member string, args ...string) *exec.Cmd {
 	return a.Command(*binary, member, args...)
 }
 
@@ -149,11 +149,11 @@ type server struct {
 	url, site string
 }
 
-func serve(a *archivetest.Archive) *server {
+func serve(a *fpmtest.Archive) *server {
 	s := start(fpm(a, "operator", "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"))
 	s.site = strings.TrimRight(string(must(fpm(a, "operator", "link", "--tree").Output())), "/\n") // with its token
 	for _, keyless := range []string{"reader", "auditor"} {
-		archivetest.ShareTokens(a.Options("operator").Home, a.Options(keyless).Home)
+		fpmtest.ShareTokens(a.Options("operator").Home, a.Options(keyless).Home)
 	}
 	return s
 }

@@ -30,7 +30,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"example.com/fpm/internal/archivetest"
+	"example.com/fpm/internal/fpmtest"
 	"example.com/fpm/signing"
 )
 
@@ -84,7 +84,7 @@ func rekorRate(dir string, wrap func(*exec.Cmd) *exec.Cmd) (best float64) {
 	const burst, inFlight = 24_576, 8192
 	check(os.MkdirAll(dir, 0o755))
 	check(os.WriteFile(filepath.Join(dir, "key"), must(must(signing.Generate(signing.Ed25519)).PEM()), 0o600))
-	port := func() string { return strings.TrimPrefix(archivetest.FreeAddress(), "127.0.0.1:") }
+	port := func() string { return strings.TrimPrefix(fpmtest.FreeAddress(), "127.0.0.1:") }
 	grpcPort := port()
 	server := wrap(exec.Command("posix", "serve", "--storage-dir", filepath.Join(dir, "log"), "--signer-filepath", filepath.Join(dir, "key"), "--hostname", "bench",
 		"--grpc-port", grpcPort, "--http-port", port(), "--http-metrics-port", port(), "--log-level", "error", "--persistent-antispam", "--checkpoint-interval=100ms",

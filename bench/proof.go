@@ -6,14 +6,14 @@ import (
 	"path/filepath"
 	"time"
 
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/signing"
 )
 
 // proofs sets a whole proof, of five events, beside cosign's check of one of its bundles.
 func (b *bench) proofs(dir string) {
-	a, files := archivetest.New(dir, 1), synthetic.Table{}.Files()
+	a, files := fpmtest.New(dir, 1), synthetic.Table{}.Files()
 	table, ref := filepath.Join(synthetic.Write(filepath.Join(dir, "table"), files...), files[0].Name), files[0].SHA256.String()
 	write := func(name string, content []byte) string {
 		check(os.WriteFile(filepath.Join(dir, name), content, 0o644))

@@ -11,14 +11,14 @@ import (
 	"strings"
 	"time"
 
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/blob"
 	"example.com/fpm/internal/dataset"
-	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/durable"
-	"example.com/fpm/internal/synthetic"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/table"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/store/blob"
 )
 
 // gitRepository signs each commit with an Ed25519 SSH key, and syncs as fpm does.
@@ -48,7 +48,7 @@ func (g gitRepository) run(args ...string) time.Duration {
 }
 
 // race submits each folder that write makes, and adds and commits it, in turns.
-func (b *bench) race(work string, a *archivetest.Archive, g gitRepository, rounds int, write func(dir string, i int) string) (fpmTime, gitTime time.Duration) {
+func (b *bench) race(work string, a *fpmtest.Archive, g gitRepository, rounds int, write func(dir string, i int) string) (fpmTime, gitTime time.Duration) {
 	var ours, theirs []time.Duration
 	for i := range rounds {
 		dir := write(must(os.MkdirTemp(g.dir, "table")), i)
@@ -60,7 +60,7 @@ func (b *bench) race(work string, a *archivetest.Archive, g gitRepository, round
 }
 
 func (b *bench) submits(dir string) {
-	a, g := archivetest.New(dir, 1), newGitRepository(filepath.Join(dir, "git"))
+	a, g := fpmtest.New(dir, 1), newGitRepository(filepath.Join(dir, "git"))
 	b.race("`fpm submit`, folder, 360 rows", a, g, 41, tables(360))
 	b.race("`fpm submit`, folder, 1,000,000 rows", a, g, 3, tables(1_000_000))
 	defer serve(a).stop()
@@ -105,7 +105,7 @@ func prepared(dir string, seed int, policies admission.Policies) *admission.Repo
 
 func (b *bench) wholeSubmissions(dir string) {
 	const count = 1500
-	ctx, a, g := context.Background(), archivetest.New(dir, 1), newGitRepository(filepath.Join(dir, "git"))
+	ctx, a, g := context.Background(), fpmtest.New(dir, 1), newGitRepository(filepath.Join(dir, "git"))
 	timed(fpm(a, "admin", "policy", "set", "glm53flash"))
 	s := serve(a)
 	c := a.Connect("lab-a")

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 var binary = synthetic.Must(filepath.Abs("../bin/fpm"))
@@ -127,7 +127,7 @@ func (w workplace) start(network, address, program string, args ...string) (stop
 
 // serve starts fpm serve, and returns the address of its public tree.
 func (w workplace) serve(args ...string) (tree string, stop func()) {
-	address := archivetest.FreeAddress()
+	address := fpmtest.FreeAddress()
 	stop = w.start("tcp", address, binary, append([]string{"serve", "--archive", "archive", "--listen", "127.0.0.1:0", "--http", address}, args...)...)
 	link := w.field("url", "link", "--tree") // waits for the archive
 	return strings.TrimSuffix(link, "/"), stop

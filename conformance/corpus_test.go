@@ -11,8 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 // unpack returns the folder that an archive of the corpus holds.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/fpm/internal/estimate"
-	"example.com/fpm/internal/hardware"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/analysis/estimate"
+	"example.com/fpm/internal/formats/hardware"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 func readCSV(t *testing.T, name string) [][]string {

@@ -17,11 +17,11 @@ import (
 	"testing"
 	"time"
 
+	"example.com/fpm/client"
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 var natsServer = synthetic.Must(filepath.Abs("../bin/nats-server"))
@@ -30,17 +30,17 @@ func natsConf() string { return string(synthetic.Must(os.ReadFile("../examples/c
 
 // storm is a cluster under load, and the ways to harm it.
 type storm struct {
-	*archivetest.Cluster
+	*fpmtest.Cluster
 	*history
 	t      *testing.T
 	random *rand.Rand
-	fronts []*archivetest.Proxy // between the clients and each server
+	fronts []*fpmtest.Proxy // between the clients and each server
 	stop   func()
 }
 
 func newStorm(t *testing.T, fpm string) *storm {
 	root := synthetic.Must(os.MkdirTemp("", "fpm-faults-"))
-	s := &storm{t: t, Cluster: archivetest.New(root, 1).StartNodes(natsServer, natsConf(), true), random: rand.New(rand.NewPCG(1, 1)),
+	s := &storm{t: t, Cluster: fpmtest.New(root, 1).StartNodes(natsServer, natsConf(), true), random: rand.New(rand.NewPCG(1, 1)),
 		history: &history{receipts: map[int64]digest.Digest{}, roots: map[int64]digest.Digest{}}}
 	t.Cleanup(func() {
 		if s.Close(); t.Failed() {
@@ -54,7 +54,7 @@ func newStorm(t *testing.T, fpm string) *storm {
 		if err := s.Join(fpm); err != nil {
 			t.Fatal(err)
 		}
-		s.fronts = append(s.fronts, archivetest.NewProxy(s.Listens[i]))
+		s.fronts = append(s.fronts, fpmtest.NewProxy(s.Listens[i]))
 		addresses = append(addresses, s.fronts[i].Addr().String())
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -72,7 +72,7 @@ func (s *storm) work(ctx context.Context, worker uint64, addresses []string) {
 		var clients []*client.Client
 		for i, member := range []string{"lab-a", "reviewer-1", "reviewer-2"} {
 			options := s.Options(member)
-			options.Archive = archivetest.URLs(addresses[(i+int(worker))%2], addresses[(i+int(worker)+1)%2])
+			options.Archive = fpmtest.URLs(addresses[(i+int(worker))%2], addresses[(i+int(worker)+1)%2])
 			if c, err := client.Open(ctx, options); err == nil {
 				clients = append(clients, c)
 			} else if !fault.Is(err, fault.Unavailable) {
@@ -99,14 +99,14 @@ func (s *storm) node() int {
 	return s.random.IntN(3)
 }
 
-func (s *storm) victim() *archivetest.Process {
+func (s *storm) victim() *fpmtest.Process {
 	if s.random.IntN(2) == 0 {
 		return s.Servers[s.random.IntN(2)]
 	}
 	return s.Nodes[s.node()]
 }
 
-func restart(p *archivetest.Process) { p.Kill(); p.Begin() }
+func restart(p *fpmtest.Process) { p.Kill(); p.Begin() }
 
 // harms each start a fault, and return the way to end it.
 var harms = []struct {
@@ -121,14 +121,14 @@ var harms = []struct {
 		return func() { synthetic.Must(0, p.Signal(syscall.SIGCONT)) }
 	}},
 	{"a partition", func(s *storm) func() {
-		return spoil(s.Routes[s.node()], func(p *archivetest.Proxy) { p.Cut.Store(true) })
+		return spoil(s.Routes[s.node()], func(p *fpmtest.Proxy) { p.Cut.Store(true) })
 	}},
 	{"lost acknowledgements", func(s *storm) func() {
-		return spoil([][]*archivetest.Proxy{s.fronts[:1], s.Links}[s.random.IntN(2)], func(p *archivetest.Proxy) { p.Deaf.Store(true) })
+		return spoil([][]*fpmtest.Proxy{s.fronts[:1], s.Links}[s.random.IntN(2)], func(p *fpmtest.Proxy) { p.Deaf.Store(true) })
 	}},
 	{"a full disk", func(s *storm) func() {
 		p := s.victim()
-		lift := archivetest.LimitFiles(p.Process, 1)
+		lift := fpmtest.LimitFiles(p.Process, 1)
 		if slices.Contains(s.Servers, p) {
 			return lift // a server goes on by itself, and a stock node does not
 		}
@@ -158,7 +158,7 @@ var harms = []struct {
 	}},
 }
 
-func spoil(proxies []*archivetest.Proxy, how func(*archivetest.Proxy)) func() {
+func spoil(proxies []*fpmtest.Proxy, how func(*fpmtest.Proxy)) func() {
 	for _, p := range proxies {
 		how(p)
 	}
@@ -245,7 +245,7 @@ func TestTheFaultTestCatchesAMissingGuard(t *testing.T) {
 }
 
 func TestAClusterThatCouldLoseDataIsRefused(t *testing.T) {
-	c := archivetest.New(t.TempDir(), 1).StartNodes(natsServer, strings.Replace(natsConf(), "sync_interval: always", "", 1), false)
+	c := fpmtest.New(t.TempDir(), 1).StartNodes(natsServer, strings.Replace(natsConf(), "sync_interval: always", "", 1), false)
 	defer c.Close()
 	if err := c.Join(binary); err == nil || !strings.Contains(err.Error(), "does not sync") {
 		t.Errorf("got %v", err)

@@ -7,14 +7,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"example.com/fpm/client"
+	"example.com/fpm/client/audit"
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/audit"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )
@@ -64,7 +64,7 @@ func (h *history) size() int {
 // race submits a table, and then sends its approval and its withdrawal to two servers at once.
 func (h *history) race(ctx context.Context, seed uint64, lab, approver, withdrawer *client.Client) {
 	files := synthetic.Table{Seed: seed, Rows: 12}.Files()
-	receipt, err := archivetest.Submit(ctx, lab, files)
+	receipt, err := fpmtest.Submit(ctx, lab, files)
 	if !h.note(lab, receipt, err) {
 		return
 	}
@@ -99,11 +99,11 @@ func (h *history) race(ctx context.Context, seed uint64, lab, approver, withdraw
 }
 
 // check holds each server to the history, and to a deep audit.
-func (h *history) check(ctx context.Context, cluster *archivetest.Cluster) {
+func (h *history) check(ctx context.Context, cluster *fpmtest.Cluster) {
 	answers := map[string]bool{}
 	for i, listen := range cluster.Listens {
 		options := cluster.Options(fmt.Sprint("auditor-", i))
-		options.Archive = archivetest.URLs(listen)
+		options.Archive = fpmtest.URLs(listen)
 		options.Key = cluster.Keys["reviewer-3"]
 		c, err := client.Open(ctx, options)
 		var views []*projections.View
@@ -114,7 +114,7 @@ func (h *history) check(ctx context.Context, cluster *archivetest.Cluster) {
 			err = c.Replay(ctx, false, func(v *client.Verified) error { return v.View(h.checkLog) })
 		}
 		if err == nil {
-			views, err = c.Select(ctx, api.ListRequest{})
+			views, err = c.Select(ctx, wire.ListRequest{})
 		}
 		if err != nil {
 			h.violate("server %d: %v", i, err)

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
 )
@@ -110,7 +110,7 @@ func TestAWitnessExposesAFork(t *testing.T) {
 	w.with("SSH_AUTH_SOCK="+socket).run("ssh-add", "witness")
 	public := synthetic.Must(signing.DecodeLogKey(synthetic.Must(signing.ParsePublicKey(synthetic.Must(os.ReadFile(w.path("witness.pub")))))))
 	key := synthetic.Must(note.NewEd25519VerifierKey("example.com/witness", public))
-	id, address := w.field("archive_id", "admin", "show"), archivetest.FreeAddress()
+	id, address := w.field("archive_id", "admin", "show"), fpmtest.FreeAddress()
 	w.run("witnessctl", "add-log", "-db", "witness.db", "-origin", "fpm/"+id)
 	w.run("witnessctl", "add-key", "-db", "witness.db", "-origin", "fpm/"+id, "-key", w.field("log_key", "admin", "show"))
 	w.start("tcp", address, "litewitness", "-db", "witness.db", "-name", "example.com/witness", "-ssh-agent", socket,

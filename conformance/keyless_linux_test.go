@@ -21,8 +21,8 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/signing"
 )
 

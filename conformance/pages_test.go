@@ -24,9 +24,9 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 // tab is a page of Chromium. Anything on its console, such as a refusal by the security policy, fails the test.
@@ -96,7 +96,7 @@ func (b tab) follow(step chromedp.Action[chromedp.Void]) {
 const text = "document.body.innerText"
 
 func examplePages(t *testing.T) (b tab, ids map[string]string) {
-	address := archivetest.FreeAddress()
+	address := fpmtest.FreeAddress()
 	script := exec.Command("../examples/pages.sh", address)
 	script.Env, script.Stderr = append(os.Environ(), "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH")), t.Output()
 	output := synthetic.Must(script.StdoutPipe())
@@ -230,7 +230,7 @@ func TestMarkupStaysText(t *testing.T) {
 }
 
 func TestALinkLetsABrowserIn(t *testing.T) {
-	certificate, key := archivetest.Certificate(t.TempDir())
+	certificate, key := fpmtest.Certificate(t.TempDir())
 	for name, flags := range map[string][]string{"plain": nil, "TLS": {"--tls-cert", certificate, "--tls-key", key}} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorkplace(t).with("FPM_KEY=reviewer")

@@ -12,9 +12,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/synthetic"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/internal/formats/table"
+	"example.com/fpm/internal/fpmtest/synthetic"
+	"example.com/fpm/store/blob"
 )
 
 // The samples are real tables from several versions of Arrow. Their list gives each one's shape and latency sum.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/store/blob"
 )
 
 // Every file of the corpus, the samples and the examples goes through the scanner.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 // story runs the demo outside the checkout, with one binary and the examples beside it.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 func (w workplace) object(args ...string) document.Object {

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 func waitUntil(t *testing.T, what string, holds func() bool) {
@@ -125,8 +125,8 @@ func TestRedactionOnANearlyFullDisk(t *testing.T) {
 }
 
 // twoServers is a cluster with two servers, and a way to run a member's command against both.
-func twoServers(t *testing.T) (c *archivetest.Cluster, fpm func(member string, args ...string) (int, string)) {
-	c = archivetest.New(t.TempDir(), 1).StartNodes(natsServer, natsConf(), false)
+func twoServers(t *testing.T) (c *fpmtest.Cluster, fpm func(member string, args ...string) (int, string)) {
+	c = fpmtest.New(t.TempDir(), 1).StartNodes(natsServer, natsConf(), false)
 	t.Cleanup(c.Close)
 	for range 2 {
 		if err := c.Join(binary); err != nil {
@@ -168,14 +168,14 @@ func TestClientsPassOverAServerThatCannotWrite(t *testing.T) {
 			t.Errorf("fpm %v: exit code %d: %s", args, code, output)
 		}
 	}
-	first, both := archivetest.URLs(c.Listens[0]), archivetest.URLs(c.Listens...)
+	first, both := fpmtest.URLs(c.Listens[0]), fpmtest.URLs(c.Listens...)
 
-	lift := archivetest.LimitFiles(c.Servers[0].Process, 1)
+	lift := fpmtest.LimitFiles(c.Servers[0].Process, 1)
 	succeed("lab-a", "submit", w.table(1), "--archive", both)
 	lift()
 	succeed("lab-a", "submit", w.table(2), "--archive", first)
 
-	succeed("admin", "admin", "rotate-log-key", "--archive", archivetest.URLs(c.Listens[1]))
+	succeed("admin", "admin", "rotate-log-key", "--archive", fpmtest.URLs(c.Listens[1]))
 	succeed("lab-a", "submit", w.table(3), "--archive", both)
 	table := synthetic.Table{Seed: 3}.Files()[0].SHA256.String()
 	succeed("lab-a", "prove", table, "-o", w.path("proof"), "--archive", both)

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 const statementType = "https://in-toto.io/Statement/v1"

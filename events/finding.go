@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 // Acceptance is how an approval names this very finding: its rule, a colon, and a hash of its place and its words.

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 // Attest is a member's claim that they have a machine. A nil pointer in it means unknown.

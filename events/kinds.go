@@ -3,7 +3,7 @@ package events
 import (
 	"slices"
 
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 // Kind names what an event does.

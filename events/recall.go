@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 // RowList is rows of a table, counted from 1, ascending.

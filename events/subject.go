@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 // Subject is either a file, which has annotations, or a mention of something else by its SHA-256.

@@ -3,7 +3,7 @@ package events
 import (
 	"slices"
 
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 // Withdraw ends the submissions, and bans the table digests, that are its subjects.

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/trace"
 	"example.com/fpm/internal/kv"
-	"example.com/fpm/internal/trace"
 	"example.com/fpm/policy/ledger"
 )
 

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"example.com/fpm/events"
+	"example.com/fpm/internal/formats/table"
+	"example.com/fpm/internal/formats/trace"
 	"example.com/fpm/internal/kv"
-	"example.com/fpm/internal/table"
-	"example.com/fpm/internal/trace"
 	"example.com/fpm/policy/ledger"
 )
 

@@ -11,9 +11,9 @@ import (
 	"cel.dev/cel-go/cel"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"example.com/fpm/internal/document"
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/expression"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/ledger"
 )
 

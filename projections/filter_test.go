@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/projections"
 )
 

@@ -3,7 +3,7 @@ package projections
 import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/store"

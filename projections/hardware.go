@@ -9,7 +9,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/hardware"
+	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/store"

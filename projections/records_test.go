@@ -7,9 +7,9 @@ import (
 	"testing"
 	"testing/quick"
 
-	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/kv"
-	"example.com/fpm/internal/synthetic"
 )
 
 func fill(value reflect.Value, random *rand.Rand) {

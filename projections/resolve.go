@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 )

@@ -8,7 +8,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 )

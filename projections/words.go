@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/ledger"
 )
 

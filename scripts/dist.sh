@@ -17,7 +17,7 @@ licences() {
 		find "$dir" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) | sort | while read -r file; do cat "$file"; done
 	done
 	printf '\n===== uPlot\n\n'
-	cat internal/pages/static/uplot/LICENSE
+	cat internal/server/web/pages/static/uplot/LICENSE
 }
 
 archives=''

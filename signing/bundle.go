@@ -13,7 +13,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 const payloadType = "application/vnd.in-toto+json"

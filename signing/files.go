@@ -12,7 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/formats/document"
 )
 
 // Keychain is what a key file may need besides its bytes. The zero value reads plain keys alone.

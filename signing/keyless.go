@@ -18,8 +18,8 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/document"
 )
 
 // maxMaterial bounds the certificate, timestamps and log entries of a bundle, which its signature does not cover.

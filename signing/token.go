@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/document"
 )
 
 // IdentityOf returns the identity that Fulcio gives a token: a GitHub or GitLab workflow's address, an e-mail

@@ -11,8 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/document"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 // Disk is a JetStream in this process, whose files the store can therefore look at.

@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 // testDisk is a real JetStream in a folder.

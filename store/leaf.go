@@ -6,7 +6,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/kv"
-	"example.com/fpm/internal/synthetic"
 )
 
 func plain(hashes []tlog.Hash) (all [][]byte) {

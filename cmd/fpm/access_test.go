@@ -13,14 +13,14 @@ import (
 	"testing"
 	"time"
 
+	"example.com/fpm/client"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/signing"
+	"example.com/fpm/store/blob"
 )
 
 // guarded is an archive that is served with TLS.
@@ -33,10 +33,10 @@ type guarded struct {
 
 func newGuarded(t *testing.T, flags ...string) *guarded {
 	g := &guarded{world: newWorld(t)}
-	certificate, key := archivetest.Certificate(g.Root)
+	certificate, key := fpmtest.Certificate(g.Root)
 	g.ca, g.served = certificate, serve(g.Dir, append(flags, "--tls-cert", certificate, "--tls-key", key)...)
 	t.Cleanup(g.stop)
-	g.browser = &http.Client{Jar: synthetic.Must(cookiejar.New(nil)), Transport: &http.Transport{TLSClientConfig: synthetic.Must(api.Trust(g.pem()))}}
+	g.browser = &http.Client{Jar: synthetic.Must(cookiejar.New(nil)), Transport: &http.Transport{TLSClientConfig: synthetic.Must(wire.Trust(g.pem()))}}
 	return g
 }
 
@@ -74,7 +74,7 @@ func TestOnlyMembersReadOverTLS(t *testing.T) {
 	g.expect(0, "keygen", "stranger")
 	g.expect(1, "list", "--archive", g.url) // the certificate is not trusted
 	g.remotely(1, "stranger", "list")
-	if _, err := g.connect("nobody"); !errors.Is(err, api.ErrLogin) {
+	if _, err := g.connect("nobody"); !errors.Is(err, wire.ErrLogin) {
 		t.Errorf("with no key: %v", err)
 	}
 	g.remotely(0, "lab-a", "submit", dir)
@@ -113,7 +113,7 @@ func TestOnlyMembersReadOverTLS(t *testing.T) {
 
 	g.remotely(0, "admin", "admin", "set", "--access", "public")
 	get(t, g.browser, http.StatusOK, g.http+object)
-	if _, err := synthetic.Must(g.connect("nobody")).Rebuild(t.Context()); !errors.Is(err, api.ErrLogin) {
+	if _, err := synthetic.Must(g.connect("nobody")).Rebuild(t.Context()); !errors.Is(err, wire.ErrLogin) {
 		t.Errorf("a stranger's rebuild: %v", err)
 	}
 	g.expect(4, "remote", "add", g.url, "--ca", g.ca, "--archive-id", table)
@@ -124,16 +124,16 @@ func TestOnlyMembersReadOverTLS(t *testing.T) {
 
 func TestALoginCannotBePassedOn(t *testing.T) {
 	g := newGuarded(t)
-	link := synthetic.Must(synthetic.Must(api.Dial(synthetic.Must(api.ParseServers(g.url)), g.pem())).Link())
+	link := synthetic.Must(synthetic.Must(wire.Dial(synthetic.Must(wire.ParseServers(g.url)), g.pem())).Link())
 	for login, good := range map[events.Login]bool{
 		{Certificate: link.Certificate(), Connection: "another"}: false, {Certificate: g.ID, Connection: link.ID}: false, {Certificate: link.Certificate(), Connection: link.ID}: true,
 	} {
 		event := &events.Event{Predicate: events.Predicate{Archive: g.ID, Expires: time.Now().Add(time.Hour).UnixMilli(), Login: &login}, Subjects: []events.Subject{events.About(events.AboutArchive, g.ID)}}
 		bundle := synthetic.Must(signing.Seal(event, "admin", g.Keys["admin"]))
-		if _, err := api.Login.Once(t.Context(), link, api.LoginRequest{Bundle: bundle}); (err == nil) != good {
+		if _, err := wire.Login.Once(t.Context(), link, wire.LoginRequest{Bundle: bundle}); (err == nil) != good {
 			t.Errorf("%+v: %v", login, err)
 		}
-		if _, err := api.Append.Once(t.Context(), link, api.AppendRequest{Bundle: bundle}); !fault.Is(err, fault.Refused) {
+		if _, err := wire.Append.Once(t.Context(), link, wire.AppendRequest{Bundle: bundle}); !fault.Is(err, fault.Refused) {
 			t.Errorf("logging a login: %v", err)
 		}
 	}
@@ -164,11 +164,11 @@ func TestLargeFilesResumeAfterACut(t *testing.T) {
 	w := newWorld(t)
 	s := serve(w.Dir)
 	defer s.stop()
-	proxy := archivetest.NewProxy(strings.TrimPrefix(s.url, "nats://"))
+	proxy := fpmtest.NewProxy(strings.TrimPrefix(s.url, "nats://"))
 	defer proxy.Close()
 	files := synthetic.Table{}.WithEvidence(synthetic.Bytes(size))
 	for _, args := range [][]string{{"submit", synthetic.Write(t.TempDir(), files...)}, {"get", files[0].SHA256.String(), "-o", "out"}} {
-		args = append(args, "--archive", archivetest.URLs(proxy.Addr().String()))
+		args = append(args, "--archive", fpmtest.URLs(proxy.Addr().String()))
 		proxy.Heal()
 		proxy.Budget.Store(size * 3 / 4)
 		w.expect(3, args...)
@@ -185,12 +185,12 @@ func TestLargeFilesResumeAfterACut(t *testing.T) {
 func TestARenewedCertificateNeedsNoRestart(t *testing.T) {
 	g := newGuarded(t)
 	open, old := synthetic.Must(g.connect("lab-a")), g.pem()
-	chain, key := archivetest.Certificate(t.TempDir())
+	chain, key := fpmtest.Certificate(t.TempDir())
 	renew := func(from, name string) {
 		synthetic.Must(0, os.WriteFile(filepath.Join(g.Root, name), synthetic.Must(os.ReadFile(from)), 0o600))
 	}
 	trusting := func(ca string) *http.Client {
-		return &http.Client{Transport: &http.Transport{TLSClientConfig: synthetic.Must(api.Trust(ca))}}
+		return &http.Client{Transport: &http.Transport{TLSClientConfig: synthetic.Must(wire.Trust(ca))}}
 	}
 
 	renew(key, "tls.key") // and the chain is still the old one

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/client"
+	"example.com/fpm/client/audit"
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/audit"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
+	"example.com/fpm/store/blob"
 )
 
 func (a *app) admin() *cobra.Command {

@@ -19,14 +19,14 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"example.com/fpm/client"
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/witness"
 	"example.com/fpm/projections"
 	"example.com/fpm/signing"
+	"example.com/fpm/store/blob"
 )
 
 // app is one run of the command.

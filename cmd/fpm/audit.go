@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/audit"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/proof"
+	"example.com/fpm/client"
+	"example.com/fpm/client/audit"
+	"example.com/fpm/fault"
 	"example.com/fpm/projections"
+	"example.com/fpm/proof"
 )
 
 func (a *app) verify() *cobra.Command {

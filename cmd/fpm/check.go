@@ -11,12 +11,12 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/checkout"
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/dataset"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/door"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/dataset/checkout"
+	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/policy/inspect"
 )
 
 // verdict is the result of check and of prepare.
@@ -149,10 +149,10 @@ func (a *app) checkOne(ctx context.Context, v *verdict, path string, options che
 	}
 	if a.client != nil && !report.Findings.Refuses() {
 		if err = a.client.Foresee(ctx, report.Event()); err == nil {
-			err = door.CheckCopies(ctx, a.client, report, report.Source.Relation == events.Derived)
+			err = inspect.CheckCopies(ctx, a.client, report, report.Source.Relation == events.Derived)
 		}
 		if err == nil {
-			err = door.InspectDerived(ctx, a.client, report.Event(), report)
+			err = inspect.InspectDerived(ctx, a.client, report.Event(), report)
 		}
 		if fault.Is(err, fault.Refused) {
 			v.Findings, err = append(v.Findings, admission.LedgerFinding(table, err)), nil

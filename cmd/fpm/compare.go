@@ -10,39 +10,39 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/estimate"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/hardware"
-	"example.com/fpm/internal/measured"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/analysis/compare"
+	"example.com/fpm/internal/analysis/estimate"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/hardware"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )
 
 // side opens a path if there is one of that name, and otherwise a REF.
-func (a *app) side(ctx context.Context, arg string, registry hardware.Registry) (*measured.Side, error) {
+func (a *app) side(ctx context.Context, arg string, registry hardware.Registry) (*compare.Side, error) {
 	ref, notRef := projections.ParseRef(arg)
 	if _, err := os.Stat(arg); err == nil || notRef != nil {
-		return measured.Read(arg, registry)
+		return compare.Read(arg, registry)
 	}
 	c, err := a.open(ctx, reading)
 	if err != nil {
 		return nil, err
 	}
-	found, err := c.Find(ctx, api.FindRequest{Ref: ref})
+	found, err := c.Find(ctx, wire.FindRequest{Ref: ref})
 	if err != nil {
 		return nil, err
 	}
-	return measured.Fetch(ctx, c, found.View, registry)
+	return compare.Fetch(ctx, c, found.View, registry)
 }
 
 // sides takes the reviewed submissions that match where there are no arguments.
-func (a *app) sides(ctx context.Context, args []string, where string) (sides []*measured.Side, _ error) {
+func (a *app) sides(ctx context.Context, args []string, where string) (sides []*compare.Side, _ error) {
 	const most = 200
 	registry, err := a.registry(ctx)
 	for i := 0; err == nil && i < len(args); i++ {
-		var side *measured.Side
+		var side *compare.Side
 		side, err = a.side(ctx, args[i], registry)
 		sides = append(sides, side)
 	}
@@ -54,7 +54,7 @@ func (a *app) sides(ctx context.Context, args []string, where string) (sides []*
 		return nil, err
 	}
 	var views []*projections.View
-	if err := c.List(ctx, api.ListRequest{Statuses: []ledger.Status{ledger.Reviewed}, Where: where}, func(view *projections.View) error {
+	if err := c.List(ctx, wire.ListRequest{Statuses: []ledger.Status{ledger.Reviewed}, Where: where}, func(view *projections.View) error {
 		if views = append(views, view); len(views) > most {
 			return fault.Refused.Errorf("more than %d reviewed submissions match", most).Hintf("narrow them with --where")
 		}
@@ -62,12 +62,12 @@ func (a *app) sides(ctx context.Context, args []string, where string) (sides []*
 	}); err != nil {
 		return nil, err
 	}
-	matching, err := measured.FetchAll(ctx, c, views, registry)
+	matching, err := compare.FetchAll(ctx, c, views, registry)
 	return append(sides, matching...), err
 }
 
 func (a *app) compare() *cobra.Command {
-	var prices measured.Prices
+	var prices compare.Prices
 	var where string
 	var asCSV bool
 	command := a.command("compare [REF|PATH...]", "Say which hardware or model is faster, cheaper or better, on matching work",
@@ -77,7 +77,7 @@ func (a *app) compare() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := measured.Compare(sides, prices)
+			result, err := compare.Compare(sides, prices)
 			if err != nil {
 				return err
 			}
@@ -100,7 +100,7 @@ func (a *app) compare() *cobra.Command {
 	return withPrices(command, &prices)
 }
 
-func comparisonRecords(result measured.Result) [][]string {
+func comparisonRecords(result compare.Result) [][]string {
 	exact := func(value *float64) string {
 		if value == nil {
 			return ""
@@ -108,13 +108,13 @@ func comparisonRecords(result measured.Result) [][]string {
 		return strconv.FormatFloat(*value, 'f', -1, 64)
 	}
 	records := [][]string{{"work", "source", "model", "gpu", "relative_speed"}}
-	for _, m := range measured.Measures {
+	for _, m := range compare.Measures {
 		records[0] = append(records[0], m.Name)
 	}
 	for _, c := range result.Comparisons {
 		for _, row := range c.Rows {
 			record := []string{c.Work, row.Source, row.Model, row.GPU, exact(row.Speed)}
-			for _, m := range measured.Measures {
+			for _, m := range compare.Measures {
 				record = append(record, exact(m.Value(row)))
 			}
 			records = append(records, record)
@@ -123,7 +123,7 @@ func comparisonRecords(result measured.Result) [][]string {
 	return records
 }
 
-func (a *app) printComparison(c measured.Comparison) {
+func (a *app) printComparison(c compare.Comparison) {
 	a.out.columns(func(line func(string, ...any)) {
 		headings := []any{"MODEL", "GPU", "SPEED"}
 		for _, m := range c.Known() {
@@ -131,9 +131,9 @@ func (a *app) printComparison(c measured.Comparison) {
 		}
 		cells(line, "SOURCE", headings...)
 		for _, row := range c.Rows {
-			values := []any{cmp.Or(row.Model, "-"), cmp.Or(row.GPU, "-"), measured.Show(row.Speed)}
+			values := []any{cmp.Or(row.Model, "-"), cmp.Or(row.GPU, "-"), compare.Show(row.Speed)}
 			for _, m := range c.Known() {
-				values = append(values, measured.Show(m.Value(row)))
+				values = append(values, compare.Show(m.Value(row)))
 			}
 			cells(line, row.Source, values...)
 		}
@@ -173,7 +173,7 @@ func (a *app) estimate() *cobra.Command {
 }
 
 func (a *app) printEstimate(e *estimate.Estimate) {
-	round := measured.Round
+	round := compare.Round
 	a.out.columns(func(line func(string, ...any)) {
 		if e.Rows != nil {
 			line("PHASE\tBATCH\tPREFILL TOKENS\tKV TOKENS\tESTIMATED ms\tLOW\tHIGH")
@@ -198,14 +198,14 @@ func (a *app) diff() *cobra.Command {
 	return a.command("diff A B", "Show what changed between two tables, each a REF or a path", "fpm diff examples/h100/dense-8b examples/h100/dense-8b-rerun", func(ctx context.Context, args []string) error {
 		sides, err := a.sides(ctx, args, "")
 		if err == nil {
-			d := measured.DiffOf(sides[0], sides[1])
+			d := compare.DiffOf(sides[0], sides[1])
 			a.out.result(d, func() { a.printDiff(d) })
 		}
 		return err
 	})
 }
 
-func (a *app) printDiff(d measured.Diff) {
+func (a *app) printDiff(d compare.Diff) {
 	for _, c := range d.Identity {
 		a.out.line("identity.%s: %s, then %s", c.Name, document.Show(c.Before), document.Show(c.After))
 	}
@@ -221,7 +221,7 @@ func (a *app) printDiff(d measured.Diff) {
 			if i == 0 {
 				line("PHASE\tBATCH\tPREFILL TOKENS\tKV TOKENS\tBEFORE ms\tAFTER ms\tCHANGE")
 			}
-			cells(line, r.Phase, r.Batch, r.PrefillTokens, r.KVTokens, measured.Round(r.Before), measured.Round(r.After), fmt.Sprintf("%+.2f%%", r.Change))
+			cells(line, r.Phase, r.Batch, r.PrefillTokens, r.KVTokens, compare.Round(r.Before), compare.Round(r.After), fmt.Sprintf("%+.2f%%", r.Change))
 		}
 	})
 }

@@ -10,18 +10,18 @@ import (
 	"sync"
 	"testing"
 
+	"example.com/fpm/client"
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/client"
 	"example.com/fpm/internal/dataset"
-	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/parallel"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/store/blob"
 )
 
 func asMeasured(latency float64) float64 { return latency }
@@ -55,7 +55,7 @@ func disguised(table synthetic.Table, disguise func(float64) float64) []blob.Fil
 }
 
 func submitted(ctx context.Context, lab *client.Client, files []blob.File) *projections.View {
-	return synthetic.Must(lab.Show(ctx, synthetic.Must(archivetest.Submit(ctx, lab, files)).Event))
+	return synthetic.Must(lab.Show(ctx, synthetic.Must(fpmtest.Submit(ctx, lab, files)).Event))
 }
 
 func banAsFabricated(ctx context.Context, reviewer *client.Client, views ...*projections.View) error {
@@ -71,7 +71,7 @@ func wantText(t *testing.T, what string, err error, text string) {
 	}
 }
 
-func mustRun(t *testing.T, a *archivetest.Archive, member string, args ...string) {
+func mustRun(t *testing.T, a *fpmtest.Archive, member string, args ...string) {
 	t.Helper()
 	if output, err := a.Command(binary, member, args...).CombinedOutput(); err != nil {
 		t.Fatalf("fpm %v: %v\n%s", args, err, output)
@@ -81,14 +81,14 @@ func mustRun(t *testing.T, a *archivetest.Archive, member string, args ...string
 func TestBanOutlivesRedactionRebuildAndRestore(t *testing.T) {
 	for _, order := range []string{"ban first", "redact first"} {
 		t.Run(order, func(t *testing.T) {
-			ctx, a := t.Context(), archivetest.New(t.TempDir(), 1).Serve()
+			ctx, a := t.Context(), fpmtest.New(t.TempDir(), 1).Serve()
 			defer func() { a.Stop() }()
 			refusesCopies := func(when string) {
 				t.Helper()
 				lab := a.Connect("lab-b")
 				for name, disguise := range disguises {
 					for _, rows := range []int{60, 25} {
-						_, err := archivetest.Submit(ctx, lab, realTable("dense-8b", rows, disguise))
+						_, err := fpmtest.Submit(ctx, lab, realTable("dense-8b", rows, disguise))
 						wantText(t, when+", "+name, err, "fabricated")
 					}
 				}
@@ -127,7 +127,7 @@ func TestBanOutlivesRedactionRebuildAndRestore(t *testing.T) {
 }
 
 func TestHonestRerunOfABannedTableRaisesNothing(t *testing.T) {
-	ctx, a := t.Context(), archivetest.New(t.TempDir(), 1).Serve()
+	ctx, a := t.Context(), fpmtest.New(t.TempDir(), 1).Serve()
 	defer a.Stop()
 	lab := a.Connect("lab-a")
 	// It is live at the ban, and must not be named.
@@ -145,11 +145,11 @@ func TestHonestRerunOfABannedTableRaisesNothing(t *testing.T) {
 }
 
 func TestCopiesThatHideAmongOtherRows(t *testing.T) {
-	ctx, a := t.Context(), archivetest.New(t.TempDir(), 1).Serve()
+	ctx, a := t.Context(), fpmtest.New(t.TempDir(), 1).Serve()
 	defer a.Stop()
 	lab, reviewer := a.Connect("lab-a"), a.Connect("reviewer-1")
 	synthetic.Must(0, banAsFabricated(ctx, reviewer, submitted(ctx, lab, synthetic.Table{Seed: 1}.Files())))
-	_, err := archivetest.Submit(ctx, lab, disguised(synthetic.Table{Seed: 1, Rows: 600}, disguises["scaled, rounded"]))
+	_, err := fpmtest.Submit(ctx, lab, disguised(synthetic.Table{Seed: 1, Rows: 600}, disguises["scaled, rounded"]))
 	wantText(t, "a padded copy", err, "60 of the 600 rows")
 
 	// Neither ban has more than half of the joined table, and the second makes it a copy.
@@ -168,7 +168,7 @@ func TestCopiesThatHideAmongOtherRows(t *testing.T) {
 
 func TestRecallNamesDisguisedCopies(t *testing.T) {
 	const count = 80 // more than are read in full
-	ctx, a := t.Context(), archivetest.New(t.TempDir(), 1).Serve()
+	ctx, a := t.Context(), fpmtest.New(t.TempDir(), 1).Serve()
 	defer a.Stop()
 	lab, reviewer := a.Connect("lab-a"), a.Connect("reviewer-1")
 	views := make([]*projections.View, count)
@@ -197,7 +197,7 @@ func TestRecallNamesDisguisedCopies(t *testing.T) {
 }
 
 func TestABanAndItsCopyNeverBothLand(t *testing.T) {
-	ctx, a := t.Context(), archivetest.New(t.TempDir(), 1).Serve()
+	ctx, a := t.Context(), fpmtest.New(t.TempDir(), 1).Serve()
 	defer a.Stop()
 	lab, reviewer := a.Connect("lab-a"), a.Connect("reviewer-1")
 	for seed := range uint64(40) {
@@ -208,18 +208,18 @@ func TestABanAndItsCopyNeverBothLand(t *testing.T) {
 		var banErr, copyErr error
 		var both sync.WaitGroup
 		both.Go(func() { banErr = banAsFabricated(ctx, reviewer, view) })
-		both.Go(func() { _, copyErr = archivetest.Submit(ctx, lab, files) })
+		both.Go(func() { _, copyErr = fpmtest.Submit(ctx, lab, files) })
 		both.Wait()
 		if banErr == nil {
 			wantText(t, "the copy, after the ban", copyErr, "fabricated")
-		} else if copyErr != nil || !errors.Is(banErr, api.ErrCopies) {
+		} else if copyErr != nil || !errors.Is(banErr, wire.ErrCopies) {
 			t.Errorf("the ban gives %v, and the copy %v", banErr, copyErr)
 		}
 	}
 }
 
 func TestImportIsHeldToTheBans(t *testing.T) {
-	ctx, from, to := t.Context(), archivetest.New(t.TempDir(), 1).Serve(), archivetest.New(t.TempDir(), 1).Serve()
+	ctx, from, to := t.Context(), fpmtest.New(t.TempDir(), 1).Serve(), fpmtest.New(t.TempDir(), 1).Serve()
 	defer from.Stop()
 	defer to.Stop()
 	copied := submitted(ctx, from.Connect("lab-a"), disguised(synthetic.Table{Seed: 1}, disguises["scaled, rounded"]))
@@ -248,13 +248,13 @@ func TestImportIsHeldToTheBans(t *testing.T) {
 	wantText(t, "an imported copy", importing(disguised(synthetic.Table{Seed: 1}, roundedTo(3)), events.Import{}), "fabricated")
 	live := submitted(ctx, lab, synthetic.Table{Seed: 2, Rows: 59}.Files())
 	wantText(t, "an imported ban", importing(synthetic.Table{Seed: 2}.Files(), events.Import{Ban: events.BanMeasurements, Reason: "past"}), live.ID)
-	if views := synthetic.Must(lab.Select(ctx, api.ListRequest{Statuses: ledger.LiveStatuses})); len(views) != 1 {
+	if views := synthetic.Must(lab.Select(ctx, wire.ListRequest{Statuses: ledger.LiveStatuses})); len(views) != 1 {
 		t.Errorf("%d submissions are live", len(views))
 	}
 }
 
 func TestALostTableIsAnErrorAndNotNoCopy(t *testing.T) {
-	ctx, a := t.Context(), archivetest.New(t.TempDir(), 1).Serve()
+	ctx, a := t.Context(), fpmtest.New(t.TempDir(), 1).Serve()
 	defer a.Stop()
 	lab := a.Connect("lab-a")
 	banned := submitted(ctx, lab, synthetic.Table{Seed: 1, Rows: 200}.Files())
@@ -270,14 +270,14 @@ func TestALostTableIsAnErrorAndNotNoCopy(t *testing.T) {
 	}
 	a.Serve()
 	lab, reviewer := a.Connect("lab-a"), a.Connect("reviewer-1")
-	_, err := archivetest.Submit(ctx, lab, disguised(synthetic.Table{Seed: 1}, roundedTo(3)))
+	_, err := fpmtest.Submit(ctx, lab, disguised(synthetic.Table{Seed: 1}, roundedTo(3)))
 	wantText(t, "a copy of a lost table", err, "no sound copy")
 	wantText(t, "the ban of a lost table", banAsFabricated(ctx, reviewer, lost), "its copies cannot be found")
 	wantText(t, "a ban beside a lost table", banAsFabricated(ctx, reviewer, sound), lost.ID)
 
 	// Giving the table up opens the archive again, and its sketch still knows an exact copy.
 	synthetic.Must(a.Connect("admin").Redact(ctx, []digest.Digest{banned.SHA256}, "lost"))
-	_, err = archivetest.Submit(ctx, lab, synthetic.Table{Seed: 1, Rows: 190}.Files())
+	_, err = fpmtest.Submit(ctx, lab, synthetic.Table{Seed: 1, Rows: 190}.Files())
 	wantText(t, "a copy of a table that left no trace", err, "fabricated")
 	submitted(ctx, lab, synthetic.Table{Seed: 4}.Files())
 }

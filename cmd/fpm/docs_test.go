@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 // blocks returns a page's sh blocks as one script. Those marked console need a server or other programs, and are not run.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/transfer"
+	"example.com/fpm/client"
+	"example.com/fpm/internal/dataset/transfer"
 )
 
 func (a *app) export() *cobra.Command {

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 type served struct {
@@ -50,12 +50,12 @@ func (s *served) kill() {
 
 // world is an archive that a test drives through the binary, all from one home.
 type world struct {
-	*archivetest.Archive
+	*fpmtest.Archive
 	t *testing.T
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{archivetest.New(t.TempDir(), 1), t}
+	w := &world{fpmtest.New(t.TempDir(), 1), t}
 	for name, key := range w.Keys {
 		synthetic.Must(0, os.WriteFile(filepath.Join(w.Root, name), synthetic.Must(key.PEM()), 0o600))
 	}

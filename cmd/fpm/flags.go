@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/measured"
+	"example.com/fpm/internal/analysis/compare"
+	"example.com/fpm/internal/wire"
 )
 
 // choices is a flag that takes values from a fixed list, repeated or with commas, in any letter case.
@@ -57,12 +57,12 @@ func join[T ~string](values []T, separator string) string {
 }
 
 // moment is the --at flag.
-type moment struct{ api.Moment }
+type moment struct{ wire.Moment }
 
 const atHelp = "answer as of an earlier size of the log, or a time such as 2027-01-31T12:00:00Z (a date alone means its end, in UTC)"
 
 func (m *moment) Set(text string) (err error) {
-	m.Moment, err = api.ParseMoment(text)
+	m.Moment, err = wire.ParseMoment(text)
 	return err
 }
 
@@ -93,7 +93,7 @@ func (*age) Type() string     { return "AGE" }
 type amount float64
 
 func (n *amount) Set(text string) error {
-	value, err := measured.ParseAmount(text)
+	value, err := compare.ParseAmount(text)
 	*n = amount(value)
 	return err
 }
@@ -110,13 +110,13 @@ func amounts(command *cobra.Command, flags map[string]*float64) {
 }
 
 // gpuHour is the --gpu-hour flag.
-type gpuHour struct{ *measured.Prices }
+type gpuHour struct{ *compare.Prices }
 
 func (g gpuHour) Set(text string) error { return g.SetGPUHour(text) }
 func (gpuHour) String() string          { return "" }
 func (gpuHour) Type() string            { return "[GPU=]N" }
 
-func withPrices(command *cobra.Command, prices *measured.Prices) *cobra.Command {
+func withPrices(command *cobra.Command, prices *compare.Prices) *cobra.Command {
 	command.Flags().Var(gpuHour{prices}, "gpu-hour", "the price of one GPU for an hour; repeat as GPU=N for several models")
 	amounts(command, map[string]*float64{"kwh the price of a kWh": &prices.KWh,
 		"input-price the price of a million prompt tokens": &prices.Input, "output-price the price of a million output tokens": &prices.Output})

@@ -15,12 +15,12 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/table"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/kv"
-	"example.com/fpm/internal/replay"
-	"example.com/fpm/internal/synthetic"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
 )
@@ -32,7 +32,7 @@ func thaw(t *testing.T, name string) *world {
 	defer frozen.Close()
 	root := t.TempDir()
 	synthetic.Must(0, os.CopyFS(root, frozen))
-	return &world{&archivetest.Archive{Root: root, Dir: filepath.Join(root, "archive")}, t}
+	return &world{&fpmtest.Archive{Root: root, Dir: filepath.Join(root, "archive")}, t}
 }
 
 func TestTheFrozenArchiveOpensWhole(t *testing.T) {

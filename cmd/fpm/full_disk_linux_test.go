@@ -10,13 +10,13 @@ import (
 	"time"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/public"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
+	"example.com/fpm/store/tiles"
 )
 
 func (s *served) limitFiles(size int64) (lift func()) {
-	return archivetest.LimitFiles(s.process.Process, size)
+	return fpmtest.LimitFiles(s.process.Process, size)
 }
 
 func (s *served) isReady() bool {
@@ -131,7 +131,7 @@ func TestThePublicTreeCatchesUpWithNoFurtherWrite(t *testing.T) {
 
 	synthetic.Must(0, os.Remove(obstacle))
 	eventually(t, "the server is ready", server.isReady)
-	if _, err := os.Stat(filepath.Join(w.Dir, "public", public.ObjectPath(synthetic.Must(digest.Parse(table))))); err != nil {
+	if _, err := os.Stat(filepath.Join(w.Dir, "public", tiles.ObjectPath(synthetic.Must(digest.Parse(table))))); err != nil {
 		t.Errorf("the tree was not caught up: %v", err)
 	}
 }

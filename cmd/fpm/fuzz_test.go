@@ -10,13 +10,13 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/hardware"
-	"example.com/fpm/internal/proof"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/hardware"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/projections"
+	"example.com/fpm/proof"
+	"example.com/fpm/store/blob"
 )
 
 // Each target is a way in for bytes from outside. None may panic, hang or take the memory. "make fuzz" explores them.
@@ -30,9 +30,9 @@ func seed(f *testing.F, patterns ...string) {
 }
 
 func FuzzProof(f *testing.F) {
-	a := archivetest.New(f.TempDir(), 1)
+	a := fpmtest.New(f.TempDir(), 1)
 	lab := a.Connect("lab-a")
-	receipt := synthetic.Must(archivetest.Submit(f.Context(), lab, synthetic.Table{}.Files()))
+	receipt := synthetic.Must(fpmtest.Submit(f.Context(), lab, synthetic.Table{}.Files()))
 	sound, _, err := lab.Prove(f.Context(), projections.Ref(receipt.Event.String()))
 	f.Add(synthetic.Must(sound, errors.Join(err, lab.Close(f.Context()))).Marshal())
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/client"
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/hardware"
-	"example.com/fpm/internal/measured"
+	"example.com/fpm/internal/analysis/compare"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/hardware"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/projections"
 )
 
@@ -91,7 +91,7 @@ func (a *app) hardwareAttest() *cobra.Command {
 }
 
 func (a *app) hardwareList() *cobra.Command {
-	var request api.SystemsRequest
+	var request wire.SystemsRequest
 	var latest bool
 	command := a.command("list", "List each member's systems and cards over time, with what changed", "fpm hardware list --member lab-a",
 		a.with(reading, func(ctx context.Context, c *client.Client, _ []string) error {
@@ -114,8 +114,8 @@ func (a *app) hardwareList() *cobra.Command {
 const cardHeadings = "MEMORY MiB\tCORE MHz\tMEMORY MHz\tLIMIT W\tDEFAULT W\tVBIOS\tDRIVER\tTUNING"
 
 func cardCells(card events.Card) []any {
-	return []any{measured.Show(card.MemoryMiB), measured.Show(card.MaxSMClock), measured.Show(card.MaxMemClock), measured.Show(card.PowerLimit), measured.Show(card.DefaultPowerLimit),
-		measured.Show(card.VBIOS), measured.Show(card.Driver), hardware.Tuning(card)}
+	return []any{compare.Show(card.MemoryMiB), compare.Show(card.MaxSMClock), compare.Show(card.MaxMemClock), compare.Show(card.PowerLimit), compare.Show(card.DefaultPowerLimit),
+		compare.Show(card.VBIOS), compare.Show(card.Driver), hardware.Tuning(card)}
 }
 
 func (a *app) printMachine(m projections.Attested) {
@@ -123,7 +123,7 @@ func (a *app) printMachine(m projections.Attested) {
 		a.out.line("%s of %s: attestation %s at %s, event %d", m.System, m.Member, m.ID.Short(), m.Time, m.Index)
 	}
 	if h := m.Host; h.OS != nil {
-		a.out.line("  host: %s, %s cores, %s MiB, %s", measured.Show(h.CPU), measured.Show(h.Cores), measured.Show(h.MemoryMiB), measured.Show(h.OS))
+		a.out.line("  host: %s, %s cores, %s MiB, %s", compare.Show(h.CPU), compare.Show(h.Cores), compare.Show(h.MemoryMiB), compare.Show(h.OS))
 	}
 	a.out.line("  %s (%s)", count(len(m.GPUs), "GPU"), m.Source)
 	a.out.columns(func(line func(string, ...any)) {
@@ -131,7 +131,7 @@ func (a *app) printMachine(m projections.Attested) {
 			if i == 0 {
 				line("  NAME\tPCI ID\t" + cardHeadings)
 			}
-			cells(line, "  "+measured.Show(card.Name), append([]any{measured.Show(card.PCIID)}, cardCells(card)...)...)
+			cells(line, "  "+compare.Show(card.Name), append([]any{compare.Show(card.PCIID)}, cardCells(card)...)...)
 		}
 	})
 	for _, change := range m.Changes {
@@ -175,7 +175,7 @@ func (a *app) specList() *cobra.Command {
 			a.out.columns(func(line func(string, ...any)) {
 				line("ID\tNAME\tGB\tGB/s\tBF16 TFLOPS\tFP8\tFP4\tTDP W\tPCI IDS")
 				for _, s := range registry.All() {
-					known := func(value float64) string { return measured.Show(hardware.Known(value)) }
+					known := func(value float64) string { return compare.Show(hardware.Known(value)) }
 					cells(line, s.ID, s.Name, known(s.MemoryGB), known(s.Bandwidth), known(s.BF16), known(s.FP8), known(s.FP4), known(s.TDP), join(s.PCIIDs, ","))
 				}
 			})

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/transfer"
+	"example.com/fpm/client"
+	"example.com/fpm/internal/dataset/transfer"
 	"example.com/fpm/policy/rules"
 )
 

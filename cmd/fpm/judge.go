@@ -6,15 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/client"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/client"
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/dataset"
-	"example.com/fpm/internal/door"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/wire"
+	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/store/blob"
 )
 
 func (a *app) review() *cobra.Command {
@@ -30,7 +30,7 @@ func (a *app) review() *cobra.Command {
 			}
 			var record *blob.File
 			if recordFile != "" {
-				if record, err = readFile(recordFile, door.MaxRecord); err != nil {
+				if record, err = readFile(recordFile, inspect.MaxRecord); err != nil {
 					return err
 				}
 			}
@@ -157,7 +157,7 @@ func (a *app) queue() *cobra.Command {
 					a.out.line("  %s: %s", finding.Severity, finding.String())
 				}
 			}, func(item func(*projections.View) error) error {
-				return c.List(ctx, api.ListRequest{Awaiting: c.Member.Name}, item)
+				return c.List(ctx, wire.ListRequest{Awaiting: c.Member.Name}, item)
 			})
 		}))
 }
@@ -168,7 +168,7 @@ func selectRows(ctx context.Context, c *client.Client, view *projections.View, t
 	if text == "" {
 		return nil, nil
 	}
-	numbers, err := door.Numbers(ctx, c, view.Subject().Digest.SHA256)
+	numbers, err := inspect.Numbers(ctx, c, view.Subject().Digest.SHA256)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 	"example.com/fpm/signing"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/signing"
 )
 

@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/signing"
 )
@@ -19,11 +19,11 @@ import (
 // Package client tries every reply. This is what a user then sees.
 func TestCommandsAgainstALiar(t *testing.T) {
 	t.Parallel()
-	ctx, a := context.Background(), archivetest.New(t.TempDir(), 1).Serve()
+	ctx, a := context.Background(), fpmtest.New(t.TempDir(), 1).Serve()
 	defer a.Stop()
 	lab := a.Connect("lab-a")
 	defer lab.Close(ctx)
-	id := synthetic.Must(archivetest.Submit(ctx, lab, synthetic.Table{}.Files())).Event.String()
+	id := synthetic.Must(fpmtest.Submit(ctx, lab, synthetic.Table{}.Files())).Event.String()
 	liar := a.Liar()
 	defer liar.Stop()
 	a.URL = liar.URL
@@ -36,19 +36,19 @@ func TestCommandsAgainstALiar(t *testing.T) {
 		liar.Reset()
 	}
 
-	liar.Drop(api.Receipt{Repeat: true})
+	liar.Drop(wire.Receipt{Repeat: true})
 	expect(fault.Integrity, "a repeat of event 0", "reviewer-1", "withdraw", id, "--reason", "synthetic")
 
-	archivetest.Alter(liar, api.Find, func(found *api.Found) { found.View.Status = ledger.Reviewed })
+	fpmtest.Alter(liar, wire.Find, func(found *wire.Found) { found.View.Status = ledger.Reviewed })
 	expect(0, ": withdrawn", "reviewer-1", "withdraw", id, "--reason", "synthetic")
 
-	archivetest.Answer(liar, api.List, func(api.ListRequest) (*api.ListReply, error) { return nil, &fault.Error{} })
+	fpmtest.Answer(liar, wire.List, func(wire.ListRequest) (*wire.ListReply, error) { return nil, &fault.Error{} })
 	expect(fault.Unavailable, "hint", "reviewer-1", "list")
 
 	planted := synthetic.Must(signing.Generate(signing.Ed25519)).Public()
 	given := filepath.Join(t.TempDir(), "given")
 	expect(0, "", "admin", "keygen", given)
-	archivetest.Alter(liar, api.Members, func(members *[]ledger.Member) {
+	fpmtest.Alter(liar, wire.Members, func(members *[]ledger.Member) {
 		for i := range *members {
 			member := &(*members)[i]
 			member.Roles = []events.Role{events.Admin}

@@ -16,10 +16,10 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/folder"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/fpmtest/synthetic"
+	"example.com/fpm/internal/server/host"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/signing"
 )
 
@@ -96,18 +96,18 @@ func TestALoginOnLoopbackIsBoundToItsServer(t *testing.T) {
 	s, other := serve(w.Dir), serve(newWorld(t).Dir)
 	defer s.stop()
 	defer other.stop()
-	dial := func(s *served) *api.Link {
-		link := synthetic.Must(synthetic.Must(api.Dial(synthetic.Must(api.ParseServers(s.url)), "")).Link())
+	dial := func(s *served) *wire.Link {
+		link := synthetic.Must(synthetic.Must(wire.Dial(synthetic.Must(wire.ParseServers(s.url)), "")).Link())
 		t.Cleanup(link.Close)
 		return link
 	}
-	link, plain := dial(s), synthetic.Must(api.Connect(s.url))
+	link, plain := dial(s), synthetic.Must(wire.Connect(s.url))
 	defer plain.Close()
-	login := func(link *api.Link, certificate digest.Digest) error {
+	login := func(link *wire.Link, certificate digest.Digest) error {
 		event := &events.Event{Subjects: []events.Subject{events.About(events.AboutArchive, w.ID)}}
 		event.Archive, event.Expires = w.ID, time.Now().Add(time.Hour).UnixMilli()
 		event.Login = &events.Login{Certificate: certificate, Connection: link.ID}
-		_, err := api.Login.Once(t.Context(), link, api.LoginRequest{Bundle: synthetic.Must(signing.Seal(event, "admin", w.Keys["admin"]))})
+		_, err := wire.Login.Once(t.Context(), link, wire.LoginRequest{Bundle: synthetic.Must(signing.Seal(event, "admin", w.Keys["admin"]))})
 		return err
 	}
 	if err := login(plain, plain.Certificate()); !fault.Is(err, fault.Refused) {
@@ -121,7 +121,7 @@ func TestALoginOnLoopbackIsBoundToItsServer(t *testing.T) {
 		t.Errorf("a login that was made for this server: %v", err)
 	}
 	for _, certificate := range []digest.Digest{elsewhere, plain.Certificate()} {
-		if _, found := folder.OwnersToken(filepath.Join(w.Root, "home"), certificate); found {
+		if _, found := host.OwnersToken(filepath.Join(w.Root, "home"), certificate); found {
 			t.Errorf("the owner's token would go to a listener with the certificate %s", certificate)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 	_ "example.com/fpm/internal/startup"
 )
 

@@ -16,9 +16,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 // binary is the real command, built once.
@@ -74,7 +74,7 @@ func TestScripts(t *testing.T) {
 			}
 			for code, name := range []string{"fpm", "fpm:1", "fpm:2", "fpm:3", "fpm:4"} {
 				commands[name] = func(ts *testscript.TestScript, _ bool, args []string) {
-					archivetest.ShareTokens(ts.MkAbs(ownersHome), ts.MkAbs(ts.Getenv("FPM_HOME")))
+					fpmtest.ShareTokens(ts.MkAbs(ownersHome), ts.MkAbs(ts.Getenv("FPM_HOME")))
 					if got := exitCode(ts.Exec(binary, args...)); got != code {
 						ts.Fatalf("exit code %d, want %d", got, code)
 					}
@@ -102,7 +102,7 @@ func start(ts *testscript.TestScript, mode string, args []string) {
 	if mode == "server" {
 		server := serve(ts.MkAbs("archive"))
 		ts.Defer(server.stop)
-		archivetest.ShareTokens(ts.MkAbs("home"), ts.MkAbs(ownersHome))
+		fpmtest.ShareTokens(ts.MkAbs("home"), ts.MkAbs(ownersHome))
 		ts.Setenv("FPM_ARCHIVE", server.url)
 	}
 	for _, member := range []string{"lab-a --role lab --org a", "lab-b --role lab", "colleague --role reviewer --org a", "r1 --role reviewer", "r2 --role reviewer"} {

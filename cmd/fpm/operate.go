@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/audit"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/folder"
-	"example.com/fpm/internal/public"
+	"example.com/fpm/client"
+	"example.com/fpm/client/audit"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/server/host"
 	"example.com/fpm/signing"
+	"example.com/fpm/store/tiles"
 )
 
 // folderFor returns the archive's folder, for a command that cannot work through a server.
@@ -50,7 +50,7 @@ func (a *app) restore() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			target := folder.Options{Log: a.logger()}
+			target := host.Options{Log: a.logger()}
 			if target.Cluster, err = cluster.read(); err != nil {
 				return err
 			}
@@ -69,7 +69,7 @@ func (a *app) restore() *cobra.Command {
 				return err
 			}
 			var m *audit.Mirrored
-			if err := folder.Restore(ctx, dir, logKey, target, func(tree public.Dir) (err error) {
+			if err := host.Restore(ctx, dir, logKey, target, func(tree tiles.Dir) (err error) {
 				m, err = audit.Copy(ctx, a.client, tree, true, a.progress("copying"))
 				if logKey == nil && errors.Is(err, client.ErrBehind) {
 					// The last resort when all newer copies are lost. This home will refuse to read the result.

@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 // spillAt is how much output is held in memory before it goes to a temporary file.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 // openToOthers lists the files under a folder that its modes let other users read.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/pins"
+	"example.com/fpm/client"
+	"example.com/fpm/client/pins"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/projections"
 )
 

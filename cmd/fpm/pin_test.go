@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
-	"example.com/fpm/internal/pins"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/client/pins"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 // expectIn is expect for a client with another home.

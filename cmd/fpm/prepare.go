@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/blob"
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/dataset"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/store/blob"
 )
 
 func (a *app) prepare() *cobra.Command {

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/fpm/client"
+	"example.com/fpm/client/audit"
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/audit"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/hardware"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )

@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/client"
+	"example.com/fpm/client/audit"
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/audit"
-	"example.com/fpm/internal/client"
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/durable"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/proof"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/proof"
 )
 
 // proofView keeps apart what a proof proves and what it only passes on.

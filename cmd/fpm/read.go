@@ -7,17 +7,17 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/audit"
-	"example.com/fpm/internal/client"
+	"example.com/fpm/client"
+	"example.com/fpm/client/audit"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/analysis/compare"
 	"example.com/fpm/internal/dataset"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/door"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/measured"
-	"example.com/fpm/internal/replay"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/wire"
+	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/replay"
 )
 
 func (a *app) list() *cobra.Command {
@@ -27,7 +27,7 @@ func (a *app) list() *cobra.Command {
 	command := a.command("list", "List the submissions, of every status unless told",
 		"fpm list --status reviewed\n"+`fpm list --where 'current && identity.system == "h100_sxm"' --at 2027-01-31`,
 		a.with(reading, func(ctx context.Context, c *client.Client, _ []string) error {
-			request := api.ListRequest{Cursor: api.Cursor{At: at.Moment}, Statuses: statuses.chosen, Where: where}
+			request := wire.ListRequest{Cursor: wire.Cursor{At: at.Moment}, Statuses: statuses.chosen, Where: where}
 			return a.listViews(func(item func(*projections.View) error) error { return c.List(ctx, request, item) })
 		}))
 	command.Flags().Var(statuses, "status", "only this status; repeat the flag for several")
@@ -40,21 +40,21 @@ func (a *app) show() *cobra.Command {
 	var at moment
 	command := a.command("show REF", "Show a submission and its standing", "fpm show 3f80617c\nfpm show 3f80617c --at 12",
 		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-			found, err := c.Find(ctx, api.FindRequest{Ref: refs[0], At: at.Moment, Reproductions: true})
+			found, err := c.Find(ctx, wire.FindRequest{Ref: refs[0], At: at.Moment, Reproductions: true})
 			if err != nil {
 				return err
 			}
 			shown := struct {
 				*projections.View
-				Reproductions []measured.Reproduction `json:"reproductions,omitempty"`
+				Reproductions []compare.Reproduction `json:"reproductions,omitempty"`
 			}{View: found.View}
-			if shown.Reproductions, err = measured.Reproductions(ctx, c, found.View, found.Reproductions); err != nil {
+			if shown.Reproductions, err = compare.Reproductions(ctx, c, found.View, found.Reproductions); err != nil {
 				a.say("warning: its reproductions cannot be compared: %v", err)
 			}
 			a.out.result(shown, func() {
 				a.printView(found.View)
 				for _, r := range shown.Reproductions {
-					a.out.line("reproduced by %s in %.12s (%s): %d shared rows differ by %s%% at the median, and %s%% at most", r.Submitter, r.ID, r.Status, r.Shared, measured.Show(r.Median), measured.Show(r.Largest))
+					a.out.line("reproduced by %s in %.12s (%s): %d shared rows differ by %s%% at the median, and %s%% at most", r.Submitter, r.ID, r.Status, r.Shared, compare.Show(r.Median), compare.Show(r.Largest))
 				}
 				a.printIdentity(found.View)
 			})
@@ -82,7 +82,7 @@ func (a *app) get() *cobra.Command {
 	var force, overwrite bool
 	command := a.command("get REF -o DIR", "Write a submission's files, checked against its signed event", "fpm get 3f80617c -o ./table",
 		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-			found, err := c.Find(ctx, api.FindRequest{Ref: refs[0]})
+			found, err := c.Find(ctx, wire.FindRequest{Ref: refs[0]})
 			if err != nil {
 				return err
 			}
@@ -108,7 +108,7 @@ func (a *app) get() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer door.Release(files)
+			defer inspect.Release(files)
 			if err := dataset.Save(dir, files, overwrite); err != nil {
 				return err
 			}
@@ -134,7 +134,7 @@ func (a *app) sources() *cobra.Command {
 				Withdrawn  map[string]string         `json:"withdrawn"`
 				Successors map[string]string         `json:"successors,omitempty"`
 			}{map[string]jsontext.Value{}, map[string]string{}, map[string]string{}}
-			err := c.Sources(ctx, at.Moment, func(source api.Source) (err error) {
+			err := c.Sources(ctx, at.Moment, func(source wire.Source) (err error) {
 				table := source.Table.String()
 				if source.Redacted {
 					sets.Reviewed[table] = jsontext.Value(`{"redacted":true}`)

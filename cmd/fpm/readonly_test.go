@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 // eachPath visits everything under a folder, and the folder itself.

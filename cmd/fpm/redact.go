@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/client"
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 	"example.com/fpm/projections"
+	"example.com/fpm/store/blob"
 )
 
 func (a *app) redact() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/client"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/wire"
 )
 
 func (a *app) remote() *cobra.Command {
@@ -21,7 +21,7 @@ func (a *app) remoteAdd() *cobra.Command {
 	var name string
 	command := a.command("add URL --archive-id ID", "Check an archive, pin it, and use it from now on when no other is given",
 		"fpm remote add nats://a.example.org:4222,nats://b.example.org:4222 --archive-id $ID", func(ctx context.Context, args []string) error {
-			if _, err := api.ParseServers(args[0]); err != nil {
+			if _, err := wire.ParseServers(args[0]); err != nil {
 				return err
 			} else if cmp.Or(a.archiveID, os.Getenv("FPM_ARCHIVE_ID")) == "" {
 				return fault.Usage.Errorf("the archive's id must come from someone you trust").Hintf("add --archive-id ID")

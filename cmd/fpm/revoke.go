@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/client"
+	"example.com/fpm/client/audit"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/audit"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/replay"
+	"example.com/fpm/fault"
 	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections/replay"
 )
 
 // The commands here change which earlier events count. Each lists all that it touches, and has a dry run.

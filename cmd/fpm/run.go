@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/analysis/compare"
+	"example.com/fpm/internal/analysis/meter"
 	"example.com/fpm/internal/dataset"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/hardware"
-	"example.com/fpm/internal/measured"
-	"example.com/fpm/internal/meter"
-	"example.com/fpm/internal/runs"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/hardware"
+	"example.com/fpm/internal/formats/runs"
 )
 
 func (a *app) run() *cobra.Command {
@@ -42,7 +42,7 @@ type pricedRun struct {
 }
 
 func (a *app) runRead() *cobra.Command {
-	var prices measured.Prices
+	var prices compare.Prices
 	var gpu string
 	command := a.command("read FILE", "Show what a result of bakeoff, vLLM, SGLang, llama-bench, AIPerf or fpm run says", "fpm run read examples/runs/h100.json --kwh 0.15 --gpu-hour 2.50",
 		func(_ context.Context, args []string) error {
@@ -86,7 +86,7 @@ func (a *app) printRuns(all []pricedRun, whole *runs.Metrics) {
 					value, source = metric["value"], document.As[string](metric, "source")
 				}
 				if number, isFloat := value.(float64); isFloat {
-					value = measured.Round(number)
+					value = compare.Round(number)
 				}
 				if value != nil {
 					cells(line, indent+name, value, source)

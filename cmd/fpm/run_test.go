@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 func TestRunPassesOnSignals(t *testing.T) {

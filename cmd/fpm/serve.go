@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/access"
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/folder"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/server"
+	"example.com/fpm/internal/server/access"
+	"example.com/fpm/internal/server/host"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/internal/witness"
 )
 
@@ -28,10 +28,10 @@ func (f *clusterFlags) add(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-func (f *clusterFlags) read() (cluster *folder.Cluster, err error) {
+func (f *clusterFlags) read() (cluster *host.Cluster, err error) {
 	if urls := cmp.Or(f.urls, os.Getenv("FPM_CLUSTER")); urls != "" {
-		cluster = &folder.Cluster{URLs: urls}
-		if _, err = api.ParseServers(urls); err == nil {
+		cluster = &host.Cluster{URLs: urls}
+		if _, err = wire.ParseServers(urls); err == nil {
 			cluster.CA, err = readCA(f.ca)
 		}
 	}
@@ -44,7 +44,7 @@ func readCA(path string) (string, error) {
 	}
 	return parseFile(path, 1<<20, func(saved []byte) (string, error) {
 		text, _ := document.Text(saved)
-		_, err := api.Trust(string(text))
+		_, err := wire.Trust(string(text))
 		return string(text), err
 	})
 }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/client"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/client"
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/durable"
-	"example.com/fpm/internal/fault"
 	"example.com/fpm/signing"
 )
 

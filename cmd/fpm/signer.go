@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/signing"
 )
 

@@ -7,15 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/client"
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/client"
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/dataset"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/door"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )
@@ -67,7 +67,7 @@ func (a *app) declare(ctx context.Context, report *admission.Report, flags submi
 	if err != nil {
 		return err
 	}
-	found, err := a.client.Find(ctx, api.FindRequest{Ref: ref})
+	found, err := a.client.Find(ctx, wire.FindRequest{Ref: ref})
 	if err == nil {
 		report.Source = events.Source{Relation: relation, Submission: found.View.Subject().Digest.SHA256}
 	}
@@ -143,15 +143,15 @@ func (a *app) derive() *cobra.Command {
 	command := a.command("derive REF --drop ROWS", "Submit a table again without some rows, with its parent on record (labs)",
 		"fpm derive 3f80617c --drop 'latency_ms > 220'", func(ctx context.Context, args []string) error {
 			return a.withRefs(dir == "", func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-				found, err := c.Find(ctx, api.FindRequest{Ref: refs[0]})
+				found, err := c.Find(ctx, wire.FindRequest{Ref: refs[0]})
 				if err != nil {
 					return err
 				}
-				parent, err := door.Reread(ctx, c, found.View.Subject().Digest.SHA256, admission.Policies{})
+				parent, err := inspect.Reread(ctx, c, found.View.Subject().Digest.SHA256, admission.Policies{})
 				if err != nil {
 					return err
 				}
-				defer door.Release(parent.Files)
+				defer inspect.Release(parent.Files)
 				dropped, err := dataset.SelectRows(parent.Table, drop)
 				if err != nil {
 					return err

@@ -16,10 +16,10 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/proof"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/policy/ledger"
+	"example.com/fpm/proof"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
 )
@@ -73,7 +73,7 @@ func TestAuditCatchesAServerThatRewritesItsLog(t *testing.T) {
 		event := synthetic.Must(signing.Reopen(honest[len(honest)-1].Bundle))
 		change(event)
 		bundle := synthetic.Must(signing.Seal(event, "reviewer-1", map[string]*signing.Key{"stranger": synthetic.Must(signing.Generate(signing.Ed25519)), "log": w.LogKey()}[as]))
-		return archivetest.Entry(event.ID, bundle)
+		return fpmtest.Entry(event.ID, bundle)
 	}
 	last := len(honest) - 1
 	edited := honest[last]

@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"example.com/fpm/client"
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/archivetest"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/signing"
 )
 
@@ -146,7 +146,7 @@ func (w *world) logAYearAhead() {
 		Subjects: []events.Subject{events.About(events.AboutTable, digest.Of([]byte("synthetic")))},
 	}
 	bundle := synthetic.Must(signing.Seal(event, "reviewer-1", key))
-	entry := archivetest.Entry(event.ID, bundle)
+	entry := fpmtest.Entry(event.ID, bundle)
 	entry.Leaf.Time = ahead.UnixMilli()
 	backdoor := w.Backdoor()
 	defer backdoor.Close()

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest/synthetic"
+	"example.com/fpm/store/blob"
 )
 
 // runBundle is an example run with a manifest and a synthetic log.

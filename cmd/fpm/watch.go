@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/internal/audit"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/folder"
+	"example.com/fpm/client"
+	"example.com/fpm/client/audit"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/server/host"
 	"example.com/fpm/projections"
 )
 
@@ -82,7 +82,7 @@ func (a *app) awaitChange(ctx context.Context, size int64, failing bool) {
 			return
 		case <-time.After(watchPause):
 		}
-		if failing || a.tree != "" || folder.Size(a.location()) != size {
+		if failing || a.tree != "" || host.Size(a.location()) != size {
 			return
 		}
 	}

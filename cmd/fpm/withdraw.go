@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/fpm/client"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 )
@@ -80,7 +80,7 @@ func (a *app) recall(ctx context.Context, c *client.Client, refs []projections.R
 		}
 	}
 	receipt, err := c.Recall(ctx, w)
-	if errors.Is(err, api.ErrCopies) || (fault.Is(err, fault.Refused) && w.Ban == events.BanBytes) {
+	if errors.Is(err, wire.ErrCopies) || (fault.Is(err, fault.Refused) && w.Ban == events.BanBytes) {
 		return a.explainRefusal(ctx, c, w, err)
 	}
 	if err != nil {
@@ -124,7 +124,7 @@ func spare(ctx context.Context, c *client.Client, w *client.Withdrawal, text str
 	if err != nil {
 		return err
 	}
-	found, err := c.Find(ctx, api.FindRequest{Ref: ref, Intent: projections.ToChange})
+	found, err := c.Find(ctx, wire.FindRequest{Ref: ref, Intent: projections.ToChange})
 	if err != nil {
 		return err
 	}
@@ -135,16 +135,16 @@ func spare(ctx context.Context, c *client.Client, w *client.Withdrawal, text str
 	return w.Spare(view)
 }
 
-func selectTargets(ctx context.Context, c *client.Client, refs []projections.Ref, where string) (api.ListReply, error) {
+func selectTargets(ctx context.Context, c *client.Client, refs []projections.Ref, where string) (wire.ListReply, error) {
 	if where != "" {
-		all, err := c.Gather(ctx, api.ListRequest{Where: where, Statuses: ledger.LiveStatuses}, events.MaxSubjects)
+		all, err := c.Gather(ctx, wire.ListRequest{Where: where, Statuses: ledger.LiveStatuses}, events.MaxSubjects)
 		if err == nil && all.Numbers == nil {
 			err = fault.Refused.Errorf("no live submission matches --where").Hintf(`try the expression with "fpm list --where"`)
 		}
 		return all, err
 	}
 	views, err := targets(ctx, c, refs, projections.ToChange)
-	all := api.ListReply{Views: views}
+	all := wire.ListReply{Views: views}
 	for _, view := range views {
 		if view.Number != 0 {
 			all.Numbers = append(all.Numbers, view.Number)
@@ -196,7 +196,7 @@ func (a *app) explainRefusal(ctx context.Context, c *client.Client, w *client.Wi
 	return a.refuseForCopies(w, left)
 }
 
-func (a *app) refuseForCopies(w *client.Withdrawal, left *api.CopiesReply) error {
+func (a *app) refuseForCopies(w *client.Withdrawal, left *wire.CopiesReply) error {
 	refusal := fault.From(left.Err(), fault.Refused)
 	result := map[string]any{
 		"status": "refused", "error": refusal.Message, "hint": refusal.Hint,
@@ -207,7 +207,7 @@ func (a *app) refuseForCopies(w *client.Withdrawal, left *api.CopiesReply) error
 }
 
 // preview names what goes, and what consumers will lack: a withdrawal promotes no other table.
-func (a *app) preview(all api.ListReply, each bool) {
+func (a *app) preview(all wire.ListReply, each bool) {
 	if each {
 		for _, view := range all.Views[:min(len(all.Views), previewed)] {
 			a.say("%s", describeBriefly(view))

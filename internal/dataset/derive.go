@@ -10,12 +10,12 @@ import (
 	"cel.dev/cel-go/cel"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/document"
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/expression"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/table"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/store/blob"
 )
 
 // SelectRows takes a list such as 3,7,10-12, or a CEL condition over the columns of a row.

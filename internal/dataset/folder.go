@@ -11,8 +11,8 @@ import (
 	"sync"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/blob"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/store/blob"
 )
 
 // Folder is where a table lies. No file is read from outside its leaf, so a link cannot publish something private.

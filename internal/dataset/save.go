@@ -9,8 +9,8 @@ import (
 	"path"
 	"path/filepath"
 
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
+	"example.com/fpm/store/blob"
 )
 
 // Save writes files under dir by their names. It stages them all before it names any, so a failure leaves no part

@@ -8,11 +8,11 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/table"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/store/blob"
 )
 
 // maxParts is far more configurations than one collector file holds.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 func TestSplitKeepsEveryRow(t *testing.T) {

@@ -5,11 +5,11 @@ import (
 	"path"
 	"slices"
 
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/privacy"
-	"example.com/fpm/internal/runs"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/runs"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/policy/privacy"
+	"example.com/fpm/store/blob"
 )
 
 // stripped returns cleaned copies of a run's files: the result, then the manifest and the rest of a bundle.

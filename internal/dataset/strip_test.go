@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest/synthetic"
 )
 
 func TestStripCleansAWholeBundle(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 	"example.com/fpm/policy/admission"
 )
 

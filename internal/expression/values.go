@@ -11,7 +11,7 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 
-	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/formats/document"
 )
 
 // pickFunction is pick(map, keys): the entries of the map that have those keys.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/kv"
-	"example.com/fpm/internal/synthetic"
 )
 
 var table = &kv.Table{Name: "records"}

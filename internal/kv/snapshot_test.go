@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/kv"
-	"example.com/fpm/internal/synthetic"
 )
 
 func contents(tx *kv.Tx) map[string]string {

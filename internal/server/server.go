@@ -15,13 +15,13 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"example.com/fpm/internal/access"
-	"example.com/fpm/internal/api"
-	"example.com/fpm/internal/client"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/folder"
-	"example.com/fpm/internal/pages"
-	"example.com/fpm/internal/web"
+	"example.com/fpm/client"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/server/access"
+	"example.com/fpm/internal/server/host"
+	"example.com/fpm/internal/server/web"
+	"example.com/fpm/internal/server/web/pages"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/internal/witness"
 )
 
@@ -96,7 +96,7 @@ func (o Options) listen(flag, address string) (s site, _ error) {
 func Run(ctx context.Context, o Options, started func(Addresses) error) (err error) {
 	metrics := web.NewMetrics(o.Log)
 	gate := &access.Gate{Certificate: o.Certificate, Limits: o.Limits}
-	options := folder.Options{Gate: gate, Home: o.Home, Witnesses: o.Witnesses, Log: o.Log, Observe: metrics.Observe}
+	options := host.Options{Gate: gate, Home: o.Home, Witnesses: o.Witnesses, Log: o.Log, Observe: metrics.Observe}
 	if options.Listen, err = o.resolve("--listen", o.Listen); err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func Run(ctx context.Context, o Options, started func(Addresses) error) (err err
 	if options.Site != "" && o.Certificate != nil {
 		options.Site = fmt.Sprint("https://:", sites[0].Addr().(*net.TCPAddr).Port)
 	}
-	archive, err := folder.Open(ctx, o.Dir, options)
+	archive, err := host.Open(ctx, o.Dir, options)
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func Run(ctx context.Context, o Options, started func(Addresses) error) (err err
 	}
 	at := Addresses{URL: archive.URL, HTTP: sites[0].url, Monitor: sites[1].url}
 	if at.HTTP != "" && gate.IsLocal() {
-		tickets, err := api.Ticket.Call(context.WithoutCancel(ctx), archive.Conn, api.None{})
+		tickets, err := wire.Ticket.Call(context.WithoutCancel(ctx), archive.Conn, wire.None{})
 		if err != nil {
 			return err
 		}
@@ -150,7 +150,7 @@ func Run(ctx context.Context, o Options, started func(Addresses) error) (err err
 }
 
 // pagesOf gives the pages a client like any other, so that they show what the command line would.
-func pagesOf(ctx context.Context, archive *folder.Archive) (http.Handler, error) {
+func pagesOf(ctx context.Context, archive *host.Archive) (http.Handler, error) {
 	conn, err := archive.Connect()
 	if err != nil {
 		return nil, err

@@ -11,13 +11,13 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/privacy"
-	"example.com/fpm/internal/runs"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/runs"
+	"example.com/fpm/internal/formats/table"
+	"example.com/fpm/policy/privacy"
 	"example.com/fpm/policy/rules"
+	"example.com/fpm/store/blob"
 )
 
 // Findings is a list of findings.

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/synthetic"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/internal/formats/table"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/store/blob"
 )
 
 type object = map[string]any

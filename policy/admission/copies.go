@@ -6,9 +6,9 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/fault"
-	"example.com/fpm/internal/table"
-	"example.com/fpm/internal/trace"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/table"
+	"example.com/fpm/internal/formats/trace"
 	"example.com/fpm/policy/ledger"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sort"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/internal/formats/table"
 )
 
 // The shapes of curves that reviewers are warned of.

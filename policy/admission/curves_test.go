@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/policy/admission"
 )
 

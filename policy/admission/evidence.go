@@ -8,8 +8,8 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/store/blob"
 )
 
 // OutsideTableFolder starts the name of a file that lies in the leaf but not under its fpm folder.

@@ -10,7 +10,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/formats/document"
 )
 
 // maxOriginValues keeps an event small. The files have the full lists.

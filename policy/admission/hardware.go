@@ -5,8 +5,8 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/hardware"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/hardware"
 )
 
 // Cited is an attestation that a submission cites.

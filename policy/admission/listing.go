@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/fpm/internal/document"
+	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/rules"
 )
 

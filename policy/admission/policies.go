@@ -10,10 +10,10 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/hardware"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/policy/rules"
+	"example.com/fpm/store/blob"
 )
 
 // Policies is the policies that a check considers, sorted by name.

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/privacy"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/table"
+	"example.com/fpm/policy/privacy"
+	"example.com/fpm/store/blob"
 )
 
 const (

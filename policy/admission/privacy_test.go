@@ -9,9 +9,9 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/synthetic"
+	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/store/blob"
 )
 
 // syntheticToken is put together so that no other scanner takes this file for a leak.

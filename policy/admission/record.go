@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/rules"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/table"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/hardware"
-	"example.com/fpm/internal/runs"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/hardware"
+	"example.com/fpm/internal/formats/runs"
+	"example.com/fpm/store/blob"
 )
 
 // ManifestName is the file of a bakeoff bundle that has the digests of the others.

@@ -1,6 +1,6 @@
 package admission
 
-import "example.com/fpm/internal/table"
+import "example.com/fpm/internal/formats/table"
 
 // The schema versions that fpm admits.
 const (

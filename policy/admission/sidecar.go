@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/fpm/internal/blob"
-	"example.com/fpm/internal/document"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/table"
+	"example.com/fpm/store/blob"
 )
 
 // ReadObject reads a file that holds a JSON object.

@@ -5,7 +5,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/fault"
+	"example.com/fpm/fault"
 )
 
 // Position is the place and time that an event has, or would get, in the log.

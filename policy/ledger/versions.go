@@ -1,6 +1,6 @@
 package ledger
 
-import "example.com/fpm/internal/fault"
+import "example.com/fpm/fault"
 
 // Version is the newest version of the rules. New archives start with it, and an upgrade event moves older ones to it.
 const Version = 2

@@ -10,8 +10,8 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/expression"
+	"example.com/fpm/internal/formats/document"
 )
 
 // Verdict is what the rules of a stage found.

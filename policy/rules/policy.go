@@ -15,8 +15,8 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/expression"
+	"example.com/fpm/internal/formats/document"
 )
 
 // Policy is a parsed policy file. Many goroutines may use it.

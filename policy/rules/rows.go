@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/expression"
-	"example.com/fpm/internal/table"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/table"
 )
 
 // CheckRows runs each row rule once for each distinct combination of the columns that it names.

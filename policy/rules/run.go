@@ -7,8 +7,8 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 
-	"example.com/fpm/internal/document"
 	"example.com/fpm/internal/expression"
+	"example.com/fpm/internal/formats/document"
 )
 
 // baseBudget is the steps that one policy may take on one submission, before the rows add theirs.

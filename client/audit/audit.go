@@ -1,0 +1,135 @@
+// Package audit answers an auditor's questions from the client's own replay of the log, and never from the server's word.
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"example.com/fpm/client"
+	"example.com/fpm/events"
+	"example.com/fpm/fault"
+	"example.com/fpm/projections/replay"
+	"example.com/fpm/store/blob"
+	"example.com/fpm/store/tiles"
+)
+
+// Options say how far an audit goes.
+type Options struct {
+	// Deep hashes every file, and runs admission again.
+	Deep bool
+	// Full replays a tree from genesis. An archive always is.
+	Full bool
+	// Proofs are tested against the replay.
+	Proofs   []blob.File
+	Progress func(done, total int64)
+}
+
+// Result is what an audit checked.
+type Result struct {
+	ArchiveID string                `json:"archive_id"`
+	Size      int64                 `json:"size"`
+	Root      string                `json:"root"`
+	From      int64                 `json:"resumed_from"`
+	Events    map[events.Kind]int64 `json:"events"` // replayed this time
+	Deep      bool                  `json:"deep"`
+	Files     int64                 `json:"files"` // read and hashed, by a deep audit or in a local tree
+	Bytes     int64                 `json:"bytes"`
+	Redacted  int64                 `json:"redacted"` // files that are gone by an admin's act
+	Proofs    int                   `json:"proofs"`
+	Repaired  []string              `json:"repaired"` // by the archive, before the audit
+	Remarks   Remarks               `json:"remarks"`
+}
+
+// Run audits a log. Of a tree it also checks the tiles, and of a local one every file.
+// A tree that is sound, but behind what the home has seen, gives client.ErrBehind.
+func Run(ctx context.Context, c *client.Client, o Options) (*Result, error) {
+	var result *Result
+	var repaired []string
+	if c.Tree == nil {
+		reply, err := c.Repair(ctx, o.Deep)
+		if err == nil {
+			repaired = reply.Repaired
+		} else if !fault.Is(err, fault.Refused) { // a server mends itself only for its auditors and admins
+			return nil, err
+		}
+	}
+	err := c.Replay(ctx, o.Full || c.Tree == nil, func(v *client.Verified) error {
+		result = &Result{
+			ArchiveID: c.ID.String(), Size: v.Head.Size, Root: v.Head.Root.String(), From: v.From, Events: v.Kinds,
+			Deep: o.Deep, Proofs: len(o.Proofs), Repaired: repaired,
+		}
+		if c.Tree != nil {
+			if err := checkTree(ctx, c.Tree, v, o.Deep); err != nil {
+				return err
+			}
+		}
+		for _, file := range o.Proofs {
+			if err := testWord(ctx, c, v, file); err != nil {
+				return err
+			}
+		}
+		if !o.Deep && c.Tree != nil && c.Tree.IsLocal() {
+			return result.hashFiles(ctx, v, o.Progress)
+		}
+		if !o.Deep {
+			return nil
+		}
+		return eachEvent(ctx, v, 0, o.Progress, func(ctx context.Context, logged replay.Logged) error { return result.inspect(ctx, v, logged) })
+	})
+	if errors.Is(err, client.ErrBehind) {
+		return nil, fmt.Errorf("the tree is undamaged as far as it goes, but %w", err)
+	}
+	return result, err
+}
+
+// hashFiles reads every event again, and hashes each file that one names.
+func (r *Result) hashFiles(ctx context.Context, v *client.Verified, progress func(done, total int64)) error {
+	var claimed sync.Map
+	return eachEvent(ctx, v, 0, progress, func(ctx context.Context, logged replay.Logged) error {
+		for _, file := range logged.Files() {
+			if _, taken := claimed.LoadOrStore(file.Digest, true); taken {
+				continue
+			}
+			present, err := hashFile(ctx, v, file)
+			if err != nil {
+				return err
+			}
+			if !present {
+				atomic.AddInt64(&r.Redacted, 1)
+				continue
+			}
+			atomic.AddInt64(&r.Files, 1)
+			atomic.AddInt64(&r.Bytes, file.Annotations.Size)
+		}
+		return nil
+	})
+}
+
+// checkTree compares the tiles of hashes, which a replay does not read, with what it gives.
+// A folder is cheap to read, so all of it is looked at every time.
+func checkTree(ctx context.Context, tree *tiles.Reader, v *client.Verified, deep bool) error {
+	from := v.From
+	if deep || tree.IsLocal() {
+		from = 0
+	}
+	for file := range tiles.Files(from, v.Head.Size) {
+		if file.L < 0 {
+			continue
+		}
+		have, err := tree.Tile(ctx, file)
+		if err != nil {
+			return err
+		}
+		if want, err := v.Tile(tlog.Tile(file)); err != nil || !bytes.Equal(have, want) {
+			return cmp.Or(err, tree.Damaged(file.Path(), "does not have the hashes of the events"))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package client
+
+import (
+	"context"
+	"slices"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/wire"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
+	"example.com/fpm/store"
+)
+
+// The answers in this file are the word of the server's projections. Package audit works them out independently.
+
+// List calls use for each selected submission, in log order and as of one moment.
+func (c *Client) List(ctx context.Context, request wire.ListRequest, use func(*projections.View) error) error {
+	var whole wire.ListReply
+	last := request.After
+	err := c.eachPage(ctx, request.Cursor, func(cursor wire.Cursor) (*wire.Cursor, error) {
+		request.Cursor = cursor
+		page, err := wire.List.Call(ctx, c.conn, request)
+		if err != nil {
+			return nil, err
+		}
+		noteMissing(&whole, page.Decided, page.Missing)
+		for _, view := range page.Views {
+			wanted := len(request.Statuses) == 0 || slices.Contains(request.Statuses, view.Status)
+			if view.Number <= last || !wanted {
+				return nil, lie("it lists %s out of order, or though it was not asked for", view.Subject().Digest.SHA256.Short())
+			}
+			last = view.Number
+			if err := use(view); err != nil {
+				return nil, err
+			}
+		}
+		return page.Next, nil
+	})
+	if err != nil {
+		return err
+	}
+	return misspelt(whole)
+}
+
+// eachPage follows the cursors of a listing, and refuses those that would never end.
+func (c *Client) eachPage(ctx context.Context, cursor wire.Cursor, fetch func(wire.Cursor) (next *wire.Cursor, _ error)) error {
+	for pages := int64(1); ; pages++ {
+		next, err := fetch(cursor)
+		if err != nil || next == nil {
+			return err
+		}
+		keepsMoment := next.At.Size != nil && (cursor.At.Size == nil || *cursor.At.Size == *next.At.Size)
+		if !keepsMoment || next.After <= cursor.After {
+			return lie("the pages of its listing do not follow one another")
+		}
+		size := *next.At.Size
+		if err := c.checkSize(ctx, size); err != nil {
+			return err
+		}
+		// Each page moves on by a submission. Only a withdrawal of bare digests makes several, and they fill no page.
+		if pages > size+events.MaxSubjects {
+			return lie("its listing has more pages than a log of %d events can fill", size)
+		}
+		cursor = *next
+	}
+}
+
+// checkSize refuses a size that the log has never had.
+func (c *Client) checkSize(ctx context.Context, size int64) error {
+	if size > c.Checkpoint().Size {
+		if _, err := c.Refresh(ctx); err != nil {
+			return err
+		}
+	}
+	if newest := c.Checkpoint().Size; size < 0 || size > newest {
+		return lie("it speaks of a log of %d events, and its checkpoint has %d", size, newest)
+	}
+	return nil
+}
+
+// Select returns all that List gives.
+func (c *Client) Select(ctx context.Context, request wire.ListRequest) (views []*projections.View, err error) {
+	err = c.List(ctx, request, func(view *projections.View) error {
+		views = append(views, view)
+		return nil
+	})
+	return views, err
+}
+
+// Sources calls use for each entry of REVIEWED and WITHDRAWN.
+func (c *Client) Sources(ctx context.Context, at wire.Moment, use func(wire.Source) error) error {
+	return c.eachPage(ctx, wire.Cursor{At: at}, func(cursor wire.Cursor) (*wire.Cursor, error) {
+		page, err := wire.Sources.Call(ctx, c.conn, cursor)
+		if err != nil {
+			return nil, err
+		}
+		for _, source := range page.Sources {
+			if source.Reviewed && !source.Redacted && digest.Of(source.RecordBytes) != source.Record {
+				return nil, wrongAnswer(projections.Ref(source.Record.String()), digest.Of(source.RecordBytes))
+			}
+			if err := use(source); err != nil {
+				return nil, err
+			}
+		}
+		return page.Next, nil
+	})
+}
+
+// Overview sums up a search of the catalog.
+func (c *Client) Overview(ctx context.Context, request wire.OverviewRequest) (projections.Overview, error) {
+	return value(wire.Overview.Call(ctx, c.conn, request))
+}
+
+// Endings lists the newest withdrawals and supersessions.
+func (c *Client) Endings(ctx context.Context) ([]projections.Ending, error) {
+	return value(wire.Endings.Call(ctx, c.conn, wire.None{}))
+}
+
+// Members lists the members by name.
+func (c *Client) Members(ctx context.Context) ([]ledger.Member, error) {
+	return value(wire.Members.Call(ctx, c.conn, wire.None{}))
+}
+
+// SizeAt returns the number of events that the log had at a moment.
+func (c *Client) SizeAt(ctx context.Context, at wire.Moment) (int64, error) {
+	seen := c.Checkpoint().Size
+	size, err := value(wire.SizeAt.Call(ctx, c.conn, at))
+	if err != nil {
+		return 0, err
+	}
+	if at.Size != nil && size != *at.Size {
+		return 0, lie("asked for the log at %d events, it gave the one at %d", *at.Size, size)
+	}
+	if at == (wire.Moment{}) && size < seen {
+		return 0, lie("it says that the log has %d events, and its checkpoint has %d", size, seen)
+	}
+	return size, c.checkSize(ctx, size)
+}
+
+func value[T any](reply *T, err error) (none T, _ error) {
+	if err != nil {
+		return none, err
+	}
+	return *reply, nil
+}
+
+// Rebuild has the archive throw away its projections and fold the log again.
+func (c *Client) Rebuild(ctx context.Context) (store.Checkpoint, error) {
+	if _, err := wire.Rebuild.Call(ctx, c.conn, wire.None{}); err != nil {
+		return store.Checkpoint{}, err
+	}
+	return c.Refresh(ctx)
+}

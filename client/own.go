@@ -1,0 +1,120 @@
+package client
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/wire"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
+)
+
+// The answers in this file come from this client's own replay of the log, because it signs what they say.
+
+// replayed reads the archive's newest state as this client has worked it out. read may be called twice.
+func (c *Client) replayed(ctx context.Context, read func(*projections.State) error) error {
+	return c.Replay(ctx, false, func(v *Verified) error { return v.View(read) })
+}
+
+func (c *Client) verifiedMembers(ctx context.Context) (members []ledger.Member, err error) {
+	err = c.replayed(ctx, func(state *projections.State) error {
+		members = state.Members()
+		return nil
+	})
+	return members, err
+}
+
+// FindMember returns a member in the form that SetMember takes. It ignores letter case.
+func (c *Client) FindMember(ctx context.Context, name string) (events.Member, bool, error) {
+	members, err := c.verifiedMembers(ctx)
+	if err != nil {
+		return events.Member{}, false, err
+	}
+	for _, m := range members {
+		if ledger.SameName(m.Name, name) {
+			return m.Restated(), true, nil
+		}
+	}
+	return events.Member{}, false, nil
+}
+
+// ShowVerified is Show for an event that depends on how a submission stands, and not only on which one it is.
+func (c *Client) ShowVerified(ctx context.Context, submission digest.Digest) (*projections.View, error) {
+	ref := projections.Ref(submission.String())
+	found, err := c.ownLookup(ctx, wire.FindRequest{Ref: ref})
+	if err != nil {
+		return nil, err
+	}
+	if found.View == nil {
+		return nil, projections.NoMatch(ref)
+	}
+	return found.View, nil
+}
+
+// Claims describes every submission of a table, oldest first.
+func (c *Client) Claims(ctx context.Context, table digest.Digest) ([]*projections.View, error) {
+	claims, err := c.ClaimsOn(ctx, []digest.Digest{table})
+	return claims[table], err
+}
+
+// ClaimsOn is Claims for many tables, in one replay.
+func (c *Client) ClaimsOn(ctx context.Context, tables []digest.Digest) (map[digest.Digest][]*projections.View, error) {
+	claims := make(map[digest.Digest][]*projections.View, len(tables))
+	err := c.replayed(ctx, func(state *projections.State) error {
+		for _, table := range tables {
+			claims[table] = state.Claims(table)
+		}
+		return nil
+	})
+	return claims, err
+}
+
+// Gather counts all that a filter and statuses select now, and describes the first few of them.
+func (c *Client) Gather(ctx context.Context, request wire.ListRequest, described int) (all wire.ListReply, err error) {
+	filter, err := projections.NewFilter(request.Where)
+	if err != nil {
+		return all, err
+	}
+	filter.While(ctx.Err)
+	err = c.replayed(ctx, func(state *projections.State) error {
+		all = wire.ListReply{}
+		size := state.Tree.Size()
+		for hit := range state.Search(filter.Narrow(request.Statuses), 0, size) {
+			matches, missing, err := filter.Confirms(state, hit.Number, size)
+			if err != nil {
+				return err
+			}
+			noteMissing(&all, missing == "", missing)
+			if !matches {
+				continue
+			}
+			all.Numbers = append(all.Numbers, hit.Number)
+			if hit.Current {
+				all.Current++
+			}
+			if len(all.Views) < described {
+				all.Views = append(all.Views, state.View(state.Submission(hit.Number), size))
+			}
+		}
+		return misspelt(all)
+	})
+	return all, err
+}
+
+// noteMissing adds to what a listing knows of the fields that its filter needs.
+func noteMissing(listing *wire.ListReply, decided bool, missing string) {
+	listing.Decided = listing.Decided || decided
+	if listing.Missing == "" {
+		listing.Missing = missing
+	}
+}
+
+// misspelt refuses a filter that needs a field which no submission has. An empty result would hide the mistake.
+func misspelt(listing wire.ListReply) error {
+	if listing.Missing == "" || listing.Decided {
+		return nil
+	}
+	return projections.FilterError(fmt.Errorf("no submission has the field %q", listing.Missing))
+}

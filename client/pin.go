@@ -1,0 +1,207 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/durable"
+	"example.com/fpm/store"
+)
+
+// StateDir is where this client keeps what it knows of the archive. Each tree has a folder of its own there,
+// because a mirror may well be behind the archive.
+func (c *Client) StateDir() string {
+	if c.Tree != nil {
+		return filepath.Join(c.archiveDir(), treesName, digest.Of([]byte(c.location)).Short())
+	}
+	return c.archiveDir()
+}
+
+func (c *Client) archiveDir() string { return c.Memory().dir }
+
+func (c *Client) pinFile() string { return filepath.Join(c.StateDir(), pinName) }
+
+func homeError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.Unavailable.Errorf("cannot keep this client's state: %v", err).Hintf("set FPM_HOME to a folder that you can write to")
+}
+
+// checkLocation remembers which archive a folder or address held on first use, and refuses another one there.
+func (c *Client) checkLocation() error {
+	location, wanted := c.location, c.options.ID
+	if !wanted.IsZero() && wanted != c.ID {
+		return fault.Integrity.Errorf("%s holds archive %s, not %s", location, c.ID, wanted).Hintf("check --archive and --archive-id")
+	}
+	file := filepath.Join(c.options.Home, "locations", digest.Of([]byte(location)).String())
+	content, _ := os.ReadFile(file)
+	known, _, _ := strings.Cut(string(content), " ")
+	if known != "" && known != c.ID.String() && wanted.IsZero() {
+		return fault.Integrity.Errorf("%s held archive %s, and now holds archive %s", location, known, c.ID).
+			Hintf("if that is meant, confirm it once with --archive-id %s", c.ID)
+	}
+	if err := os.MkdirAll(c.StateDir(), 0o700); err != nil || known == c.ID.String() {
+		return homeError(err)
+	}
+	return homeError(errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), durable.Replace(file, fmt.Appendf(nil, "%s %s\n", c.ID, location), 0o600)))
+}
+
+// readPin returns the zero Checkpoint on first use.
+func (c *Client) readPin() (store.Checkpoint, error) {
+	file := c.pinFile()
+	note, err := os.ReadFile(file)
+	if err := c.loadLogKeys(); err != nil { // after the pin, which is saved after its key
+		return store.Checkpoint{}, err
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return store.Checkpoint{}, nil
+	case err != nil:
+		return store.Checkpoint{}, homeError(err)
+	case bytes.Equal(note, c.pinned.Note) && len(note) > 0:
+		return c.pinned, nil
+	}
+	pin, err := c.verifier.Open(note)
+	if err != nil {
+		return pin, fault.Integrity.Errorf("the pinned checkpoint %s is damaged", file).
+			Hintf("restore it, or delete it to trust the archive as it is now")
+	}
+	return pin, nil
+}
+
+// savePin only ever moves the pin forward along one history, whatever other commands have done to it meanwhile.
+func (c *Client) savePin(ctx context.Context) error {
+	if c.Checkpoint().Size == c.pinned.Size {
+		return nil
+	}
+	lock := flock.New(c.pinFile() + ".lock")
+	if err := lock.Lock(); err != nil {
+		return homeError(err)
+	}
+	defer lock.Close()
+	onDisk, err := c.readPin()
+	if c.Tree != nil && onDisk.Size > c.Checkpoint().Size {
+		return nil
+	} else if err == nil && onDisk.Size != c.pinned.Size {
+		_, err = c.trust(ctx, onDisk.Note)
+	}
+	switch newest := c.Checkpoint(); {
+	case fault.Is(err, fault.Unavailable):
+		return nil // the archive has gone; the other command's pin stands
+	case err != nil || newest.Size == onDisk.Size:
+		return err
+	default:
+		return homeError(durable.Replace(c.pinFile(), newest.Note, 0o600))
+	}
+}
+
+// Checkpoint is the newest one that this client has checked.
+func (c *Client) Checkpoint() store.Checkpoint {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.trusted
+}
+
+// Refresh asks for the archive's newest checkpoint.
+func (c *Client) Refresh(ctx context.Context) (store.Checkpoint, error) {
+	known := c.Checkpoint()
+	hello, err := c.source.hello(ctx, events.Credential{})
+	if err != nil {
+		return known, err
+	}
+	c.mu.Lock()
+	verifier := c.verifier
+	c.mu.Unlock()
+	if head, err := verifier.Open(hello.Checkpoint); err == nil && head.Size < known.Size {
+		return head, c.Contradiction(known, head)
+	}
+	head, err := c.trust(ctx, hello.Checkpoint)
+	if err == nil && head.Size < known.Size {
+		err = c.Contradiction(known, head)
+	}
+	return head, err
+}
+
+// trust opens a checkpoint and proves that it lies on the same history as all the others that this client has seen.
+func (c *Client) trust(ctx context.Context, note []byte, proof ...tlog.Hash) (store.Checkpoint, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.trusted.Size > 0 && bytes.Equal(note, c.trusted.Note) {
+		return c.trusted, nil
+	}
+	if checkpoint, done := c.linked[string(note)]; done {
+		return checkpoint, nil
+	}
+	checkpoint, err := c.verifier.Open(note)
+	var keys []events.LogKey
+	if errors.Is(err, store.ErrOtherKey) {
+		keys, err = c.learnLogKeys(ctx, checkpoint)
+	}
+	if err != nil {
+		return checkpoint, err
+	}
+	later, err := c.link(ctx, c.trusted, checkpoint, proof)
+	if err == nil && len(keys) > len(c.logKeys) {
+		err = c.saveLogKeys(keys)
+	}
+	if err == nil && keys != nil {
+		err = c.Memory().noteReplay(c.StateDir(), checkpoint)
+	}
+	if err != nil {
+		return checkpoint, err
+	}
+	if len(c.linked) >= 256 {
+		clear(c.linked)
+	}
+	if c.trusted, c.linked[string(note)] = later, checkpoint; c.conn != nil {
+		c.conn.Saw(later.Size)
+	}
+	return checkpoint, nil
+}
+
+// link proves that two checkpoints lie on one history, and returns the later. It asks for a proof unless the given one does.
+func (c *Client) link(ctx context.Context, known, offered store.Checkpoint, given tlog.TreeProof) (store.Checkpoint, error) {
+	earlier, later := known, offered
+	if earlier.Size > later.Size {
+		earlier, later = later, earlier
+	}
+	if given != nil && later.Extends(earlier, given) {
+		return later, nil
+	}
+	var proof tlog.TreeProof
+	if earlier.Size > 0 && earlier.Size < later.Size {
+		var err error
+		if proof, err = c.source.consistency(ctx, earlier, later); err != nil {
+			return later, err
+		}
+	}
+	if earlier.Size > 0 && !later.Extends(earlier, proof) {
+		return later, c.Contradiction(known, offered)
+	}
+	return later, nil
+}
+
+// Contradiction keeps both checkpoints, since each is signed by the archive and together they prove its fault.
+func (c *Client) Contradiction(pinned, offered store.Checkpoint) error {
+	file := filepath.Join(c.StateDir(), fmt.Sprintf("conflict-%d-%s", offered.Size, offered.Root.Short()))
+	saved := "both checkpoints are saved in " + file
+	if err := durable.Replace(file, slices.Concat(pinned.Note, []byte("\n"), offered.Note), 0o600); err != nil {
+		saved = "the checkpoints could not be saved: " + err.Error()
+	}
+	return fault.Integrity.Errorf("the archive has been rolled back or forked: this client pinned a log of %d events with root %s, and it now shows %d with root %s",
+		pinned.Size, pinned.Root.Short(), offered.Size, offered.Root.Short()).Hintf("tell its operator; %s", saved)
+}

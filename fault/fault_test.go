@@ -1,0 +1,38 @@
+package fault_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"example.com/fpm/fault"
+)
+
+func TestAnErrorIsKnownByItsCodeAndNotByItsWords(t *testing.T) {
+	busy := fault.Unavailable.Errorf("the archive is busy").WithCode("busy")
+	for name, c := range map[string]struct {
+		err  error
+		same bool
+	}{
+		"reworded":            {fault.Unavailable.Errorf("too many requests").WithCode("busy"), true},
+		"with another hint":   {busy.Hintf("wait"), true},
+		"wrapped, flattened":  {fault.From(fmt.Errorf("list: %w", busy), fault.Refused), true},
+		"the same words only": {fault.Unavailable.Errorf("the archive is busy"), false},
+		"another code":        {busy.WithCode("login"), false},
+	} {
+		if got := errors.Is(c.err, busy); got != c.same {
+			t.Errorf("%s: errors.Is gives %v", name, got)
+		}
+	}
+}
+
+func TestFromKeepsTheKindAndTheHint(t *testing.T) {
+	cause := fault.Integrity.Errorf("damaged").Hintf("restore it")
+	got := fault.From(fmt.Errorf("table: %w", cause), fault.Refused)
+	if *got != (fault.Error{Kind: fault.Integrity, Message: "table: damaged", Hint: "restore it"}) {
+		t.Errorf("got %+v", got)
+	}
+	if got := fault.From(errors.New("plain"), fault.Unavailable); got.Kind != fault.Unavailable {
+		t.Errorf("an unsorted error has the kind %d", got.Kind)
+	}
+}

@@ -1,0 +1,132 @@
+// Package compare opens tables and runs for their numbers, from an archive or from disk, and compares them.
+package compare
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"example.com/fpm/events"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/dataset"
+	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/hardware"
+	"example.com/fpm/internal/formats/runs"
+	"example.com/fpm/internal/formats/table"
+	"example.com/fpm/internal/parallel"
+	"example.com/fpm/policy/admission"
+	"example.com/fpm/policy/inspect"
+	"example.com/fpm/projections"
+)
+
+// Side is one table, or one file of runs.
+type Side struct {
+	Label    string
+	View     *projections.View // nil for a file on disk
+	Identity document.Object
+	Files    document.Object // digests by name
+	Cards    []events.Card   // attested, or named by the run
+	Points   table.Points
+	Power    *table.Column // may be nil
+	Runs     []*runs.Run
+}
+
+// Text returns a field of the identity.
+func (s *Side) Text(field string) string { return document.As[string](s.Identity, field) }
+
+// GPUs is the number that a table's topology takes.
+func (s *Side) GPUs() float64 {
+	count := 1.0
+	for _, axis := range []string{"tp", "pp", "dp", "cp"} {
+		count *= float64(max(1, document.As[int64](s.Identity, axis)))
+	}
+	return count
+}
+
+// Of takes the numbers from a report that has been put under its policies.
+func Of(report *admission.Report, label string, registry hardware.Registry, cited []events.Card) *Side {
+	s := &Side{Label: label, Identity: report.Identity, Cards: cited, Points: report.Points, Files: document.Object{}}
+	for _, file := range report.Files {
+		s.Files[file.Name] = file.SHA256.String()
+	}
+	if report.Run != nil {
+		s.Cards, s.Runs = report.Run.CardsOr(cited), report.Run.Runs
+		report.Run.Derive(runs.Model(registry, s.Cards), max(len(cited), len(s.Cards)))
+	} else if report.Table != nil {
+		s.Power = report.Table.Column("power_w")
+	}
+	return s
+}
+
+// Read opens a path. Only the numbers must be sound: a file that is private, say, can still be compared.
+func Read(path string, registry hardware.Registry) (*Side, error) {
+	file, check, err := dataset.Find(path, false)
+	if err != nil {
+		return nil, err
+	}
+	report := check().Under(admission.Policies{Registry: registry})
+	findings := slices.DeleteFunc(dataset.Locate(report.Findings, filepath.Dir(file)), func(f events.Finding) bool { return f.Rule == "private" })
+	if err := findings.Err(); err != nil {
+		return nil, err
+	}
+	return Of(report, path, registry, nil), nil
+}
+
+// Fetch opens a submission.
+func Fetch(ctx context.Context, archive inspect.Archive, view *projections.View, registry hardware.Registry) (*Side, error) {
+	if view.ID == "" {
+		return nil, fault.Refused.Errorf("the archive never had the bytes of table %s", view.SHA256.Short()).Hintf(`"fpm show" gives what it knows`)
+	}
+	report, err := inspect.Numbers(ctx, archive, view.Subject().Digest.SHA256)
+	if err != nil {
+		return nil, err
+	}
+	s := Of(report, view.ID[:12], registry, view.Hardware.GPUs)
+	s.View = view
+	for _, file := range view.Files {
+		s.Files[file.Name] = file.SHA256.String()
+	}
+	s.Identity, _ = document.ParseObject(view.Identity)
+	return s, nil
+}
+
+// FetchAll opens submissions side by side.
+func FetchAll(ctx context.Context, archive inspect.Archive, views []*projections.View, registry hardware.Registry) ([]*Side, error) {
+	sides := make([]*Side, len(views))
+	return sides, parallel.Each(ctx, len(views), nil, func(ctx context.Context, i int) (err error) {
+		sides[i], err = Fetch(ctx, archive, views[i], registry)
+		return err
+	})
+}
+
+// Quantile sorts the values, of which there must be some, and interpolates.
+func Quantile(values []float64, q float64) float64 {
+	slices.Sort(values)
+	place, share := math.Modf(q * float64(len(values)-1))
+	return values[int(place)]*(1-share) + values[min(int(place)+1, len(values)-1)]*share
+}
+
+// Round shows four digits or all whole ones, and never an exponent.
+func Round(value float64) string {
+	if math.Abs(value) >= 1000 {
+		return strconv.FormatFloat(value, 'f', 0, 64)
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+// Show writes a value, or a dash for a nil pointer.
+func Show(value any) string {
+	switch known := reflect.Indirect(reflect.ValueOf(value)); {
+	case !known.IsValid():
+		return "-"
+	case known.CanFloat():
+		return Round(known.Float())
+	default:
+		return fmt.Sprint(known.Interface())
+	}
+}

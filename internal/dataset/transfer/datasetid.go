@@ -1,0 +1,66 @@
+package transfer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/fpm/internal/dataset/checkout"
+	"example.com/fpm/internal/wire"
+	"example.com/fpm/projections"
+	"example.com/fpm/store"
+)
+
+// chooseDatasetID keeps the name that the dataset's consumers know it by.
+func (x *exporter) chooseDatasetID(ctx context.Context, result *Exported, exported []*projections.View) (err error) {
+	if x.DatasetID != "" {
+		result.DatasetID = x.DatasetID
+		return nil
+	}
+	imports := slices.DeleteFunc(slices.Clone(exported), func(view *projections.View) bool { return !view.Imported })
+	if len(imports) == 0 && x.Where == "" {
+		// Every imported table may have ended. Finding out reads the whole catalog, which a narrowed export is spared.
+		imports, err = x.client.Select(ctx, wire.ListRequest{Cursor: asOf(result.Size), Where: "imported"})
+		if err != nil {
+			return err
+		}
+	}
+	result.DatasetID, err = x.importedID(ctx, imports)
+	if err != nil || result.DatasetID != "" {
+		return err
+	}
+	before, _ := checkout.ReadOrigin(x.Dir)
+	if before.DatasetID != "" {
+		result.DatasetID = before.DatasetID
+		return nil
+	}
+	result.DatasetID = store.Origin(x.client.ID)
+	if len(imports) > 0 {
+		result.Caveats = append(result.Caveats,
+			fmt.Sprintf("the import recorded no dataset id, so the catalog has %s; --dataset-id gives another", result.DatasetID))
+	}
+	return nil
+}
+
+// importedID returns the dataset id of the newest of the imports that recorded one.
+func (x *exporter) importedID(ctx context.Context, imports []*projections.View) (string, error) {
+	for _, view := range slices.Backward(imports) {
+		hasFile := slices.ContainsFunc(view.Files, func(file projections.File) bool {
+			return file.Name == checkout.DatasetFile && !file.Redacted
+		})
+		if !hasFile {
+			continue
+		}
+		event, err := x.client.Event(ctx, view.Subject().Digest.SHA256)
+		if err != nil {
+			return "", err
+		}
+		for _, file := range event.Files() {
+			if file.Name == checkout.DatasetFile {
+				recorded, err := readDocument(ctx, x.client, file)
+				return checkout.DatasetIDIn(recorded), err
+			}
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,53 @@
+package fpmtest
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"example.com/fpm/events"
+	"example.com/fpm/internal/fpmtest/synthetic"
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/internal/server/service"
+	"example.com/fpm/projections/replay"
+	"example.com/fpm/signing"
+	"example.com/fpm/store"
+	"example.com/fpm/store/tiles"
+)
+
+// Entries reads the whole log.
+func (a *Archive) Entries() (entries []store.Entry) {
+	ctx, c := context.Background(), a.Connect("reader")
+	synthetic.Must(0, c.Log(ctx, func(logged replay.Logged) error { entries = append(entries, logged.Entry); return nil }))
+	synthetic.Must(0, c.Close(ctx))
+	return entries
+}
+
+// LogKey is what a dishonest operator has.
+func (a *Archive) LogKey() *signing.Key { return service.ReadLogKey(filepath.Join(a.Dir, "log.key")) }
+
+// LogSigner signs as the log of an archive whose key has never changed.
+func (a *Archive) LogSigner() store.Signer {
+	key := a.LogKey()
+	return store.Signer{Verifier: synthetic.Must(replay.Verifier(a.ID, []events.LogKey{{Key: key.Public()}})), Key: key}
+}
+
+// ForgeTree writes a public tree, without objects, of any entries under a good checkpoint. It returns its folder.
+func (a *Archive) ForgeTree(entries []store.Entry) string {
+	scratch := synthetic.Must(os.MkdirTemp(a.Root, "forged"))
+	tree := tiles.Dir{Path: filepath.Join(scratch, "tree"), Scratch: scratch}
+	db := synthetic.Must(kv.Open(filepath.Join(scratch, "index.db"), "forged"))
+	defer db.Close()
+	synthetic.Must(0, db.Update(func(tx *kv.Tx) error {
+		hashes, numbered := store.OpenTree(tx), make([]store.Entry, len(entries))
+		for i, entry := range entries {
+			numbered[i] = store.Entry{Index: int64(i), Leaf: entry.Leaf, Bundle: entry.Bundle}
+			hashes.Append(entry.Leaf)
+		}
+		synthetic.Must(0, tree.Extend(numbered, func(tile tlog.Tile) ([]byte, error) { return tlog.ReadTileData(tile, hashes) }))
+		return tree.Seal(0, synthetic.Must(a.LogSigner().Checkpoint(hashes)))
+	}))
+	return tree.Path
+}

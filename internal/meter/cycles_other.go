@@ -1,9 +1,0 @@
-//go:build !linux
-
-package meter
-
-import "example.com/fpm/internal/runs"
-
-func countCycles() func() runs.Metric {
-	return func() runs.Metric { return runs.Metric{Source: "no readable counter on this system"} }
-}

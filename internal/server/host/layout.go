@@ -1,0 +1,187 @@
+package host
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"example.com/fpm/events"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/durable"
+	"example.com/fpm/internal/server/service"
+	"example.com/fpm/signing"
+	"example.com/fpm/store"
+	"example.com/fpm/store/tiles"
+)
+
+// The entries of an archive's folder. docs/format.md describes them.
+const (
+	formatFile      = "format"
+	clusterFile     = "cluster.json"
+	uploadsFolder   = "uploads"
+	lockFile        = "lock"
+	logKeyFile      = "log.key"
+	headFile        = "head"
+	projectionsFile = "projections.db"
+	scratchFolder   = "scratch"
+	serverFile      = "server"
+	streamsFolder   = "jetstream"
+
+	formatLine = "fpm archive 1"
+)
+
+func notAnArchive(dir string) error {
+	return fault.Refused.Errorf("%s is not an fpm archive", dir).Hintf(`check --archive, or start one there with "fpm init --name ADMIN"`)
+}
+
+func checkFormat(dir string) error {
+	content, err := os.ReadFile(filepath.Join(dir, formatFile))
+	switch line := strings.TrimSpace(string(content)); {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		return notAnArchive(dir)
+	case errors.Is(err, fs.ErrPermission):
+		return closedError(dir)
+	case err != nil:
+		return fault.Unavailable.Errorf("%v", err).Hintf("check the folder's permissions")
+	case line != formatLine:
+		return fault.Refused.Errorf("%s has the format %.40q, and this fpm reads %q", dir, line, formatLine).Hintf("upgrade fpm")
+	}
+	return nil
+}
+
+// claimFolder marks a new or empty folder as an archive, and closes it. It leaves an archive that has events as it is.
+func claimFolder(dir string) error {
+	_, err := os.Lstat(dir)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return unwritableError(err)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return unwritableError(err)
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); !strings.HasPrefix(name, ".") && name != "lost+found" {
+			return claimAgain(dir, name)
+		}
+	}
+	if err := closeForLogKey(dir); err != nil {
+		if isNew {
+			_ = os.Remove(dir)
+		}
+		return err
+	}
+	if err := durable.Replace(filepath.Join(dir, formatFile), []byte(formatLine+"\n"), 0o644); err != nil {
+		return unwritableError(err)
+	}
+	return errors.Join(setAccess(dir, false), durable.SyncDir(filepath.Dir(dir)))
+}
+
+// claimAgain takes a folder that holds an entry only if it is marked already, as an interrupted init leaves it.
+func claimAgain(dir, entry string) error {
+	if _, err := os.Stat(filepath.Join(dir, formatFile)); err != nil {
+		return fault.Refused.Errorf("%s is not empty: it holds %s", dir, entry).Hintf("give --archive a new or empty folder")
+	}
+	if err := checkFormat(dir); err != nil || isStarted(dir) {
+		return err
+	}
+	return closeForLogKey(dir)
+}
+
+func unwritableError(cause error) error {
+	return fault.Refused.Errorf("%v", cause).Hintf("give --archive a folder that you can write to")
+}
+
+// isStarted reports whether the folder's log has ever had an event.
+func isStarted(dir string) bool {
+	head, err := os.Stat(filepath.Join(dir, headFile))
+	return err == nil && head.Size() > 0
+}
+
+// prepareGenesis uses the log key again that an interrupted init left.
+func prepareGenesis(dir string, seal func(events.PublicKey) ([]byte, error)) ([]byte, error) {
+	if isStarted(dir) {
+		return nil, service.ErrExists
+	}
+	if err := dropEmptyStreams(dir); err != nil {
+		return nil, err
+	}
+	key, err := service.MakeLogKey(filepath.Join(dir, logKeyFile))
+	if err != nil {
+		return nil, err
+	}
+	return seal(key.Public())
+}
+
+// Restore makes a working archive in a new folder. fill writes its public tree, from which the streams are made,
+// unless it joins a cluster that has them. Without a log key it can only be read.
+func Restore(ctx context.Context, dir string, logKey *signing.Key, options Options, fill func(tiles.Dir) error) error {
+	if err := claimFolder(dir); err != nil {
+		return err
+	}
+	if isStarted(dir) {
+		return service.ErrExists
+	}
+	tree := tiles.Dir{Path: filepath.Join(dir, tiles.Folder), Scratch: filepath.Join(dir, scratchFolder)}
+	err := errors.Join(os.MkdirAll(tree.Scratch, 0o700), dropEmptyStreams(dir))
+	if err == nil {
+		err = fill(tree)
+	}
+	if err == nil && logKey != nil {
+		var encoded []byte
+		if encoded, err = logKey.PEM(); err == nil {
+			err = durable.Replace(filepath.Join(dir, logKeyFile), encoded, 0o600)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	options.restoring = true
+	archive, err := Open(ctx, dir, options)
+	if err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+// syncStreamFolders makes the streams' folders survive a power cut, which JetStream leaves to the file system.
+func syncStreamFolders(dir string) error {
+	return filepath.WalkDir(filepath.Join(dir, streamsFolder), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			return durable.SyncDir(path)
+		}
+		return err
+	})
+}
+
+// dropEmptyStreams clears what an interrupted init left. JetStream would take up a half-made stream's folder without
+// mending it, and then not find that stream at the next start.
+func dropEmptyStreams(dir string) error {
+	streams, empty := filepath.Join(dir, streamsFolder), true
+	err := filepath.WalkDir(streams, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && filepath.Ext(path) == ".blk" {
+			info, err := entry.Info()
+			empty = empty && err == nil && info.Size() == 0
+		}
+		return err
+	})
+	if err == nil && empty {
+		err = os.RemoveAll(streams)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Size is the number of events that a folder has acknowledged, unverified, or 0 if that cannot be told without opening it.
+func Size(dir string) int64 {
+	note, _ := os.ReadFile(filepath.Join(dir, headFile))
+	head, _ := store.Claimed(bytes.TrimRight(note, "\x00"))
+	return head.Size
+}

@@ -1,0 +1,176 @@
+package service
+
+import (
+	"cmp"
+	"time"
+
+	"example.com/fpm/internal/kv"
+	"example.com/fpm/internal/wire"
+	"example.com/fpm/policy/inspect"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections"
+)
+
+// pageTime is how long a page of a listing takes to fill, at most, so that a client sees its first results early.
+const pageTime = 50 * time.Millisecond
+
+// page ends a part of a listing when it has enough bytes, or its time is up.
+type page struct {
+	start          time.Time
+	size           int64
+	filled, visits int
+}
+
+// next returns nil while there is room after a submission.
+func (p *page) next(after ledger.Number) *wire.Cursor {
+	const visitsPerLook = 64 // at the clock
+	p.visits++
+	if p.filled > wire.PageSize || (p.visits%visitsPerLook == 0 && time.Since(p.start) > pageTime) {
+		return &wire.Cursor{At: wire.Moment{Size: &p.size}, After: after}
+	}
+	return nil
+}
+
+func (s *Service) list(c *call, r wire.ListRequest) (*wire.ListReply, error) {
+	var filter *projections.Filter
+	if r.Where != "" {
+		var err error
+		if filter, err = compileFilter(c, r.Where); err != nil {
+			return nil, err
+		}
+	}
+	search := filter.Narrow(r.Statuses)
+	search.Waiting = r.Awaiting != ""
+	return queryFor(c, func(tx *kv.Tx, state *projections.State, reply *wire.ListReply) error {
+		size, err := sizeAt(tx, state, r.At)
+		if err != nil {
+			return err
+		}
+		filter.Resume(r.Spent)
+		reviewer, _ := state.Member(r.Awaiting)
+		p := page{start: time.Now(), size: size}
+		for hit := range state.Search(search, r.After, size) {
+			matches, missing, err := filter.Confirms(state, hit.Number, size)
+			if err != nil {
+				return err
+			}
+			reply.Decided, reply.Missing = reply.Decided || missing == "", cmp.Or(reply.Missing, missing)
+			if matches && (!search.Waiting || ledger.Awaits(state, state.Submission(hit.Number), reviewer)) {
+				submission, _ := state.SubmissionAt(hit.Number, size)
+				view := state.View(submission, size)
+				reply.Views = append(reply.Views, view)
+				p.filled += view.Weight()
+			}
+			reply.Next = p.next(hit.Number)
+			if reply.Next != nil {
+				reply.Next.Spent = filter.Spent()
+				break
+			}
+		}
+		return nil
+	})
+}
+
+func compileFilter(c *call, source string) (*projections.Filter, error) {
+	// Compiling cannot pause, so a long expression waits for its core first.
+	const quickToCompile = 1 << 10
+	defer c.budget.releaseCore()
+	if len(source) > quickToCompile {
+		if err := c.budget.takeTurn(); err != nil {
+			return nil, err
+		}
+	}
+	filter, err := projections.NewFilter(source)
+	filter.While(c.budget.proceed)
+	return filter, err
+}
+
+// sourcesPage is a page of sources, with the number of each.
+type sourcesPage struct {
+	wire.SourcesReply
+	numbers []ledger.Number
+	size    int64
+}
+
+func (s *Service) sources(c *call, cursor wire.Cursor) (*wire.SourcesReply, error) {
+	found, err := queryFor(c, func(tx *kv.Tx, state *projections.State, found *sourcesPage) (err error) {
+		if found.size, err = sizeAt(tx, state, cursor.At); err != nil {
+			return err
+		}
+		p := page{start: time.Now(), size: found.size}
+		n, last := max(cursor.After, 0), state.MadeBy(found.size)
+		for n < last && found.Next == nil {
+			n++
+			submission, _ := state.SubmissionAt(n, found.size)
+			if source, listed := state.SourceOf(submission, found.size); listed {
+				found.Sources = append(found.Sources, wire.Source{Source: source})
+				found.numbers = append(found.numbers, n)
+				p.filled += 512 + len(source.Reason)
+			}
+			found.Next = p.next(n)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &found.SourcesReply, s.addRecords(c, found)
+}
+
+// addRecords reads the review records, and ends the page early if they fill it.
+func (s *Service) addRecords(c *call, found *sourcesPage) error {
+	filled := 0
+	for i := range found.Sources {
+		source := &found.Sources[i]
+		if !source.Reviewed || source.Redacted {
+			continue
+		}
+		if err := c.unwanted(); err != nil {
+			return err
+		}
+		record, err := s.Object(s.ctx, source.Record)
+		if err != nil {
+			return err
+		}
+		if source.RecordBytes, err = record.Bytes(inspect.MaxRecord); err != nil {
+			return err
+		}
+		filled += len(source.RecordBytes)
+		if filled > wire.PageSize {
+			found.Sources = found.Sources[:i+1]
+			found.Next = &wire.Cursor{At: wire.Moment{Size: &found.size}, After: found.numbers[i]}
+			break
+		}
+	}
+	return nil
+}
+
+func (s *Service) overview(c *call, r wire.OverviewRequest) (*projections.Overview, error) {
+	return queryFor(c, func(tx *kv.Tx, state *projections.State, o *projections.Overview) error {
+		size, err := sizeAt(tx, state, r.At)
+		if err != nil {
+			return err
+		}
+		until, err := sizeAt(tx, state, r.Until)
+		if err != nil {
+			return err
+		}
+		window := projections.Window{Last: state.MadeBy(until), Before: r.Before}
+		if r.Since != nil {
+			since, err := sizeAt(tx, state, *r.Since)
+			if err != nil {
+				return err
+			}
+			window.After = state.MadeBy(since)
+		}
+		*o = state.Overview(r.Search, window, size)
+		return nil
+	})
+}
+
+func (s *Service) endings(c *call, _ wire.None) (*[]projections.Ending, error) {
+	return queryFor(c, func(_ *kv.Tx, state *projections.State, list *[]projections.Ending) error {
+		*list = state.Endings()
+		return nil
+	})
+}

@@ -1,0 +1,236 @@
+package tiles
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/internal/durable"
+	"example.com/fpm/store"
+	"example.com/fpm/store/blob"
+)
+
+// Dir is a tree in a folder, for its one writer.
+type Dir struct {
+	Path string
+	// Scratch is an existing folder on the same file system, so that the tree never shows half a file.
+	Scratch string
+	// Durable syncs each file. An archive's own tree does without: the streams are synced, and it is mended from them.
+	Durable bool
+}
+
+func (d Dir) at(name string) string { return filepath.Join(d.Path, filepath.FromSlash(name)) }
+
+// Checkpoint returns nil if the tree has none.
+func (d Dir) Checkpoint() []byte {
+	note, _ := folder(d.Path).read(context.Background(), CheckpointFile, maxCheckpoint)
+	return note
+}
+
+// Stage copies content to a file that Place can move into the tree.
+func (d Dir) Stage(content io.Reader) (staged string, err error) {
+	file, err := os.CreateTemp(d.Scratch, "public-")
+	if err != nil {
+		return "", err
+	}
+	if _, err = io.Copy(file, content); err == nil && d.Durable {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return file.Name(), err
+}
+
+// StageBlob is Stage for content that has been hashed.
+func (d Dir) StageBlob(content *blob.Blob) (string, error) {
+	source, err := content.Open()
+	if err != nil {
+		return "", err
+	}
+	defer source.Close()
+	return d.Stage(source)
+}
+
+// Place moves a staged file to its name in the tree.
+func (d Dir) Place(staged, name string) error {
+	target := d.at(name)
+	err := os.Rename(staged, target)
+	if err != nil {
+		_ = os.RemoveAll(target) // damage may have left a folder there
+		if err = d.makeFolder(path.Dir(name)); err == nil {
+			err = os.Rename(staged, target)
+		}
+		for dir := path.Dir(name); d.Durable && err == nil && dir != "."; dir = path.Dir(dir) {
+			err = durable.SyncDir(filepath.Dir(d.at(dir)))
+		}
+	}
+	if err != nil {
+		_ = os.Remove(staged) // it would keep a full disk full
+		return err
+	}
+	if d.Durable {
+		return durable.SyncDir(filepath.Dir(target))
+	}
+	return nil
+}
+
+// Write puts a small file into the tree.
+func (d Dir) Write(name string, content []byte) error {
+	staged, err := d.Stage(bytes.NewReader(content))
+	if err != nil {
+		return err
+	}
+	return d.Place(staged, name)
+}
+
+// PutObject copies an object into the tree.
+func (d Dir) PutObject(content *blob.Blob) error {
+	staged, err := d.StageBlob(content)
+	if err != nil {
+		return err
+	}
+	return d.Place(staged, ObjectPath(content.SHA256))
+}
+
+// Object returns nil unless the tree has the object, whole.
+func (d Dir) Object(object digest.Digest) *blob.Blob {
+	if content, err := blob.FromFile(d.at(ObjectPath(object))); err == nil && content.SHA256 == object {
+		return content
+	}
+	return nil
+}
+
+// HasObject looks at a file's size, and if thorough at its BLAKE3 too, which is the quicker of its digests.
+func (d Dir) HasObject(file events.Subject, thorough bool) bool {
+	name := d.at(ObjectPath(file.Digest.SHA256))
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() != file.Annotations.Size {
+		return false
+	}
+	return !thorough || blob.BLAKE3Of(name) == file.Digest.BLAKE3
+}
+
+// RemoveObject does nothing if the tree lacks the object.
+func (d Dir) RemoveObject(object digest.Digest) error {
+	name := d.at(ObjectPath(object))
+	if err := os.Remove(name); err != nil {
+		return ignoreMissing(err)
+	}
+	return durable.SyncDir(filepath.Dir(name))
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Mend writes each of the files that does not have the content that the log gives it, and returns their paths.
+func (d Dir) Mend(ctx context.Context, log Log, files iter.Seq[File]) (written []string, _ error) {
+	renderer := Renderer{Log: log}
+	for f := range files {
+		want, err := renderer.Content(ctx, f)
+		if err != nil {
+			return written, err
+		}
+		if have, _ := folder(d.Path).read(ctx, f.Path(), int64(len(want))); !bytes.Equal(have, want) {
+			if err := d.Write(f.Path(), want); err != nil {
+				return written, err
+			}
+			written = append(written, f.Path())
+		}
+	}
+	return written, ctx.Err()
+}
+
+// Extend adds entries to a tree that ends just before them, without the log's earlier entries at hand.
+// If it fails, Mend from the first entry's index puts the tree right.
+func (d Dir) Extend(entries []store.Entry, tiles func(tlog.Tile) ([]byte, error)) error {
+	from := entries[0].Index
+	size := from + int64(len(entries))
+	for rest := entries; len(rest) > 0; {
+		group := rest[:min(len(rest), int(Width-rest[0].Index%Width))]
+		if err := d.extendGroup(group); err != nil {
+			return err
+		}
+		rest = rest[len(group):]
+	}
+	for _, tile := range tlog.NewTiles(height, from, size) {
+		content, err := tiles(tile)
+		if err == nil {
+			err = d.Write(File(tile).Path(), content)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d Dir) extendGroup(group []store.Entry) error {
+	first := group[0].Index
+	before, after := fileOf(entriesLevel, first/Width, first), fileOf(entriesLevel, first/Width, first+int64(len(group)))
+	bundles, name := appendEntries(nil, eventsLevel, group), fileOf(eventsLevel, after.N, first).Path()
+	if before.W == 0 {
+		return errors.Join(d.Write(name, bundles), d.Write(after.Path(), appendEntries(nil, entriesLevel, group)))
+	}
+	leaves, err := folder(d.Path).read(context.Background(), before.Path(), Width*entrySize)
+	if err != nil || len(leaves) != before.W*entrySize {
+		return errors.Join(errors.New(before.Path()+" is not whole"), err)
+	}
+	file, err := os.OpenFile(d.at(name), os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(bundles)
+	return errors.Join(err, file.Close(), d.Write(after.Path(), appendEntries(leaves, entriesLevel, group)))
+}
+
+// Seal writes the checkpoint of a tree that had the size from, and then drops the partial tiles that it outdates.
+func (d Dir) Seal(from int64, checkpoint store.Checkpoint) error {
+	if err := d.Write(CheckpointFile, checkpoint.Note); err != nil {
+		return err
+	}
+	for f := range Files(from, checkpoint.Size) {
+		if f.L == eventsLevel {
+			continue
+		}
+		partials := d.at(File{H: height, L: f.L, N: f.N, W: Width}.Path() + ".p")
+		entries, _ := os.ReadDir(partials)
+		for _, entry := range entries {
+			if f.W == Width || entry.Name() != path.Base(f.Path()) {
+				_ = os.Remove(filepath.Join(partials, entry.Name()))
+			}
+		}
+		if f.W == Width && entries != nil {
+			_ = os.Remove(partials)
+		}
+	}
+	return nil
+}
+
+// Piece returns a part of an object, unchecked, or nil.
+func (d Dir) Piece(object digest.Digest, offset int64, length int) []byte {
+	file, err := os.Open(filepath.Join(d.Path, ObjectPath(object)))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	data := make([]byte, length)
+	if _, err := file.ReadAt(data, offset); err != nil {
+		return nil
+	}
+	return data
+}
