@@ -16,7 +16,7 @@ import (
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // fill writes signed events straight into the log, without the files that they name, and returns the last of them.
@@ -33,7 +33,7 @@ func fill(a *fpmtest.Archive, size int64, judged bool) (sample []signed) {
 	defer backdoor.Close()
 	pack := func(member string, n int, draft func(i int) *events.Event) []signed {
 		all := make([]signed, max(0, min(int64(n), size-head.Size)))
-		entries, now := make([]store.Entry, len(all)), time.Now()
+		entries, now := make([]merkle.Entry, len(all)), time.Now()
 		inParallel(len(all), runtime.NumCPU(), func(i int) {
 			event := draft(i)
 			event.Archive, event.Seen, event.Expires = c.ID, events.Seen{Size: head.Size, Root: head.Root}, now.Add(time.Hour).UnixMilli()

@@ -7,15 +7,14 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/inspect"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // Target resolves a REF that an event is about to name. A full digest that the archive has never seen gives a
 // view with no status.
-func (c *Client) Target(ctx context.Context, ref projections.Ref, intent projections.Intent) (*projections.View, error) {
-	found, err := c.Lookup(ctx, wire.FindRequest{Ref: ref, Intent: intent})
+func (c *Client) Target(ctx context.Context, ref catalog.Ref, intent catalog.Intent) (*catalog.Submission, error) {
+	found, err := c.Lookup(ctx, catalog.Lookup{Ref: ref, Intent: intent})
 	if err != nil {
 		return nil, err
 	}
@@ -24,14 +23,14 @@ func (c *Client) Target(ctx context.Context, ref projections.Ref, intent project
 	}
 	table, err := digest.Parse(string(ref))
 	if err != nil {
-		return nil, projections.NoMatch(ref)
+		return nil, catalog.NoMatch(ref)
 	}
 	if other, isEvent, err := c.FindEvent(ctx, ref); err != nil {
 		return nil, err
 	} else if isEvent {
 		return nil, fault.Refused.Errorf("%s is a %s event, not a submission", ref, other.Kind()).Hintf(`"fpm list" shows the submissions`)
 	}
-	return &projections.View{SHA256: table}, nil
+	return &catalog.Submission{SHA256: table}, nil
 }
 
 // SetMember enrols a member, or restates one.
@@ -42,19 +41,19 @@ func (c *Client) SetMember(ctx context.Context, member events.Member) (Receipt, 
 }
 
 // Dispute opens or resolves a dispute.
-func (c *Client) Dispute(ctx context.Context, target *projections.View, dispute events.Dispute) (Receipt, error) {
+func (c *Client) Dispute(ctx context.Context, target *catalog.Submission, dispute events.Dispute) (Receipt, error) {
 	if target.ID == "" {
-		return Receipt{}, projections.NoMatch(projections.Ref(target.SHA256.String()))
+		return Receipt{}, catalog.NoMatch(catalog.Ref(target.SHA256.String()))
 	}
-	return c.publishAbout(ctx, events.Predicate{Dispute: &dispute}, []*projections.View{target})
+	return c.publishAbout(ctx, events.Predicate{Dispute: &dispute}, []*catalog.Submission{target})
 }
 
 // Reinstate reverses the withdrawal or supersession of the targets in one event.
-func (c *Client) Reinstate(ctx context.Context, targets []*projections.View, reason string) (Receipt, error) {
+func (c *Client) Reinstate(ctx context.Context, targets []*catalog.Submission, reason string) (Receipt, error) {
 	return c.publishAbout(ctx, events.Predicate{Reinstate: &events.Reinstate{Reason: reason}}, targets)
 }
 
-func (c *Client) publishAbout(ctx context.Context, predicate events.Predicate, targets []*projections.View) (Receipt, error) {
+func (c *Client) publishAbout(ctx context.Context, predicate events.Predicate, targets []*catalog.Submission) (Receipt, error) {
 	if len(targets) > events.MaxSubjects {
 		return Receipt{}, fault.Refused.Errorf("that is %d submissions, and one event can name %d", len(targets), events.MaxSubjects).
 			Hintf("take them in groups")
@@ -67,11 +66,11 @@ func (c *Client) publishAbout(ctx context.Context, predicate events.Predicate, t
 }
 
 // Supersede votes to replace one submission by another. It works out the coverage from both tables.
-func (c *Client) Supersede(ctx context.Context, old, successor *projections.View, supersede events.Supersede) (_ Receipt, err error) {
+func (c *Client) Supersede(ctx context.Context, old, successor *catalog.Submission, supersede events.Supersede) (_ Receipt, err error) {
 	if old.Status == "" {
-		return Receipt{}, projections.NoMatch(projections.Ref(old.SHA256.String()))
+		return Receipt{}, catalog.NoMatch(catalog.Ref(old.SHA256.String()))
 	} else if successor.ID == "" {
-		return Receipt{}, projections.NoMatch(projections.Ref(successor.SHA256.String()))
+		return Receipt{}, catalog.NoMatch(catalog.Ref(successor.SHA256.String()))
 	}
 	subjects := []events.Subject{old.Subject(), events.About(events.AboutSuccessor, successor.Subject().Digest.SHA256)}
 	if len(old.Files) == 0 || !old.Files[0].Redacted {

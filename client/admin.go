@@ -10,7 +10,7 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
 )
 
@@ -83,7 +83,7 @@ func (c *Client) FindKey(ctx context.Context, text string) (owner string, key le
 	if err != nil {
 		return "", key, err
 	}
-	ref, _ := projections.ParseRef(text)
+	ref, _ := catalog.ParseRef(text)
 	var found []string
 	for _, m := range members {
 		for _, k := range m.Keys {

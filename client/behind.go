@@ -6,7 +6,7 @@ import (
 
 	"example.com/fpm/fault"
 	"example.com/fpm/projections"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // ErrBehind is the code of the refusal to answer from a tree that lacks events which the home has verified.
@@ -71,7 +71,7 @@ func largest(all []sighting, limit int64) sighting {
 }
 
 // linkSighting proves that head extends a sighting. One that this source's own pin has passed was proved back then.
-func (c *Client) linkSighting(ctx context.Context, seen sighting, head store.Checkpoint) error {
+func (c *Client) linkSighting(ctx context.Context, seen sighting, head merkle.Checkpoint) error {
 	if seen.Size < c.pinned.Size || seen.Root == c.pinned.Root || seen.Root == head.Root {
 		return nil
 	}
@@ -87,7 +87,7 @@ func (c *Client) linkSighting(ctx context.Context, seen sighting, head store.Che
 func (c *Client) checkSighting(seen sighting) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, err := c.verifier.Open(seen.Note); errors.Is(err, store.ErrCheckpoint) {
+	if _, err := c.verifier.Open(seen.Note); errors.Is(err, merkle.ErrCheckpoint) {
 		return damagedState(seen.file)
 	}
 	return nil
@@ -122,7 +122,7 @@ func (c *Client) Newest(ctx context.Context, use func(*Verified) error) error {
 	return err
 }
 
-func (c *Client) isPrefixOf(state *projections.State, head store.Checkpoint) error {
+func (c *Client) isPrefixOf(state *projections.State, head merkle.Checkpoint) error {
 	if !state.Tree.Holds(c.Checkpoint()) {
 		return c.Contradiction(head, c.Checkpoint())
 	}

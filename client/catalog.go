@@ -9,16 +9,17 @@ import (
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
-	"example.com/fpm/store"
+	"example.com/fpm/projections/catalog"
+	"example.com/fpm/store/merkle"
 )
 
 // The answers in this file are the word of the server's projections. Package audit works them out independently.
 
 // List calls use for each selected submission, in log order and as of one moment.
-func (c *Client) List(ctx context.Context, request wire.ListRequest, use func(*projections.View) error) error {
-	var whole wire.ListReply
+func (c *Client) List(ctx context.Context, request catalog.Query, use func(*catalog.Submission) error) error {
+	var whole catalog.Page
 	last := request.After
-	err := c.eachPage(ctx, request.Cursor, func(cursor wire.Cursor) (*wire.Cursor, error) {
+	err := c.eachPage(ctx, request.Cursor, func(cursor catalog.Cursor) (*catalog.Cursor, error) {
 		request.Cursor = cursor
 		page, err := wire.List.Call(ctx, c.conn, request)
 		if err != nil {
@@ -44,7 +45,7 @@ func (c *Client) List(ctx context.Context, request wire.ListRequest, use func(*p
 }
 
 // eachPage follows the cursors of a listing, and refuses those that would never end.
-func (c *Client) eachPage(ctx context.Context, cursor wire.Cursor, fetch func(wire.Cursor) (next *wire.Cursor, _ error)) error {
+func (c *Client) eachPage(ctx context.Context, cursor catalog.Cursor, fetch func(catalog.Cursor) (next *catalog.Cursor, _ error)) error {
 	for pages := int64(1); ; pages++ {
 		next, err := fetch(cursor)
 		if err != nil || next == nil {
@@ -80,8 +81,8 @@ func (c *Client) checkSize(ctx context.Context, size int64) error {
 }
 
 // Select returns all that List gives.
-func (c *Client) Select(ctx context.Context, request wire.ListRequest) (views []*projections.View, err error) {
-	err = c.List(ctx, request, func(view *projections.View) error {
+func (c *Client) Select(ctx context.Context, request catalog.Query) (views []*catalog.Submission, err error) {
+	err = c.List(ctx, request, func(view *catalog.Submission) error {
 		views = append(views, view)
 		return nil
 	})
@@ -89,15 +90,15 @@ func (c *Client) Select(ctx context.Context, request wire.ListRequest) (views []
 }
 
 // Sources calls use for each entry of REVIEWED and WITHDRAWN.
-func (c *Client) Sources(ctx context.Context, at wire.Moment, use func(wire.Source) error) error {
-	return c.eachPage(ctx, wire.Cursor{At: at}, func(cursor wire.Cursor) (*wire.Cursor, error) {
+func (c *Client) Sources(ctx context.Context, at catalog.Moment, use func(wire.Source) error) error {
+	return c.eachPage(ctx, catalog.Cursor{At: at}, func(cursor catalog.Cursor) (*catalog.Cursor, error) {
 		page, err := wire.Sources.Call(ctx, c.conn, cursor)
 		if err != nil {
 			return nil, err
 		}
 		for _, source := range page.Sources {
 			if source.Reviewed && !source.Redacted && digest.Of(source.RecordBytes) != source.Record {
-				return nil, wrongAnswer(projections.Ref(source.Record.String()), digest.Of(source.RecordBytes))
+				return nil, wrongAnswer(catalog.Ref(source.Record.String()), digest.Of(source.RecordBytes))
 			}
 			if err := use(source); err != nil {
 				return nil, err
@@ -123,7 +124,7 @@ func (c *Client) Members(ctx context.Context) ([]ledger.Member, error) {
 }
 
 // SizeAt returns the number of events that the log had at a moment.
-func (c *Client) SizeAt(ctx context.Context, at wire.Moment) (int64, error) {
+func (c *Client) SizeAt(ctx context.Context, at catalog.Moment) (int64, error) {
 	seen := c.Checkpoint().Size
 	size, err := value(wire.SizeAt.Call(ctx, c.conn, at))
 	if err != nil {
@@ -132,7 +133,7 @@ func (c *Client) SizeAt(ctx context.Context, at wire.Moment) (int64, error) {
 	if at.Size != nil && size != *at.Size {
 		return 0, lie("asked for the log at %d events, it gave the one at %d", *at.Size, size)
 	}
-	if at == (wire.Moment{}) && size < seen {
+	if at == (catalog.Moment{}) && size < seen {
 		return 0, lie("it says that the log has %d events, and its checkpoint has %d", size, seen)
 	}
 	return size, c.checkSize(ctx, size)
@@ -146,9 +147,9 @@ func value[T any](reply *T, err error) (none T, _ error) {
 }
 
 // Rebuild has the archive throw away its projections and fold the log again.
-func (c *Client) Rebuild(ctx context.Context) (store.Checkpoint, error) {
+func (c *Client) Rebuild(ctx context.Context) (merkle.Checkpoint, error) {
 	if _, err := wire.Rebuild.Call(ctx, c.conn, wire.None{}); err != nil {
-		return store.Checkpoint{}, err
+		return merkle.Checkpoint{}, err
 	}
 	return c.Refresh(ctx)
 }

@@ -12,10 +12,9 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/wire"
-	"example.com/fpm/internal/witness"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections/replay"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
 )
 
@@ -45,11 +44,11 @@ type Client struct {
 
 	mu       sync.Mutex
 	logKeys  []events.LogKey
-	verifier store.Verifier
-	pinned   store.Checkpoint            // as read from disk
-	trusted  store.Checkpoint            // the newest seen; it extends pinned
-	linked   map[string]store.Checkpoint // by note: checked to be a prefix of trusted
-	endings  map[string]Ending           // of this client's own events, until Close saves them
+	verifier merkle.Verifier
+	pinned   merkle.Checkpoint            // as read from disk
+	trusted  merkle.Checkpoint            // the newest seen; it extends pinned
+	linked   map[string]merkle.Checkpoint // by note: checked to be a prefix of trusted
+	endings  map[string]Ending            // of this client's own events, until Close saves them
 }
 
 // IsRemote reports whether the client holds no folder.
@@ -66,7 +65,7 @@ func OpenTree(ctx context.Context, location string, options Options) (*Client, e
 		return nil, err
 	}
 	c := &Client{Tree: tree, source: treeSource{tree}, location: tree.Location(), options: options, release: func() error { return nil }}
-	if err = c.greet(ctx); errors.Is(err, store.ErrOtherKey) || errors.Is(err, store.ErrCheckpoint) {
+	if err = c.greet(ctx); errors.Is(err, merkle.ErrOtherKey) || errors.Is(err, merkle.ErrCheckpoint) {
 		err = tree.Damaged(tiles.CheckpointFile, "is not signed by the archive's log key")
 	}
 	if err != nil {
@@ -94,7 +93,7 @@ func (c *Client) greet(ctx context.Context) error {
 	if c.Genesis, err = replay.OpenGenesis(hello.Genesis); err != nil {
 		return err
 	}
-	c.ID, c.Member, c.trustedRoot, c.linked = c.Genesis.ID, hello.Member, hello.TrustedRoot, map[string]store.Checkpoint{}
+	c.ID, c.Member, c.trustedRoot, c.linked = c.Genesis.ID, hello.Member, hello.TrustedRoot, map[string]merkle.Checkpoint{}
 	if err := c.checkLocation(); err != nil {
 		return err
 	}
@@ -104,7 +103,7 @@ func (c *Client) greet(ctx context.Context) error {
 	if c.trusted = c.pinned; c.conn != nil {
 		c.conn.Saw(c.pinned.Size)
 	}
-	if claimed, _ := store.Claimed(hello.Checkpoint); claimed.Size < c.pinned.Size {
+	if claimed, _ := merkle.Claimed(hello.Checkpoint); claimed.Size < c.pinned.Size {
 		// Another command may have moved the pin since the reply. Asked again, the archive has no excuse.
 		_, err = c.Refresh(ctx)
 	} else {
@@ -139,9 +138,9 @@ func (c *Client) witnessed(ctx context.Context) error {
 }
 
 // Cosigned returns a checkpoint with whatever cosignatures the source has for it.
-func (c *Client) Cosigned(ctx context.Context, checkpoint store.Checkpoint) store.Checkpoint {
+func (c *Client) Cosigned(ctx context.Context, checkpoint merkle.Checkpoint) merkle.Checkpoint {
 	note, err := c.source.cosigned(ctx)
-	if err == nil && bytes.HasPrefix(note, store.WithoutCosignatures(checkpoint.Note)) && witness.IsWellFormed(note) {
+	if err == nil && bytes.HasPrefix(note, merkle.WithoutCosignatures(checkpoint.Note)) && merkle.IsWellFormed(note) {
 		checkpoint.Note = note
 	}
 	return checkpoint

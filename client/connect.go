@@ -15,9 +15,9 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/server/host"
 	"example.com/fpm/internal/wire"
-	"example.com/fpm/internal/witness"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/signing"
+	"example.com/fpm/store/merkle"
 )
 
 // Options say which archive to use, and as whom.
@@ -30,7 +30,7 @@ type Options struct {
 	Identify  func(context.Context) (signing.Signer, error)
 	CA        string        // the PEM certificates to trust in place of the system's
 	Cluster   *host.Cluster // for Init
-	Witnesses witness.Policy
+	Witnesses merkle.WitnessPolicy
 	// Progress, if set, is told of a replay of the log.
 	Progress func(done, total int64)
 	Log      *slog.Logger

@@ -6,7 +6,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // maxEndings keeps the journal quick to read. Past it, one ending of everything stands for them all.
@@ -96,7 +96,7 @@ func (c *Client) saveEndings() error {
 }
 
 // NoteProof records a checked proof that has bad news of a submission, so that no older proof or tree hides it.
-func (m Memory) NoteProof(checkpoint store.Checkpoint, submission digest.Digest, news string) error {
+func (m Memory) NoteProof(checkpoint merkle.Checkpoint, submission digest.Digest, news string) error {
 	ending := Ending{Size: checkpoint.Size, What: "this client has checked a proof that it is " + news}
 	return m.editJournal(func(j *journal) bool {
 		if j.Endings[submission.String()].Size >= ending.Size {

@@ -10,7 +10,7 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/fpmtest/synthetic"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 func madeUpDigest(i int) digest.Digest { return digest.Of(fmt.Append(nil, "synthetic ", i)) }
@@ -31,7 +31,7 @@ func TestEndingsThatAreNotedAtOnceAreAllKept(t *testing.T) {
 	var commands sync.WaitGroup
 	for i := 1; i <= 8; i++ {
 		commands.Go(func() {
-			synthetic.Must(0, memory.NoteProof(store.Checkpoint{Size: int64(i)}, madeUpDigest(i), "withdrawn"))
+			synthetic.Must(0, memory.NoteProof(merkle.Checkpoint{Size: int64(i)}, madeUpDigest(i), "withdrawn"))
 		})
 	}
 	commands.Wait()

@@ -12,7 +12,7 @@ import (
 	"example.com/fpm/internal/fpmtest"
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/wire"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/signing"
 )
 
@@ -62,23 +62,23 @@ func (f *fixture) as(member string) *client.Client {
 }
 
 // submit adds a synthetic table with new measurements.
-func (f *fixture) submit() *projections.View {
+func (f *fixture) submit() *catalog.Submission {
 	f.seed++
 	lab := f.as("lab-a")
 	receipt := must(fpmtest.Submit(f.ctx, lab, synthetic.Table{Seed: f.seed}.Files()))
 	return must(lab.Show(f.ctx, receipt.Event))
 }
 
-func (f *fixture) approve(reviewer string, view *projections.View) (client.Receipt, error) {
+func (f *fixture) approve(reviewer string, view *catalog.Submission) (client.Receipt, error) {
 	return f.as(reviewer).Review(f.ctx, view, events.Review{Approve: true}, nil)
 }
 
-func (f *fixture) withdraw(ban events.Ban, views ...*projections.View) (client.Receipt, error) {
+func (f *fixture) withdraw(ban events.Ban, views ...*catalog.Submission) (client.Receipt, error) {
 	return f.as("reviewer-1").Withdraw(f.ctx, views, events.Withdraw{Ban: ban, Reason: "synthetic"})
 }
 
-func (f *fixture) reinstate(view *projections.View) (client.Receipt, error) {
-	return f.as("admin").Reinstate(f.ctx, []*projections.View{view}, "synthetic")
+func (f *fixture) reinstate(view *catalog.Submission) (client.Receipt, error) {
+	return f.as("admin").Reinstate(f.ctx, []*catalog.Submission{view}, "synthetic")
 }
 
 func (f *fixture) settings(settings events.Settings) (client.Receipt, error) {
@@ -101,13 +101,13 @@ func (f *fixture) needTwoAdmins() {
 }
 
 // found is the archive's honest answer for a submission.
-func (f *fixture) found(view *projections.View) *wire.Found {
-	return must(fpmtest.Ask(f.liar, wire.Find, wire.FindRequest{Ref: refOf(view)}))
+func (f *fixture) found(view *catalog.Submission) *catalog.Found {
+	return must(fpmtest.Ask(f.liar, wire.Find, catalog.Lookup{Ref: refOf(view)}))
 }
 
-func idOf(view *projections.View) digest.Digest { return view.Subject().Digest.SHA256 }
+func idOf(view *catalog.Submission) digest.Digest { return view.Subject().Digest.SHA256 }
 
-func refOf(view *projections.View) projections.Ref { return projections.Ref(idOf(view).String()) }
+func refOf(view *catalog.Submission) catalog.Ref { return catalog.Ref(idOf(view).String()) }
 
 // caught fails the test unless the error says that the archive cannot be trusted.
 func (f *fixture) caught(lie string, err error) {

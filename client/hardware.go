@@ -13,7 +13,7 @@ import (
 	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/admission"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // Specs implements door.Archive.
@@ -32,25 +32,25 @@ func (c *Client) AddSpec(ctx context.Context, spec events.Spec) (Receipt, error)
 }
 
 // Attest claims a machine for this client's member. With no name, the system keeps the one that it had.
-func (c *Client) Attest(ctx context.Context, report *hardware.Report, system string) (projections.Attested, Receipt, error) {
+func (c *Client) Attest(ctx context.Context, report *hardware.Report, system string) (catalog.Attested, Receipt, error) {
 	attest, err := c.draftAttest(ctx, report, system)
 	if err != nil {
-		return projections.Attested{}, Receipt{}, err
+		return catalog.Attested{}, Receipt{}, err
 	}
 	event := &events.Event{Predicate: events.Predicate{Attest: &attest}, Subjects: attest.Subjects()}
 	receipt, err := c.Publish(ctx, event, nil)
 	if err != nil {
-		return projections.Attested{}, Receipt{}, err
+		return catalog.Attested{}, Receipt{}, err
 	}
-	own, err := c.Systems(ctx, wire.SystemsRequest{Member: c.Member.Name, History: true, After: receipt.Index - 1})
+	own, err := c.Systems(ctx, catalog.SystemsQuery{Member: c.Member.Name, History: true, After: receipt.Index - 1})
 	if err != nil {
-		return projections.Attested{}, receipt, receipt.despite(err)
+		return catalog.Attested{}, receipt, receipt.despite(err)
 	}
 	if len(own) == 0 || own[0].ID != receipt.Event {
-		return projections.Attested{}, receipt, receipt.despite(lie("it does not list that attestation"))
+		return catalog.Attested{}, receipt, receipt.despite(lie("it does not list that attestation"))
 	}
 	if err := c.checkAttested(ctx, own[0]); err != nil {
-		return projections.Attested{}, receipt, receipt.despite(err)
+		return catalog.Attested{}, receipt, receipt.despite(err)
 	}
 	return own[0], receipt, nil
 }
@@ -72,7 +72,7 @@ func (c *Client) draftAttest(ctx context.Context, report *hardware.Report, syste
 }
 
 // checkAttested holds the description of an attestation to its event.
-func (c *Client) checkAttested(ctx context.Context, attested projections.Attested) error {
+func (c *Client) checkAttested(ctx context.Context, attested catalog.Attested) error {
 	logged, err := c.claimedEvent(ctx, attested.Index)
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func (c *Client) CardsByModel(ctx context.Context, only string) (models []CardMo
 	} else if spec := registry.Named(only); spec != nil {
 		only = spec.ID
 	}
-	systems, err := c.Systems(ctx, wire.SystemsRequest{})
+	systems, err := c.Systems(ctx, catalog.SystemsQuery{})
 	owned, cards := map[string][]OwnedCard{}, map[string][]events.Card{}
 	for _, system := range systems {
 		for _, card := range system.GPUs {
@@ -127,7 +127,7 @@ func (c *Client) CardsByModel(ctx context.Context, only string) (models []CardMo
 }
 
 // Systems lists attestations in log order.
-func (c *Client) Systems(ctx context.Context, request wire.SystemsRequest) (all []projections.Attested, _ error) {
+func (c *Client) Systems(ctx context.Context, request catalog.SystemsQuery) (all []catalog.Attested, _ error) {
 	for {
 		page, err := wire.Systems.Call(ctx, c.conn, request)
 		if err != nil {
@@ -151,7 +151,7 @@ func (c *Client) Systems(ctx context.Context, request wire.SystemsRequest) (all 
 
 // systemOf names a machine as the member has before, if it has one of the same cards or the same host.
 func (c *Client) systemOf(ctx context.Context, report *hardware.Report, machine events.Machine) (string, error) {
-	own, err := c.Systems(ctx, wire.SystemsRequest{Member: c.Member.Name})
+	own, err := c.Systems(ctx, catalog.SystemsQuery{Member: c.Member.Name})
 	for _, known := range slices.Backward(own) {
 		if report.WasAttestedAs(known.Machine, machine, c.ID) {
 			return known.System, c.checkAttested(ctx, known)
@@ -169,18 +169,18 @@ func (c *Client) Citation(ctx context.Context, report *admission.Report, registr
 	if strings.EqualFold(choice, NoAttestation) || c.Member.Name == "" {
 		return nil, nil, nil
 	}
-	own, err := c.Systems(ctx, wire.SystemsRequest{Org: c.Member.Org, History: choice != ""})
+	own, err := c.Systems(ctx, catalog.SystemsQuery{Org: c.Member.Org, History: choice != ""})
 	if err != nil {
 		return nil, nil, err
 	}
-	ref, _ := projections.ParseRef(choice)
-	own = slices.DeleteFunc(own, func(a projections.Attested) bool {
+	ref, _ := catalog.ParseRef(choice)
+	own = slices.DeleteFunc(own, func(a catalog.Attested) bool {
 		if choice == "" {
 			return a.Org != c.Member.Org || !report.Fits(registry, a.Machine)
 		}
 		return (!a.Latest || !strings.EqualFold(a.System, choice)) && (ref == "" || !ref.Matches(a.ID))
 	})
-	if mine := slices.DeleteFunc(slices.Clone(own), func(a projections.Attested) bool { return a.Member != c.Member.Name }); len(mine) > 0 {
+	if mine := slices.DeleteFunc(slices.Clone(own), func(a catalog.Attested) bool { return a.Member != c.Member.Name }); len(mine) > 0 {
 		own = mine
 	}
 	if len(own) == 1 {

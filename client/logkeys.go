@@ -14,7 +14,7 @@ import (
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 func (c *Client) logKeysFile() string { return filepath.Join(c.archiveDir(), "log-keys.json") }
@@ -50,7 +50,7 @@ func (c *Client) saveLogKeys(keys []events.LogKey) error {
 }
 
 // learnLogKeys believes a checkpoint under a new key only if a replay shows that the admins put that key in force.
-func (c *Client) learnLogKeys(ctx context.Context, claimed store.Checkpoint) (keys []events.LogKey, err error) {
+func (c *Client) learnLogKeys(ctx context.Context, claimed merkle.Checkpoint) (keys []events.LogKey, err error) {
 	v := c.replaying
 	if v == nil {
 		if v, err = c.openVerified(); err != nil {

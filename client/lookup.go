@@ -9,13 +9,14 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // Lookup finds a submission. The view is nil if the REF matches none.
 //
 // One inclusion proof shows that the submission is in the log, and that the REF names it. Its standing is the
 // server's word. Where an event that is about to be signed would rest on that word, the client's own replay answers.
-func (c *Client) Lookup(ctx context.Context, request wire.FindRequest) (*wire.Found, error) {
+func (c *Client) Lookup(ctx context.Context, request catalog.Lookup) (*catalog.Found, error) {
 	found, err := wire.Find.Call(ctx, c.conn, request)
 	if err != nil {
 		return nil, err
@@ -25,24 +26,24 @@ func (c *Client) Lookup(ctx context.Context, request wire.FindRequest) (*wire.Fo
 			return nil, err
 		}
 	}
-	if request.Intent == projections.ToRead || c.isPlainTarget(request.Ref, found.View) {
+	if request.Intent == catalog.ToRead || c.isPlainTarget(request.Ref, found.View) {
 		return found, nil
 	}
 	return c.ownLookup(ctx, request)
 }
 
 // Find is Lookup for a submission that must exist.
-func (c *Client) Find(ctx context.Context, request wire.FindRequest) (*wire.Found, error) {
+func (c *Client) Find(ctx context.Context, request catalog.Lookup) (*catalog.Found, error) {
 	found, err := c.Lookup(ctx, request)
 	if err == nil && found.View == nil {
-		err = projections.NoMatch(request.Ref)
+		err = catalog.NoMatch(request.Ref)
 	}
 	return found, err
 }
 
 // Show returns the submission that an event made or was about, as it is now.
-func (c *Client) Show(ctx context.Context, id digest.Digest) (*projections.View, error) {
-	found, err := c.Find(ctx, wire.FindRequest{Ref: projections.Ref(id.String())})
+func (c *Client) Show(ctx context.Context, id digest.Digest) (*catalog.Submission, error) {
+	found, err := c.Find(ctx, catalog.Lookup{Ref: catalog.Ref(id.String())})
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func (c *Client) Show(ctx context.Context, id digest.Digest) (*projections.View,
 }
 
 // isPlainTarget reports whether nothing that the server could have made up or left out goes into an event.
-func (c *Client) isPlainTarget(ref projections.Ref, view *projections.View) bool {
+func (c *Client) isPlainTarget(ref catalog.Ref, view *catalog.Submission) bool {
 	if view == nil {
 		// A whole digest that is said to match nothing would be banned as a table's, in place of a submission.
 		_, err := digest.Parse(string(ref))
@@ -58,20 +59,20 @@ func (c *Client) isPlainTarget(ref projections.Ref, view *projections.View) bool
 	}
 	// A lab's default ban is the weakest while its table is not reviewed.
 	bansLess := c.Member.Name != "" && !c.Member.Has(events.Reviewer) && view.Admission == ""
-	hasRedacted := slices.ContainsFunc(view.Files, func(file projections.File) bool { return file.Redacted })
+	hasRedacted := slices.ContainsFunc(view.Files, func(file catalog.File) bool { return file.Redacted })
 	return view.ID != "" && namesItself(ref, view) && view.Status.IsLive() && !bansLess && !hasRedacted
 }
 
-func namesItself(ref projections.Ref, view *projections.View) bool {
+func namesItself(ref catalog.Ref, view *catalog.Submission) bool {
 	return ref.Matches(view.SHA256) || ref.Matches(view.Subject().Digest.SHA256)
 }
 
 // ownLookup answers from this client's replay, as of now.
-func (c *Client) ownLookup(ctx context.Context, request wire.FindRequest) (found *wire.Found, err error) {
+func (c *Client) ownLookup(ctx context.Context, request catalog.Lookup) (found *catalog.Found, err error) {
 	err = c.replayed(ctx, func(state *projections.State) error {
-		found = &wire.Found{}
+		found = &catalog.Found{}
 		signer, _ := state.Member(c.Member.Name)
-		if request.Intent != projections.ToRead && !slices.Equal(signer.Roles, c.Member.Roles) {
+		if request.Intent != catalog.ToRead && !slices.Equal(signer.Roles, c.Member.Roles) {
 			return fault.Unavailable.Errorf("the archive gave your roles as %v, and its log as %v", c.Member.Roles, signer.Roles).
 				Hintf("if they have just changed, run the command again; otherwise tell the archive's operator")
 		}
@@ -86,7 +87,7 @@ func (c *Client) ownLookup(ctx context.Context, request wire.FindRequest) (found
 }
 
 // checkFound holds a view to the event that made the submission, and to the REF that was asked for.
-func (c *Client) checkFound(ctx context.Context, ref projections.Ref, view *projections.View) error {
+func (c *Client) checkFound(ctx context.Context, ref catalog.Ref, view *catalog.Submission) error {
 	made, err := c.claimedEvent(ctx, view.Index)
 	if err != nil {
 		return err
@@ -98,7 +99,7 @@ func (c *Client) checkFound(ctx context.Context, ref projections.Ref, view *proj
 }
 
 // checkNamed refuses a submission that the REF does not name: by its id, its table, or an event about it.
-func (c *Client) checkNamed(ctx context.Context, ref projections.Ref, view *projections.View) error {
+func (c *Client) checkNamed(ctx context.Context, ref catalog.Ref, view *catalog.Submission) error {
 	if namesItself(ref, view) {
 		return nil
 	}
@@ -113,7 +114,7 @@ func (c *Client) checkNamed(ctx context.Context, ref projections.Ref, view *proj
 }
 
 // describes reports whether the view has what the event that made its submission says.
-func describes(view *projections.View, made *events.Event) bool {
+func describes(view *catalog.Submission, made *events.Event) bool {
 	if view.ID == "" {
 		return made.Withdraw != nil && slices.Contains(made.Subjects, view.Subject())
 	}
@@ -125,14 +126,14 @@ func describes(view *projections.View, made *events.Event) bool {
 			return false
 		}
 	}
-	sameFile := func(shown projections.File, signed events.Subject) bool {
+	sameFile := func(shown catalog.File, signed events.Subject) bool {
 		return shown.Name == signed.Name && shown.SHA256 == signed.Digest.SHA256 && shown.Size == signed.Annotations.Size
 	}
 	return view.SHA256 == made.Subjects[0].Digest.SHA256 && slices.EqualFunc(view.Files, made.Files(), sameFile)
 }
 
 // mayConcern reports whether the id of an event can stand for a submission.
-func mayConcern(event *events.Event, view *projections.View) bool {
+func mayConcern(event *events.Event, view *catalog.Submission) bool {
 	switch event.Kind() {
 	case events.KindSubmit:
 		return event.ID.String() == view.ID

@@ -13,32 +13,32 @@ import (
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 func TestALookupCannotChangeTheTarget(t *testing.T) {
 	f := newFixture(t, 1)
 	wanted, other := f.submit(), f.submit()
 	approval := must(f.approve("reviewer-1", wanted))
-	ban := must(f.withdraw(events.BanBytes, &projections.View{SHA256: digest.Of([]byte("synthetic"))}))
-	lies := map[string]func(*wire.Found){
-		"another submission":       func(found *wire.Found) { *found = *f.found(other) },
-		"another id":               func(found *wire.Found) { found.View.ID = other.ID },
-		"another id and its index": func(found *wire.Found) { found.View.ID, found.View.Index = other.ID, other.Index },
-		"another with this table": func(found *wire.Found) {
+	ban := must(f.withdraw(events.BanBytes, &catalog.Submission{SHA256: digest.Of([]byte("synthetic"))}))
+	lies := map[string]func(*catalog.Found){
+		"another submission":       func(found *catalog.Found) { *found = *f.found(other) },
+		"another id":               func(found *catalog.Found) { found.View.ID = other.ID },
+		"another id and its index": func(found *catalog.Found) { found.View.ID, found.View.Index = other.ID, other.Index },
+		"another with this table": func(found *catalog.Found) {
 			*found = *f.found(other)
 			found.View.SHA256, found.View.Files = wanted.SHA256, wanted.Files
 		},
-		"a bare digest":     func(found *wire.Found) { found.View.ID, found.View.Index = "", ban.Index },
-		"other files":       func(found *wire.Found) { found.View.Files = found.View.Files[:1] },
-		"another submitter": func(found *wire.Found) { found.View.Submitter = "lab-b" },
-		"no such event":     func(found *wire.Found) { found.View.Index = 1 << 40 },
+		"a bare digest":     func(found *catalog.Found) { found.View.ID, found.View.Index = "", ban.Index },
+		"other files":       func(found *catalog.Found) { found.View.Files = found.View.Files[:1] },
+		"another submitter": func(found *catalog.Found) { found.View.Submitter = "lab-b" },
+		"no such event":     func(found *catalog.Found) { found.View.Index = 1 << 40 },
 	}
 	for name, lie := range lies {
 		fpmtest.Alter(f.liar, wire.Find, lie)
 		for _, ref := range []string{wanted.ID, wanted.ID[:8], wanted.SHA256.String(), approval.Event.Short()} {
-			for _, intent := range []projections.Intent{projections.ToRead, projections.ToChange} {
-				f.caught(name+" for "+ref, failure(f.as("reviewer-1").Target(f.ctx, projections.Ref(ref), intent)))
+			for _, intent := range []catalog.Intent{catalog.ToRead, catalog.ToChange} {
+				f.caught(name+" for "+ref, failure(f.as("reviewer-1").Target(f.ctx, catalog.Ref(ref), intent)))
 			}
 		}
 	}
@@ -48,17 +48,17 @@ func TestALookupCannotHideAWarning(t *testing.T) {
 	f := newFixture(t, 1)
 	spike := synthetic.Table{Columns: map[string]any{"latency_ms": synthetic.At(29, 1000.0)}}
 	receipt := must(fpmtest.Submit(f.ctx, f.as("lab-a"), spike.Files()))
-	fpmtest.Alter(f.liar, wire.Find, func(found *wire.Found) { found.View.Findings = nil })
+	fpmtest.Alter(f.liar, wire.Find, func(found *catalog.Found) { found.View.Findings = nil })
 	f.caught("no findings", failure(f.as("reviewer-1").Show(f.ctx, receipt.Event)))
 }
 
 func TestASubmissionThatIsDeniedIsStillTheTarget(t *testing.T) {
 	f := newFixture(t, 1)
 	wanted := f.submit()
-	fpmtest.Alter(f.liar, wire.Find, func(found *wire.Found) { found.View = nil })
+	fpmtest.Alter(f.liar, wire.Find, func(found *catalog.Found) { found.View = nil })
 	fpmtest.Alter(f.liar, wire.FindEvents, func(indexes *[]int64) { *indexes = nil })
 	for _, ref := range []string{wanted.ID, wanted.SHA256.String()} {
-		target := must(f.as("reviewer-1").Target(f.ctx, projections.Ref(ref), projections.ToChange))
+		target := must(f.as("reviewer-1").Target(f.ctx, catalog.Ref(ref), catalog.ToChange))
 		if target.ID != wanted.ID {
 			t.Errorf("%s names %v, want submission %s", ref, target.Subject(), wanted.ID)
 		}
@@ -71,8 +71,8 @@ func TestAnEndedClaimCannotStandInForALiveOne(t *testing.T) {
 	must(f.withdraw(events.BanNone, ended))
 	f.seed--
 	live := f.submit()
-	fpmtest.Alter(f.liar, wire.Find, func(found *wire.Found) { *found = *f.found(ended) })
-	target := must(f.as("reviewer-1").Target(f.ctx, projections.Ref(live.SHA256.String()), projections.ToChange))
+	fpmtest.Alter(f.liar, wire.Find, func(found *catalog.Found) { *found = *f.found(ended) })
+	target := must(f.as("reviewer-1").Target(f.ctx, catalog.Ref(live.SHA256.String()), catalog.ToChange))
 	if target.ID != live.ID {
 		t.Errorf("the table's digest names %s, want the live claim %s", target.ID, live.ID)
 	}
@@ -82,15 +82,15 @@ func TestALieCannotWeakenTheDefaultBan(t *testing.T) {
 	f := newFixture(t, 1)
 	reviewed, waiting := f.submit(), f.submit()
 	must(f.approve("reviewer-1", reviewed))
-	fpmtest.Alter(f.liar, wire.Find, func(found *wire.Found) { found.View.Admission = "" })
+	fpmtest.Alter(f.liar, wire.Find, func(found *catalog.Found) { found.View.Admission = "" })
 	lab := f.as("lab-a")
-	target := must(lab.Target(f.ctx, refOf(reviewed), projections.ToChange))
-	if ban := must(lab.DefaultBan([]*projections.View{target})); ban != events.BanMeasurements {
+	target := must(lab.Target(f.ctx, refOf(reviewed), catalog.ToChange))
+	if ban := must(lab.DefaultBan([]*catalog.Submission{target})); ban != events.BanMeasurements {
 		t.Errorf("a lab that is told of no review bans %s", ban)
 	}
 
 	fpmtest.Alter(f.liar, wire.Hello, func(hello *wire.HelloReply) { hello.Member.Roles = []events.Role{events.Lab} })
-	if _, err := f.as("reviewer-2").Target(f.ctx, refOf(waiting), projections.ToChange); !fault.Is(err, fault.Unavailable) {
+	if _, err := f.as("reviewer-2").Target(f.ctx, refOf(waiting), catalog.ToChange); !fault.Is(err, fault.Unavailable) {
 		t.Errorf("a reviewer who is called a lab got %v, want to be told so", err)
 	}
 }
@@ -104,7 +104,7 @@ func TestWhatIsRestatedOrSelectedComesFromTheLog(t *testing.T) {
 			(*members)[i].Keys = []ledger.Key{{Credential: events.Credential{Key: f.Keys["lab-b"].Public()}}}
 		}
 	})
-	fpmtest.Alter(f.liar, wire.List, func(page *wire.ListReply) { *page = wire.ListReply{} })
+	fpmtest.Alter(f.liar, wire.List, func(page *catalog.Page) { *page = catalog.Page{} })
 	admin := f.as("admin")
 
 	member, _, err := admin.FindMember(f.ctx, "LAB-A")
@@ -115,7 +115,7 @@ func TestWhatIsRestatedOrSelectedComesFromTheLog(t *testing.T) {
 	if _, key, err := admin.FindKey(f.ctx, "lab-a"); err != nil || !key.Is(want.Credentials()[0]) {
 		t.Errorf("the key of lab-a is given as %s, %v", key.Credential, err)
 	}
-	all := must(admin.Gather(f.ctx, wire.ListRequest{Where: `submitter == "lab-a"`, Statuses: ledger.LiveStatuses}, 1))
+	all := must(admin.Gather(f.ctx, catalog.Query{Where: `submitter == "lab-a"`, Statuses: ledger.LiveStatuses}, 1))
 	if !slices.Equal(all.Numbers, []ledger.Number{first.Number, second.Number}) || len(all.Views) != 1 {
 		t.Errorf("a recall selects %v and describes %d, want both and 1", all.Numbers, len(all.Views))
 	}
@@ -152,13 +152,13 @@ func TestAnOutcomeNeverContradictsTheReceipt(t *testing.T) {
 		before := *f.found(table).View
 		receipt := must(step.write())
 		want := f.found(table).View
-		lies := []func(*wire.Found){
-			func(found *wire.Found) { found.View = &before },
-			func(found *wire.Found) { found.View = nil },
+		lies := []func(*catalog.Found){
+			func(found *catalog.Found) { found.View = &before },
+			func(found *catalog.Found) { found.View = nil },
 		}
 		for _, status := range ledger.Statuses {
 			if step.name != "dispute" || !status.IsLive() { // a dispute says only that the table is live
-				lies = append(lies, func(found *wire.Found) { found.View.Status = status })
+				lies = append(lies, func(found *catalog.Found) { found.View.Status = status })
 			}
 		}
 		for i, lie := range lies {

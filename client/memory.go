@@ -13,7 +13,7 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/projections"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // Names in an archive's folder of the home. The archive itself and each tree have a pin and a replay of their own.
@@ -99,13 +99,13 @@ func (m Memory) editJournal(edit func(*journal) bool) error {
 }
 
 // claimed reads a checkpoint of the journal. It is the zero Checkpoint if there is none.
-func claimed(note string) store.Checkpoint {
-	checkpoint, _ := store.Claimed([]byte(note))
+func claimed(note string) merkle.Checkpoint {
+	checkpoint, _ := merkle.Claimed([]byte(note))
 	return checkpoint
 }
 
 // noteReplay records that the replay in a folder has reached a checkpoint, unless another is longer.
-func (m Memory) noteReplay(dir string, head store.Checkpoint) error {
+func (m Memory) noteReplay(dir string, head merkle.Checkpoint) error {
 	within, err := filepath.Rel(m.dir, dir)
 	if err != nil {
 		return homeError(err)
@@ -129,7 +129,7 @@ func (m Memory) noteReplay(dir string, head store.Checkpoint) error {
 
 // sighting is a checkpoint that the home has verified, with the file that keeps it.
 type sighting struct {
-	store.Checkpoint
+	merkle.Checkpoint
 	file string
 }
 
@@ -154,7 +154,7 @@ func (m Memory) pins() ([]sighting, error) {
 		if err != nil {
 			return nil, homeError(err)
 		}
-		pin, err := store.Claimed(note)
+		pin, err := merkle.Claimed(note)
 		if err != nil {
 			return nil, damagedState(file)
 		}

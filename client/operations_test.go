@@ -28,10 +28,10 @@ import (
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
-	"example.com/fpm/store"
 	"example.com/fpm/store/blob"
+	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
 )
 
@@ -47,7 +47,7 @@ var operations = map[string]func(f *fixture) use{
 	string(wire.Consistency): func(f *fixture) use {
 		reader, writer := f.as("reader"), f.as("reviewer-1")
 		return func() (any, error) {
-			must(writer.Withdraw(f.ctx, []*projections.View{f.unknownTable()}, events.Withdraw{Ban: events.BanBytes, Reason: "synthetic"}))
+			must(writer.Withdraw(f.ctx, []*catalog.Submission{f.unknownTable()}, events.Withdraw{Ban: events.BanBytes, Reason: "synthetic"}))
 			head, err := reader.Refresh(f.ctx)
 			return head.Root == writer.Checkpoint().Root, err
 		}
@@ -79,7 +79,7 @@ var operations = map[string]func(f *fixture) use{
 	string(wire.Cosigned): func(f *fixture) use {
 		return func() (any, error) {
 			admin := f.as("admin")
-			return store.WithoutCosignatures(admin.Cosigned(f.ctx, admin.Checkpoint()).Note), nil
+			return merkle.WithoutCosignatures(admin.Cosigned(f.ctx, admin.Checkpoint()).Note), nil
 		}
 	},
 	string(wire.Vouch): func(f *fixture) use {
@@ -109,7 +109,7 @@ var operations = map[string]func(f *fixture) use{
 			if err := reviewer.History(f.ctx, refOf(table), func(replay.Logged) error { return nil }); err != nil {
 				return nil, err
 			}
-			target, err := reviewer.Target(f.ctx, refOf(table), projections.ToChange)
+			target, err := reviewer.Target(f.ctx, refOf(table), catalog.ToChange)
 			if err != nil {
 				return nil, err
 			}
@@ -119,7 +119,7 @@ var operations = map[string]func(f *fixture) use{
 	string(wire.List): func(f *fixture) use {
 		f.reviewed()
 		return func() (any, error) {
-			return nil, f.as("admin").List(f.ctx, wire.ListRequest{}, func(view *projections.View) error {
+			return nil, f.as("admin").List(f.ctx, catalog.Query{}, func(view *catalog.Submission) error {
 				_ = view.Standing() + view.Configuration() + view.Caveat()
 				return nil
 			})
@@ -129,7 +129,7 @@ var operations = map[string]func(f *fixture) use{
 		f.reviewed()
 		return func() (any, error) {
 			hashed := true
-			err := f.as("admin").Sources(f.ctx, wire.Moment{}, func(source wire.Source) error {
+			err := f.as("admin").Sources(f.ctx, catalog.Moment{}, func(source wire.Source) error {
 				hashed = !source.Reviewed || source.Redacted || digest.Of(source.RecordBytes) == source.Record
 				return nil
 			})
@@ -165,7 +165,7 @@ var operations = map[string]func(f *fixture) use{
 	string(wire.Policies): func(f *fixture) use {
 		must(f.setPolicy(1))
 		return func() (any, error) {
-			list, err := f.as("admin").PoliciesAt(f.ctx, wire.Moment{})
+			list, err := f.as("admin").PoliciesAt(f.ctx, catalog.Moment{})
 			return len(list) == 0 || digest.Of(list[0].Source) == list[0].SHA256, err
 		}
 	},
@@ -183,7 +183,7 @@ var operations = map[string]func(f *fixture) use{
 		return attest
 	},
 	string(wire.SizeAt): func(f *fixture) use {
-		return func() (any, error) { return f.as("admin").SizeAt(f.ctx, wire.Moment{}) }
+		return func() (any, error) { return f.as("admin").SizeAt(f.ctx, catalog.Moment{}) }
 	},
 	string(wire.Foresee): func(f *fixture) use {
 		event := admission.Check(synthetic.Table{}.Files()).Event()
@@ -245,12 +245,12 @@ var operations = map[string]func(f *fixture) use{
 func word[T any](_ T, err error) (any, error) { return nil, err }
 
 // unknownTable is a digest that the archive has never seen.
-func (f *fixture) unknownTable() *projections.View {
+func (f *fixture) unknownTable() *catalog.Submission {
 	f.seed++
-	return &projections.View{SHA256: digest.Of(fmt.Append(nil, "synthetic", f.seed))}
+	return &catalog.Submission{SHA256: digest.Of(fmt.Append(nil, "synthetic", f.seed))}
 }
 
-func (f *fixture) reviewed() *projections.View {
+func (f *fixture) reviewed() *catalog.Submission {
 	table := f.submit()
 	must(f.approve("reviewer-1", table))
 	return table

@@ -7,17 +7,16 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // Outcome returns a submission that an event was about, as the event left it or as it has stood since.
 // The server's answer is taken if the events prove it. Otherwise this client's own replay answers.
-func (c *Client) Outcome(ctx context.Context, receipt Receipt, submission digest.Digest) (*projections.View, error) {
+func (c *Client) Outcome(ctx context.Context, receipt Receipt, submission digest.Digest) (*catalog.Submission, error) {
 	if !receipt.Repeat && !mayNeedVotes(receipt.sent) {
-		justAfter := wire.Moment{Size: new(receipt.Index + 1)}
-		found, err := c.Lookup(ctx, wire.FindRequest{Ref: projections.Ref(submission.String()), At: justAfter})
+		justAfter := catalog.Moment{Size: new(receipt.Index + 1)}
+		found, err := c.Lookup(ctx, catalog.Lookup{Ref: catalog.Ref(submission.String()), At: justAfter})
 		if err != nil {
 			return nil, receipt.despite(err)
 		}
@@ -38,7 +37,7 @@ func (r Receipt) despite(err error) error {
 }
 
 // shows reports whether a view has the effect of a new event, and no more than the event can have had.
-func (c *Client) shows(view *projections.View, receipt Receipt) bool {
+func (c *Client) shows(view *catalog.Submission, receipt Receipt) bool {
 	event := receipt.sent
 	switch {
 	case event.Submit != nil:
@@ -61,8 +60,8 @@ func (c *Client) shows(view *projections.View, receipt Receipt) bool {
 	return false
 }
 
-func (c *Client) showsReview(view *projections.View, review *events.Review, index int64) bool {
-	hasVerdict := slices.ContainsFunc(view.Reviews, func(shown projections.Review) bool {
+func (c *Client) showsReview(view *catalog.Submission, review *events.Review, index int64) bool {
+	hasVerdict := slices.ContainsFunc(view.Reviews, func(shown catalog.Review) bool {
 		return shown.Index == index && shown.Approve == review.Approve && shown.Admission == review.Admission
 	})
 	if !hasVerdict {
@@ -75,12 +74,12 @@ func (c *Client) showsReview(view *projections.View, review *events.Review, inde
 	return view.Status == ledger.Reviewed || awaitsQuorum
 }
 
-func isDisputedBy(view *projections.View, index int64) bool {
+func isDisputedBy(view *catalog.Submission, index int64) bool {
 	return slices.ContainsFunc(view.Disputes, func(dispute ledger.Dispute) bool { return dispute.Index == index })
 }
 
 // hasApprovals reports whether the log has a quorum of approvals for the tier of a view that says "reviewed".
-func (c *Client) hasApprovals(ctx context.Context, view *projections.View) bool {
+func (c *Client) hasApprovals(ctx context.Context, view *catalog.Submission) bool {
 	if view.Status != ledger.Reviewed {
 		return true
 	}

@@ -6,9 +6,9 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // The answers in this file come from this client's own replay of the log, because it signs what they say.
@@ -41,27 +41,27 @@ func (c *Client) FindMember(ctx context.Context, name string) (events.Member, bo
 }
 
 // ShowVerified is Show for an event that depends on how a submission stands, and not only on which one it is.
-func (c *Client) ShowVerified(ctx context.Context, submission digest.Digest) (*projections.View, error) {
-	ref := projections.Ref(submission.String())
-	found, err := c.ownLookup(ctx, wire.FindRequest{Ref: ref})
+func (c *Client) ShowVerified(ctx context.Context, submission digest.Digest) (*catalog.Submission, error) {
+	ref := catalog.Ref(submission.String())
+	found, err := c.ownLookup(ctx, catalog.Lookup{Ref: ref})
 	if err != nil {
 		return nil, err
 	}
 	if found.View == nil {
-		return nil, projections.NoMatch(ref)
+		return nil, catalog.NoMatch(ref)
 	}
 	return found.View, nil
 }
 
 // Claims describes every submission of a table, oldest first.
-func (c *Client) Claims(ctx context.Context, table digest.Digest) ([]*projections.View, error) {
+func (c *Client) Claims(ctx context.Context, table digest.Digest) ([]*catalog.Submission, error) {
 	claims, err := c.ClaimsOn(ctx, []digest.Digest{table})
 	return claims[table], err
 }
 
 // ClaimsOn is Claims for many tables, in one replay.
-func (c *Client) ClaimsOn(ctx context.Context, tables []digest.Digest) (map[digest.Digest][]*projections.View, error) {
-	claims := make(map[digest.Digest][]*projections.View, len(tables))
+func (c *Client) ClaimsOn(ctx context.Context, tables []digest.Digest) (map[digest.Digest][]*catalog.Submission, error) {
+	claims := make(map[digest.Digest][]*catalog.Submission, len(tables))
 	err := c.replayed(ctx, func(state *projections.State) error {
 		for _, table := range tables {
 			claims[table] = state.Claims(table)
@@ -72,14 +72,14 @@ func (c *Client) ClaimsOn(ctx context.Context, tables []digest.Digest) (map[dige
 }
 
 // Gather counts all that a filter and statuses select now, and describes the first few of them.
-func (c *Client) Gather(ctx context.Context, request wire.ListRequest, described int) (all wire.ListReply, err error) {
+func (c *Client) Gather(ctx context.Context, request catalog.Query, described int) (all catalog.Page, err error) {
 	filter, err := projections.NewFilter(request.Where)
 	if err != nil {
 		return all, err
 	}
 	filter.While(ctx.Err)
 	err = c.replayed(ctx, func(state *projections.State) error {
-		all = wire.ListReply{}
+		all = catalog.Page{}
 		size := state.Tree.Size()
 		for hit := range state.Search(filter.Narrow(request.Statuses), 0, size) {
 			matches, missing, err := filter.Confirms(state, hit.Number, size)
@@ -104,7 +104,7 @@ func (c *Client) Gather(ctx context.Context, request wire.ListRequest, described
 }
 
 // noteMissing adds to what a listing knows of the fields that its filter needs.
-func noteMissing(listing *wire.ListReply, decided bool, missing string) {
+func noteMissing(listing *catalog.Page, decided bool, missing string) {
 	listing.Decided = listing.Decided || decided
 	if listing.Missing == "" {
 		listing.Missing = missing
@@ -112,7 +112,7 @@ func noteMissing(listing *wire.ListReply, decided bool, missing string) {
 }
 
 // misspelt refuses a filter that needs a field which no submission has. An empty result would hide the mistake.
-func misspelt(listing wire.ListReply) error {
+func misspelt(listing catalog.Page) error {
 	if listing.Missing == "" || listing.Decided {
 		return nil
 	}

@@ -18,7 +18,7 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/durable"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // StateDir is where this client keeps what it knows of the archive. Each tree has a folder of its own there,
@@ -61,17 +61,17 @@ func (c *Client) checkLocation() error {
 }
 
 // readPin returns the zero Checkpoint on first use.
-func (c *Client) readPin() (store.Checkpoint, error) {
+func (c *Client) readPin() (merkle.Checkpoint, error) {
 	file := c.pinFile()
 	note, err := os.ReadFile(file)
 	if err := c.loadLogKeys(); err != nil { // after the pin, which is saved after its key
-		return store.Checkpoint{}, err
+		return merkle.Checkpoint{}, err
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return store.Checkpoint{}, nil
+		return merkle.Checkpoint{}, nil
 	case err != nil:
-		return store.Checkpoint{}, homeError(err)
+		return merkle.Checkpoint{}, homeError(err)
 	case bytes.Equal(note, c.pinned.Note) && len(note) > 0:
 		return c.pinned, nil
 	}
@@ -110,14 +110,14 @@ func (c *Client) savePin(ctx context.Context) error {
 }
 
 // Checkpoint is the newest one that this client has checked.
-func (c *Client) Checkpoint() store.Checkpoint {
+func (c *Client) Checkpoint() merkle.Checkpoint {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.trusted
 }
 
 // Refresh asks for the archive's newest checkpoint.
-func (c *Client) Refresh(ctx context.Context) (store.Checkpoint, error) {
+func (c *Client) Refresh(ctx context.Context) (merkle.Checkpoint, error) {
 	known := c.Checkpoint()
 	hello, err := c.source.hello(ctx, events.Credential{})
 	if err != nil {
@@ -137,7 +137,7 @@ func (c *Client) Refresh(ctx context.Context) (store.Checkpoint, error) {
 }
 
 // trust opens a checkpoint and proves that it lies on the same history as all the others that this client has seen.
-func (c *Client) trust(ctx context.Context, note []byte, proof ...tlog.Hash) (store.Checkpoint, error) {
+func (c *Client) trust(ctx context.Context, note []byte, proof ...tlog.Hash) (merkle.Checkpoint, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.trusted.Size > 0 && bytes.Equal(note, c.trusted.Note) {
@@ -148,7 +148,7 @@ func (c *Client) trust(ctx context.Context, note []byte, proof ...tlog.Hash) (st
 	}
 	checkpoint, err := c.verifier.Open(note)
 	var keys []events.LogKey
-	if errors.Is(err, store.ErrOtherKey) {
+	if errors.Is(err, merkle.ErrOtherKey) {
 		keys, err = c.learnLogKeys(ctx, checkpoint)
 	}
 	if err != nil {
@@ -174,7 +174,7 @@ func (c *Client) trust(ctx context.Context, note []byte, proof ...tlog.Hash) (st
 }
 
 // link proves that two checkpoints lie on one history, and returns the later. It asks for a proof unless the given one does.
-func (c *Client) link(ctx context.Context, known, offered store.Checkpoint, given tlog.TreeProof) (store.Checkpoint, error) {
+func (c *Client) link(ctx context.Context, known, offered merkle.Checkpoint, given tlog.TreeProof) (merkle.Checkpoint, error) {
 	earlier, later := known, offered
 	if earlier.Size > later.Size {
 		earlier, later = later, earlier
@@ -196,7 +196,7 @@ func (c *Client) link(ctx context.Context, known, offered store.Checkpoint, give
 }
 
 // Contradiction keeps both checkpoints, since each is signed by the archive and together they prove its fault.
-func (c *Client) Contradiction(pinned, offered store.Checkpoint) error {
+func (c *Client) Contradiction(pinned, offered merkle.Checkpoint) error {
 	file := filepath.Join(c.StateDir(), fmt.Sprintf("conflict-%d-%s", offered.Size, offered.Root.Short()))
 	saved := "both checkpoints are saved in " + file
 	if err := durable.Replace(file, slices.Concat(pinned.Note, []byte("\n"), offered.Note), 0o600); err != nil {

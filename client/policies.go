@@ -14,10 +14,11 @@ import (
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/policy/rules"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // PoliciesAt lists the policies that were in force at a moment.
-func (c *Client) PoliciesAt(ctx context.Context, at wire.Moment) ([]projections.Policy, error) {
+func (c *Client) PoliciesAt(ctx context.Context, at catalog.Moment) ([]projections.Policy, error) {
 	list, err := value(wire.Policies.Call(ctx, c.conn, at))
 	if err != nil {
 		return nil, err
@@ -32,7 +33,7 @@ func (c *Client) PoliciesAt(ctx context.Context, at wire.Moment) ([]projections.
 
 // Policies implements door.Archive.
 func (c *Client) Policies(ctx context.Context, size int64) ([]projections.Policy, error) {
-	return c.PoliciesAt(ctx, wire.Moment{Size: &size})
+	return c.PoliciesAt(ctx, catalog.Moment{Size: &size})
 }
 
 // InForce compiles the policies under which this client's next event will be judged.
@@ -73,13 +74,13 @@ type Casualty struct {
 
 // TryPolicy judges each live submission, and the record of each reviewed one, under a policy that is not in force.
 func (c *Client) TryPolicy(ctx context.Context, p *rules.Policy, progress func(done, total int64)) (refused []Casualty, _ error) {
-	views, err := c.Select(ctx, wire.ListRequest{Statuses: ledger.LiveStatuses})
+	views, err := c.Select(ctx, catalog.Query{Statuses: ledger.LiveStatuses})
 	if err != nil {
 		return nil, err
 	}
 	findings := make([]admission.Findings, len(views))
 	err = parallel.Each(ctx, len(views), progress, func(ctx context.Context, i int) error {
-		if slices.ContainsFunc(views[i].Files, func(file projections.File) bool { return file.Redacted }) {
+		if slices.ContainsFunc(views[i].Files, func(file catalog.File) bool { return file.Redacted }) {
 			findings[i] = admission.Findings{admission.Problem("redacted", "", "one of its files has been redacted, so no policy can admit it")}
 			return nil
 		}

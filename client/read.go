@@ -15,11 +15,12 @@ import (
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/proof"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
 	"example.com/fpm/store/blob"
+	"example.com/fpm/store/merkle"
 )
 
 // EventAt returns an event whose signature and inclusion under the trusted checkpoint have been checked.
@@ -61,7 +62,7 @@ func (c *Client) checkIndex(ctx context.Context, index int64) error {
 	return c.checkSize(ctx, index+1)
 }
 
-func (c *Client) prove(ctx context.Context, index int64, in store.Checkpoint) (*wire.ProvenEntry, error) {
+func (c *Client) prove(ctx context.Context, index int64, in merkle.Checkpoint) (*wire.ProvenEntry, error) {
 	proven, err := c.source.prove(ctx, index, in)
 	if err != nil {
 		return nil, err
@@ -73,7 +74,7 @@ func (c *Client) prove(ctx context.Context, index int64, in store.Checkpoint) (*
 }
 
 // Prove gathers the proof of a submission, and checks it as its reader will.
-func (c *Client) Prove(ctx context.Context, ref projections.Ref) (*proof.Proof, *proof.Checked, error) {
+func (c *Client) Prove(ctx context.Context, ref catalog.Ref) (*proof.Proof, *proof.Checked, error) {
 	vouched, err := wire.Vouch.Call(ctx, c.conn, ref)
 	if err != nil {
 		return nil, nil, err
@@ -82,7 +83,7 @@ func (c *Client) Prove(ctx context.Context, ref projections.Ref) (*proof.Proof, 
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := c.options.Witnesses.Check(store.Checkpoint{Size: checkpoint.Size, Note: vouched.Checkpoint}); err != nil {
+	if err := c.options.Witnesses.Check(merkle.Checkpoint{Size: checkpoint.Size, Note: vouched.Checkpoint}); err != nil {
 		return nil, nil, err
 	}
 	p := &proof.Proof{Checkpoint: string(vouched.Checkpoint), Word: string(vouched.Word)}
@@ -102,7 +103,7 @@ func (c *Client) Prove(ctx context.Context, ref projections.Ref) (*proof.Proof, 
 	if err != nil {
 		return nil, nil, err
 	}
-	proved := &projections.View{ID: checked.Submit.ID.String(), SHA256: checked.Word.Table}
+	proved := &catalog.Submission{ID: checked.Submit.ID.String(), SHA256: checked.Word.Table}
 	return p, checked, c.checkNamed(ctx, ref, proved)
 }
 
@@ -117,7 +118,7 @@ func ascends(indexes []int64) bool {
 }
 
 // FindEvent returns the checked event whose id the REF matches. It reports false if there is none.
-func (c *Client) FindEvent(ctx context.Context, ref projections.Ref) (replay.Logged, bool, error) {
+func (c *Client) FindEvent(ctx context.Context, ref catalog.Ref) (replay.Logged, bool, error) {
 	indexes, err := wire.FindEvents.Call(ctx, c.conn, ref)
 	switch {
 	case err != nil || len(*indexes) == 0:
@@ -134,7 +135,7 @@ func (c *Client) FindEvent(ctx context.Context, ref projections.Ref) (replay.Log
 
 const lieHint = `run "fpm audit", and tell the archive's operator`
 
-func wrongAnswer(ref projections.Ref, got digest.Digest) error {
+func wrongAnswer(ref catalog.Ref, got digest.Digest) error {
 	return fault.Integrity.Errorf("asked for %s, the archive answered with %s", ref, got).Hintf("%s", lieHint)
 }
 
@@ -145,9 +146,9 @@ func lie(format string, args ...any) error {
 
 // Event implements door.Archive.
 func (c *Client) Event(ctx context.Context, id digest.Digest) (*events.Event, error) {
-	logged, found, err := c.FindEvent(ctx, projections.Ref(id.String()))
+	logged, found, err := c.FindEvent(ctx, catalog.Ref(id.String()))
 	if err == nil && !found {
-		err = projections.NoMatch(projections.Ref(id.String()))
+		err = catalog.NoMatch(catalog.Ref(id.String()))
 	}
 	return logged.Event, err
 }
@@ -158,7 +159,7 @@ func (c *Client) File(ctx context.Context, file events.Subject) (*blob.Blob, err
 }
 
 // Record fetches the record of an approval.
-func (c *Client) Record(ctx context.Context, approval projections.Review) (document.Object, error) {
+func (c *Client) Record(ctx context.Context, approval catalog.Review) (document.Object, error) {
 	logged, err := c.EventAt(ctx, approval.Index)
 	if err != nil {
 		return nil, err
@@ -172,7 +173,7 @@ func (c *Client) Record(ctx context.Context, approval projections.Review) (docum
 			return admission.ReadObject(content)
 		}
 	}
-	return nil, wrongAnswer(projections.Ref(approval.Record.String()), logged.ID)
+	return nil, wrongAnswer(catalog.Ref(approval.Record.String()), logged.ID)
 }
 
 // batches is a source for replay.Run of the entries from one size of the log to its newest.
@@ -244,15 +245,15 @@ func (r *runningRoot) root() tlog.Hash {
 // LogRange is Log for the events from one size of the log to another.
 func (c *Client) LogRange(ctx context.Context, from, to int64, use func(replay.Logged) error) error {
 	return replay.Run(ctx, c.pages(from, to, c.Checkpoint().Size), signing.Reopen, func(batch *replay.Batch) error {
-		return batch.Each(func(entry store.Entry, event *events.Event) error {
+		return batch.Each(func(entry merkle.Entry, event *events.Event) error {
 			return use(replay.Logged{Event: event, Entry: entry})
 		})
 	})
 }
 
 // History calls use for each event that made or changed a submission, or for the one event that the REF names.
-func (c *Client) History(ctx context.Context, ref projections.Ref, use func(replay.Logged) error) error {
-	found, err := c.Lookup(ctx, wire.FindRequest{Ref: ref})
+func (c *Client) History(ctx context.Context, ref catalog.Ref, use func(replay.Logged) error) error {
+	found, err := c.Lookup(ctx, catalog.Lookup{Ref: ref})
 	if err != nil {
 		return err
 	}
@@ -279,11 +280,11 @@ func (c *Client) History(ctx context.Context, ref projections.Ref, use func(repl
 }
 
 // EventFor returns the event that a REF names. A table digest stands for the event that brought it in.
-func (c *Client) EventFor(ctx context.Context, ref projections.Ref) (replay.Logged, error) {
+func (c *Client) EventFor(ctx context.Context, ref catalog.Ref) (replay.Logged, error) {
 	if logged, isEvent, err := c.FindEvent(ctx, ref); isEvent || err != nil {
 		return logged, err
 	}
-	found, err := c.Find(ctx, wire.FindRequest{Ref: ref})
+	found, err := c.Find(ctx, catalog.Lookup{Ref: ref})
 	if err != nil {
 		return replay.Logged{}, err
 	}
@@ -291,7 +292,7 @@ func (c *Client) EventFor(ctx context.Context, ref projections.Ref) (replay.Logg
 }
 
 // Files fetches the files of the submission that was found for a REF, but for any that are redacted. The caller releases them.
-func (c *Client) Files(ctx context.Context, view *projections.View, ref projections.Ref) ([]blob.File, error) {
+func (c *Client) Files(ctx context.Context, view *catalog.Submission, ref catalog.Ref) ([]blob.File, error) {
 	logged, err := c.EventAt(ctx, view.Index)
 	if err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ import (
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // An inclusion proof shows that the log holds an event, and for most events that is all there is to know. It cannot
@@ -38,7 +38,7 @@ func (c *Client) checkReceipt(ctx context.Context, event *events.Event, claimed 
 	if err != nil {
 		return Receipt{}, err
 	}
-	leaf := store.Leaf{Event: event.ID, Bundle: claimed.Bundle, Time: claimed.Time}
+	leaf := merkle.Leaf{Event: event.ID, Bundle: claimed.Bundle, Time: claimed.Time}
 	if !checkpoint.Includes(claimed.Index, leaf, claimed.Proof) {
 		return Receipt{}, falseReceipt(event, "it does not prove that the log holds the event")
 	}

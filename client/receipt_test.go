@@ -12,7 +12,7 @@ import (
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/rules"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 type write func() (client.Receipt, error)
@@ -158,11 +158,11 @@ func TestCommonWritesNeedNoReplay(t *testing.T) {
 	f := newFixture(t, 1)
 	old, successor := f.submit(), f.submit()
 	reviewer := f.as("reviewer-1")
-	outcome := func(view *projections.View, receipt client.Receipt) {
+	outcome := func(view *catalog.Submission, receipt client.Receipt) {
 		must(reviewer.Outcome(f.ctx, receipt, idOf(view)))
 	}
-	for _, view := range []*projections.View{old, successor} {
-		target := must(reviewer.Target(f.ctx, projections.Ref(view.SHA256.Short()), projections.ToChange))
+	for _, view := range []*catalog.Submission{old, successor} {
+		target := must(reviewer.Target(f.ctx, catalog.Ref(view.SHA256.Short()), catalog.ToChange))
 		outcome(view, must(f.approve("reviewer-1", target)))
 	}
 	outcome(old, must(reviewer.Dispute(f.ctx, old, events.Dispute{Reason: "synthetic"})))

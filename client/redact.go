@@ -7,15 +7,14 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/inspect"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/blob"
 )
 
 // Holders lists the submissions that have a file, among their own or as a review record.
-func (c *Client) Holders(ctx context.Context, file digest.Digest) ([]*projections.View, error) {
-	return c.Select(ctx, wire.ListRequest{
+func (c *Client) Holders(ctx context.Context, file digest.Digest) ([]*catalog.Submission, error) {
+	return c.Select(ctx, catalog.Query{
 		Where: fmt.Sprintf(`files.exists(f, f.sha256 == "%s") || reviews.exists(r, r.?record.orValue("") == "%[1]s")`, file),
 	})
 }

@@ -8,17 +8,17 @@ import (
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/blob"
 )
 
 // Review gives a verdict on a submission. An approval fails if there is a warning that it does not accept.
-func (c *Client) Review(ctx context.Context, target *projections.View, review events.Review, record *blob.File) (Receipt, error) {
+func (c *Client) Review(ctx context.Context, target *catalog.Submission, review events.Review, record *blob.File) (Receipt, error) {
 	if target.ID == "" {
-		return Receipt{}, projections.NoMatch(projections.Ref(target.SHA256.String()))
+		return Receipt{}, catalog.NoMatch(catalog.Ref(target.SHA256.String()))
 	}
 	if !review.Approve {
-		return c.publishAbout(ctx, events.Predicate{Review: &review}, []*projections.View{target})
+		return c.publishAbout(ctx, events.Predicate{Review: &review}, []*catalog.Submission{target})
 	}
 	approval, err := c.PrepareApproval(ctx, target, review, record)
 	if err != nil {
@@ -42,9 +42,9 @@ type Approval struct {
 
 // PrepareApproval checks a submission's files on this machine. The tier defaults to the record's or the sidecar's, and
 // the record is drafted if it is nil.
-func (c *Client) PrepareApproval(ctx context.Context, target *projections.View, review events.Review, record *blob.File) (*Approval, error) {
+func (c *Client) PrepareApproval(ctx context.Context, target *catalog.Submission, review events.Review, record *blob.File) (*Approval, error) {
 	if target.ID == "" {
-		return nil, projections.NoMatch(projections.Ref(target.SHA256.String()))
+		return nil, catalog.NoMatch(catalog.Ref(target.SHA256.String()))
 	}
 	report, err := inspect.Recheck(ctx, c, target.Subject().Digest.SHA256, c.Checkpoint().Size)
 	if err != nil {

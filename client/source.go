@@ -10,8 +10,8 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/wire"
-	"example.com/fpm/store"
 	"example.com/fpm/store/blob"
+	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
 )
 
@@ -19,10 +19,10 @@ import (
 type source interface {
 	hello(ctx context.Context, key events.Credential) (*wire.HelloReply, error)
 	cosigned(ctx context.Context) ([]byte, error)
-	consistency(ctx context.Context, earlier, later store.Checkpoint) (tlog.TreeProof, error)
-	prove(ctx context.Context, index int64, in store.Checkpoint) (*wire.ProvenEntry, error)
+	consistency(ctx context.Context, earlier, later merkle.Checkpoint) (tlog.TreeProof, error)
+	prove(ctx context.Context, index int64, in merkle.Checkpoint) (*wire.ProvenEntry, error)
 	// page returns the first of the entries of a range, in a log of the given size.
-	page(ctx context.Context, r wire.Range, size int64) ([]store.Entry, error)
+	page(ctx context.Context, r wire.Range, size int64) ([]merkle.Entry, error)
 	file(ctx context.Context, file events.Subject) (*blob.Blob, error)
 }
 
@@ -39,7 +39,7 @@ func (s serviceSource) cosigned(ctx context.Context) ([]byte, error) {
 	return value(wire.Cosigned.Call(ctx, s.conn, wire.None{}))
 }
 
-func (s serviceSource) consistency(ctx context.Context, earlier, later store.Checkpoint) (tlog.TreeProof, error) {
+func (s serviceSource) consistency(ctx context.Context, earlier, later merkle.Checkpoint) (tlog.TreeProof, error) {
 	proof, err := value(wire.Consistency.Call(ctx, s.conn, wire.Range{From: earlier.Size, To: later.Size}))
 	if fault.Is(err, fault.Refused) {
 		return nil, nil // it does not have the later size, which no proof can excuse
@@ -47,11 +47,11 @@ func (s serviceSource) consistency(ctx context.Context, earlier, later store.Che
 	return proof, err
 }
 
-func (s serviceSource) prove(ctx context.Context, index int64, in store.Checkpoint) (*wire.ProvenEntry, error) {
+func (s serviceSource) prove(ctx context.Context, index int64, in merkle.Checkpoint) (*wire.ProvenEntry, error) {
 	return wire.Prove.Call(ctx, s.conn, wire.ProveRequest{Index: index, Size: in.Size})
 }
 
-func (s serviceSource) page(ctx context.Context, r wire.Range, _ int64) ([]store.Entry, error) {
+func (s serviceSource) page(ctx context.Context, r wire.Range, _ int64) ([]merkle.Entry, error) {
 	return value(wire.Entries.Call(ctx, s.conn, r))
 }
 
@@ -62,7 +62,7 @@ func (t treeSource) hello(ctx context.Context, _ events.Credential) (*wire.Hello
 	if err != nil {
 		return nil, err
 	}
-	claimed, err := store.Claimed(note)
+	claimed, err := merkle.Claimed(note)
 	if err != nil {
 		return nil, t.Damaged(tiles.CheckpointFile, "is not a checkpoint")
 	}
@@ -75,11 +75,11 @@ func (t treeSource) hello(ctx context.Context, _ events.Credential) (*wire.Hello
 
 func (t treeSource) cosigned(ctx context.Context) ([]byte, error) { return t.Checkpoint(ctx) }
 
-func (t treeSource) consistency(ctx context.Context, earlier, later store.Checkpoint) (tlog.TreeProof, error) {
+func (t treeSource) consistency(ctx context.Context, earlier, later merkle.Checkpoint) (tlog.TreeProof, error) {
 	return tlog.ProveTree(later.Size, earlier.Size, t.Hashes(ctx, later))
 }
 
-func (t treeSource) prove(ctx context.Context, index int64, in store.Checkpoint) (*wire.ProvenEntry, error) {
+func (t treeSource) prove(ctx context.Context, index int64, in merkle.Checkpoint) (*wire.ProvenEntry, error) {
 	if index < 0 || index >= in.Size {
 		return nil, fault.Refused.Errorf("the tree has %d events, so no event %d", in.Size, index)
 	}
@@ -91,7 +91,7 @@ func (t treeSource) prove(ctx context.Context, index int64, in store.Checkpoint)
 	return &wire.ProvenEntry{Entry: entries[0], Proof: proof}, err
 }
 
-func (t treeSource) page(ctx context.Context, r wire.Range, size int64) ([]store.Entry, error) {
+func (t treeSource) page(ctx context.Context, r wire.Range, size int64) ([]merkle.Entry, error) {
 	group, err := t.Group(ctx, r.From, size)
 	if err != nil {
 		return nil, err

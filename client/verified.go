@@ -16,10 +16,11 @@ import (
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
 	"example.com/fpm/store/blob"
+	"example.com/fpm/store/merkle"
 )
 
 // Verified is the archive's state as this client has worked it out: every signature checked, and every event
@@ -28,7 +29,7 @@ import (
 // It implements door.Archive and public.Log without believing the server.
 type Verified struct {
 	// Head is the checkpoint that the state has been checked against.
-	Head store.Checkpoint
+	Head merkle.Checkpoint
 	// From is where this replay began, and Kinds counts the events since.
 	From  int64
 	Kinds map[events.Kind]int64
@@ -159,7 +160,7 @@ func (c *Client) Replay(ctx context.Context, afresh bool, use func(*Verified) er
 }
 
 // reach follows the log to a checkpoint, and then calls use.
-func (v *Verified) reach(ctx context.Context, head store.Checkpoint, use func() error) error {
+func (v *Verified) reach(ctx context.Context, head merkle.Checkpoint, use func() error) error {
 	err := v.follow(ctx, head)
 	// Only a replay from the start can tell a fault of the archive from one in this client's file.
 	suspect := fault.Is(err, fault.Integrity) && v.From > 0
@@ -179,7 +180,7 @@ func (v *Verified) reach(ctx context.Context, head store.Checkpoint, use func() 
 }
 
 // follow replays from where the state ends. The state counts only once the root agrees, and that is checked on every use.
-func (v *Verified) follow(ctx context.Context, head store.Checkpoint) error {
+func (v *Verified) follow(ctx context.Context, head merkle.Checkpoint) error {
 	c := v.client
 	size, err := v.size()
 	if err != nil {
@@ -233,7 +234,7 @@ func (v *Verified) trustedRoot(root digest.Digest) (text []byte) {
 }
 
 // Entries reads a range of the log again, and holds each entry to the one that was replayed.
-func (v *Verified) Entries(ctx context.Context, from, to int64) (entries []store.Entry, _ error) {
+func (v *Verified) Entries(ctx context.Context, from, to int64) (entries []merkle.Entry, _ error) {
 	// Under Newest, the replay may be longer than the source.
 	available := min(v.Head.Size, v.client.Checkpoint().Size)
 	if to > available && v.client.Behind > 0 {
@@ -247,7 +248,7 @@ func (v *Verified) Entries(ctx context.Context, from, to int64) (entries []store
 		entries = append(entries, batch.Entries...)
 	}
 	return entries, v.View(func(state *projections.State) error {
-		if i := slices.IndexFunc(entries, func(entry store.Entry) bool { return !state.Tree.Has(entry) }); i >= 0 {
+		if i := slices.IndexFunc(entries, func(entry merkle.Entry) bool { return !state.Tree.Has(entry) }); i >= 0 {
 			return projections.Violation(entries[i], errors.New("the checkpoint signs another event at that index"))
 		}
 		return nil
@@ -279,7 +280,7 @@ func (v *Verified) Event(ctx context.Context, id digest.Digest) (*events.Event, 
 	err := v.View(func(state *projections.State) (err error) {
 		var found bool
 		if index, found = state.IndexOf(id); !found {
-			err = projections.NoMatch(projections.Ref(id.String()))
+			err = catalog.NoMatch(catalog.Ref(id.String()))
 		}
 		return err
 	})

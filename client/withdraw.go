@@ -8,12 +8,12 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // DefaultBan is the strongest ban that this client's member may set on all of the targets.
 // With no member, as in a dry run, it is a reviewer's.
-func (c *Client) DefaultBan(targets []*projections.View) (events.Ban, error) {
+func (c *Client) DefaultBan(targets []*catalog.Submission) (events.Ban, error) {
 	unreviewed := 0
 	for _, target := range targets {
 		if target.Admission == "" {
@@ -31,7 +31,7 @@ func (c *Client) DefaultBan(targets []*projections.View) (events.Ban, error) {
 }
 
 // Withdraw ends the targets in one event.
-func (c *Client) Withdraw(ctx context.Context, targets []*projections.View, withdraw events.Withdraw) (Receipt, error) {
+func (c *Client) Withdraw(ctx context.Context, targets []*catalog.Submission, withdraw events.Withdraw) (Receipt, error) {
 	return c.publishAbout(ctx, events.Predicate{Withdraw: &withdraw}, targets)
 }
 
@@ -39,7 +39,7 @@ func (c *Client) Withdraw(ctx context.Context, targets []*projections.View, with
 type Withdrawal struct {
 	events.Withdraw
 	// Targets has the number of each that the archive knows, and the views of as many as one event has subjects.
-	Targets wire.ListReply
+	Targets catalog.Page
 	spared  []ledger.Number
 }
 
@@ -51,8 +51,8 @@ func selection(numbers []ledger.Number) events.Selection {
 }
 
 // Spare leaves a copy live.
-func (w *Withdrawal) Spare(copied *projections.View) error {
-	hasItsTable := func(target *projections.View) bool { return target.SHA256 == copied.SHA256 }
+func (w *Withdrawal) Spare(copied *catalog.Submission) error {
+	hasItsTable := func(target *catalog.Submission) bool { return target.SHA256 == copied.SHA256 }
 	switch {
 	case !copied.Status.IsLive():
 		return fault.Refused.Errorf("submission %.12s is %s, so it cannot be spared", copied.ID, copied.Status).
@@ -73,7 +73,7 @@ func (c *Client) Include(ctx context.Context, w *Withdrawal, copied wire.Copy) e
 		return err
 	}
 	if view.Number != copied.Number {
-		return wrongAnswer(projections.Ref(copied.ID.String()), view.SHA256)
+		return wrongAnswer(catalog.Ref(copied.ID.String()), view.SHA256)
 	}
 	w.Targets.Numbers = append(w.Targets.Numbers, view.Number)
 	if len(w.Targets.Views) < events.MaxSubjects {
@@ -81,7 +81,7 @@ func (c *Client) Include(ctx context.Context, w *Withdrawal, copied wire.Copy) e
 		return nil
 	}
 	// A selection has no first subject, and no way to name a digest that the archive has never seen.
-	if len(w.Rows) > 0 || slices.ContainsFunc(w.Targets.Views, func(v *projections.View) bool { return v.Number == 0 }) {
+	if len(w.Rows) > 0 || slices.ContainsFunc(w.Targets.Views, func(v *catalog.Submission) bool { return v.Number == 0 }) {
 		return fault.Refused.Errorf("with its copies, that is more than the %d REFs of one event", events.MaxSubjects).
 			Hintf("first withdraw the copies with --where and --ban bytes")
 	}
@@ -93,7 +93,7 @@ func (c *Client) Include(ctx context.Context, w *Withdrawal, copied wire.Copy) e
 
 // LeaveOutBanned drops the targets that are withdrawn on these terms already, so that their copies can still follow.
 func (w *Withdrawal) LeaveOutBanned() {
-	isBanned := func(v *projections.View) bool {
+	isBanned := func(v *catalog.Submission) bool {
 		return v.Status == ledger.Withdrawn && v.Ban == w.Ban && slices.Equal(v.BadRows, w.Rows)
 	}
 	views := w.Targets.Views
@@ -113,14 +113,14 @@ func (w *Withdrawal) LeaveOutBanned() {
 }
 
 // confirmNumbers is for targets that a selection will name. No proof shows a submission's number.
-func (c *Client) confirmNumbers(ctx context.Context, views []*projections.View) error {
+func (c *Client) confirmNumbers(ctx context.Context, views []*catalog.Submission) error {
 	for _, view := range views {
 		own, err := c.ShowVerified(ctx, view.Subject().Digest.SHA256)
 		if err != nil {
 			return err
 		}
 		if own.Number != view.Number {
-			return wrongAnswer(projections.Ref(view.ID), own.SHA256)
+			return wrongAnswer(catalog.Ref(view.ID), own.SHA256)
 		}
 	}
 	return nil
@@ -170,7 +170,7 @@ func (c *Client) CheckBesideRows(ctx context.Context, w *Withdrawal) error {
 }
 
 // EachTarget calls use for each target, also for those that the withdrawal has no view of.
-func (c *Client) EachTarget(ctx context.Context, w *Withdrawal, use func(*projections.View) error) error {
+func (c *Client) EachTarget(ctx context.Context, w *Withdrawal, use func(*catalog.Submission) error) error {
 	for _, view := range w.Targets.Views {
 		if err := use(view); err != nil {
 			return err
@@ -180,8 +180,8 @@ func (c *Client) EachTarget(ctx context.Context, w *Withdrawal, use func(*projec
 		return nil
 	}
 	rest := slices.Sorted(slices.Values(w.Targets.Numbers[len(w.Targets.Views):]))
-	request := wire.ListRequest{Cursor: wire.Cursor{After: rest[0] - 1}, Statuses: ledger.LiveStatuses}
-	return c.List(ctx, request, func(view *projections.View) error {
+	request := catalog.Query{Cursor: catalog.Cursor{After: rest[0] - 1}, Statuses: ledger.LiveStatuses}
+	return c.List(ctx, request, func(view *catalog.Submission) error {
 		if _, isTarget := slices.BinarySearch(rest, view.Number); !isTarget {
 			return nil
 		}

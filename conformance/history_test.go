@@ -14,9 +14,9 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/fpmtest"
 	"example.com/fpm/internal/fpmtest/synthetic"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // history is every acknowledgement and checkpoint that clients got while things failed.
@@ -74,7 +74,7 @@ func (h *history) race(ctx context.Context, seed uint64, lab, approver, withdraw
 	var both sync.WaitGroup
 	for _, c := range []*client.Client{approver, withdrawer} {
 		both.Go(func() {
-			var view *projections.View
+			var view *catalog.Submission
 			var verdict client.Receipt
 			head, err := c.Refresh(ctx)
 			if err == nil {
@@ -86,7 +86,7 @@ func (h *history) race(ctx context.Context, seed uint64, lab, approver, withdraw
 			case err == nil && c == approver:
 				verdict, err = c.Review(ctx, view, events.Review{Approve: true}, nil)
 			case err == nil:
-				verdict, err = c.Withdraw(ctx, []*projections.View{view}, events.Withdraw{Ban: events.BanBytes, Reason: "synthetic race"})
+				verdict, err = c.Withdraw(ctx, []*catalog.Submission{view}, events.Withdraw{Ban: events.BanBytes, Reason: "synthetic race"})
 			}
 			if h.note(c, verdict, err) && c == withdrawer {
 				h.mu.Lock()
@@ -106,7 +106,7 @@ func (h *history) check(ctx context.Context, cluster *fpmtest.Cluster) {
 		options.Archive = fpmtest.URLs(listen)
 		options.Key = cluster.Keys["reviewer-3"]
 		c, err := client.Open(ctx, options)
-		var views []*projections.View
+		var views []*catalog.Submission
 		if err == nil {
 			_, err = audit.Run(ctx, c, audit.Options{Deep: true})
 		}
@@ -114,7 +114,7 @@ func (h *history) check(ctx context.Context, cluster *fpmtest.Cluster) {
 			err = c.Replay(ctx, false, func(v *client.Verified) error { return v.View(h.checkLog) })
 		}
 		if err == nil {
-			views, err = c.Select(ctx, wire.ListRequest{})
+			views, err = c.Select(ctx, catalog.Query{})
 		}
 		if err != nil {
 			h.violate("server %d: %v", i, err)

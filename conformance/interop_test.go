@@ -16,7 +16,7 @@ import (
 	"example.com/fpm/internal/fpmtest"
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 const emptyRoot = `{"mediaType":"application/vnd.dev.sigstore.trustedroot+json;version=0.1"}`
@@ -89,7 +89,7 @@ func TestAnIndependentClientVerifiesTheTiles(t *testing.T) {
 		// The client stops at a partial tile, and takes that on the next call.
 		for range 2 {
 			for index, entry := range client.Entries(t.Context(), tlog.Tree{N: checkpoint.N, Hash: checkpoint.Hash}, read) {
-				if _, err := store.ParseLeaf(entry); err != nil || index != read {
+				if _, err := merkle.ParseLeaf(entry); err != nil || index != read {
 					t.Fatalf("entry %d: %v", index, err)
 				}
 				read++

@@ -15,12 +15,13 @@ import (
 	"example.com/fpm/internal/expression"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections/catalog"
 )
 
 // viewFields finds the fields of a View by their JSON names, so that a filter sees exactly what show prints.
 var viewFields = sync.OnceValue(func() map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
-	for field := range reflect.TypeFor[View]().Fields() {
+	for field := range reflect.TypeFor[catalog.Submission]().Fields() {
 		if name := field.Tag.Get("json"); name != "" {
 			fields[name] = field
 		}
@@ -147,7 +148,7 @@ func FilterError(cause error) error {
 
 // Matches applies the filter. A submission that lacks a field which the expression needs does not match;
 // missing then names the field.
-func (f *Filter) Matches(view *View) (matches bool, missing string, err error) {
+func (f *Filter) Matches(view *catalog.Submission) (matches bool, missing string, err error) {
 	f.budget.Left = min(f.budget.Left+stepsPerSubmission, filterSteps)
 	result, err := f.budget.Eval(f.program, f.variables(view))
 	if err == nil {
@@ -174,7 +175,7 @@ var ErrCostlyFilter = fault.Usage.
 	WithCode("costly-filter").Hintf(`make it simpler, or filter the output of "fpm list --json"`)
 
 // variables converts each field at most once, since that work is not counted.
-func (f *Filter) variables(view *View) expression.Variables {
+func (f *Filter) variables(view *catalog.Submission) expression.Variables {
 	converted := map[string]any{}
 	return func(name string) (any, bool) {
 		field, known := viewFields()[name]

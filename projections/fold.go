@@ -6,7 +6,7 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // Decide asks what a new event would change if it were logged next, at the given time.
@@ -22,7 +22,7 @@ func (s *State) decide(event *events.Event, at ledger.Position) (ledger.Change, 
 }
 
 // Replay folds in the next entry of a log, which is a fault in the log unless the rules accept it.
-func (s *State) Replay(entry store.Entry, event *events.Event) error {
+func (s *State) Replay(entry merkle.Entry, event *events.Event) error {
 	change, err := s.decide(event, ledger.Position{Index: s.Tree.Size(), Time: entry.Leaf.Time})
 	switch {
 	case entry.Index != s.Tree.Size():
@@ -45,13 +45,13 @@ func (s *State) EarliestTime(event *events.Event) int64 {
 }
 
 // Violation reports an entry that should not be in the log.
-func Violation(entry store.Entry, cause error) error {
+func Violation(entry merkle.Entry, cause error) error {
 	return fault.Integrity.Errorf("event %d (%s) should not be in the log: %v", entry.Index, entry.Leaf.Event.Short(), cause).
 		Hintf("if a newer fpm wrote the archive, upgrade; otherwise do not trust it from this event on, and tell its operator")
 }
 
 // Record logs an event with the change that Decide gave for it.
-func (s *State) Record(event *events.Event, leaf store.Leaf, change ledger.Change) {
+func (s *State) Record(event *events.Event, leaf merkle.Leaf, change ledger.Change) {
 	entry := logged{Index: s.Tree.Size()}
 	if len(change.Submissions) > 0 && len(change.Members) == 0 && event.Upgrade == nil && event.Confirm == nil {
 		entry.Submission = change.Submissions[0].Number

@@ -12,7 +12,8 @@ import (
 	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/store"
+	"example.com/fpm/projections/catalog"
+	"example.com/fpm/store/merkle"
 )
 
 // attested is what is kept of an attest event.
@@ -24,27 +25,6 @@ type attested struct {
 	Machine []byte // JSON
 }
 
-// Attested is one attestation, with what was different in the one before it for the same system.
-type Attested struct {
-	ID     digest.Digest `json:"attestation"`
-	Index  int64         `json:"index"`
-	Time   string        `json:"attested_at"`
-	Member string        `json:"member"`
-	Org    string        `json:"org"`
-	System string        `json:"system"`
-	Latest bool          `json:"latest"`
-	events.Machine
-	Changes  []string         `json:"changes"`
-	Findings []events.Finding `json:"findings"`
-}
-
-// Cited is the hardware that a submission cites. It is empty if there is none.
-type Cited struct {
-	Attestation string        `json:"attestation"`
-	System      string        `json:"system"`
-	GPUs        []events.Card `json:"gpus"`
-}
-
 func nameKey(names ...string) (key []byte) {
 	for _, name := range names {
 		key = append(key, new(digest.Of([]byte(name)))[:16]...)
@@ -52,7 +32,7 @@ func nameKey(names ...string) (key []byte) {
 	return key
 }
 
-func (s *State) recordHardware(event *events.Event, leaf store.Leaf, index int64, change ledger.Change) {
+func (s *State) recordHardware(event *events.Event, leaf merkle.Leaf, index int64, change ledger.Change) {
 	for _, spec := range change.Specs {
 		s.putJSON(specs, append(kv.Number(index), spec.ID...), spec)
 	}
@@ -67,7 +47,7 @@ func (s *State) recordHardware(event *events.Event, leaf store.Leaf, index int64
 	}
 }
 
-func (s *State) addAttestation(a *ledger.Attestation, event *events.Event, leaf store.Leaf) {
+func (s *State) addAttestation(a *ledger.Attestation, event *events.Event, leaf merkle.Leaf) {
 	index := a.Index
 	machine, _ := json.Marshal(event.Attest.Machine)
 	attestations.Put(s.tx, kv.Number(index), attested{*a, event.ID, leaf.Time, event.Attest.System, machine})
@@ -179,11 +159,11 @@ func (s *State) latest(history []int64) []int64 {
 }
 
 // Attested describes the attest event at an index.
-func (s *State) Attested(index int64, registry hardware.Registry) Attested {
+func (s *State) Attested(index int64, registry hardware.Registry) catalog.Attested {
 	a := attestations.Need(s.tx, kv.Number(index))
 	history := systems.Need(s.tx, nameKey(a.Member, a.System))
 	place, _ := slices.BinarySearch(history, index)
-	view := Attested{ID: a.ID, Index: index, Time: FormatTime(a.Time), Member: a.Member, Org: a.Org, System: a.System, Latest: slices.Contains(s.latest(history), index), Machine: a.machine()}
+	view := catalog.Attested{ID: a.ID, Index: index, Time: catalog.FormatTime(a.Time), Member: a.Member, Org: a.Org, System: a.System, Latest: slices.Contains(s.latest(history), index), Machine: a.machine()}
 	if place > 0 {
 		view.Changes = hardware.Changes(attestations.Need(s.tx, kv.Number(history[place-1])).machine(), view.Machine)
 	}
@@ -213,11 +193,11 @@ func (s *State) sharedCards(member string, cards []events.Card, size int64) (fin
 
 // citation is what the submissions that cite one attestation share.
 type citation struct {
-	Cited
+	catalog.Cited
 	notes []events.Finding
 }
 
-func (s *State) addHardware(v *View, id digest.Digest, size int64) {
+func (s *State) addHardware(v *catalog.Submission, id digest.Digest, size int64) {
 	if id.IsZero() {
 		return
 	}
@@ -240,7 +220,7 @@ func (s *State) cite(id digest.Digest, size int64) citation {
 		return citation{}
 	}
 	cards := a.machine().GPUs
-	return citation{Cited{Attestation: id.String(), System: a.System, GPUs: cards}, s.sharedCards(a.Member, cards, size)}
+	return citation{catalog.Cited{Attestation: id.String(), System: a.System, GPUs: cards}, s.sharedCards(a.Member, cards, size)}
 }
 
 type citationKey struct {

@@ -5,20 +5,19 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections/catalog"
 )
 
 // Overview sums up all that a search finds, and describes one page of it, newest first.
 type Overview struct {
-	Size    int64             `json:"size"`
-	Total   int               `json:"total"`
-	Views   []*View           `json:"submissions"`
-	Older   bool              `json:"older"`
-	Choices [Choices][]string `json:"-" cbor:"Choices"` // the values that each facet has among them
-	Cells   []Cell            `json:"coverage"`
+	Size    int64                 `json:"size"`
+	Total   int                   `json:"total"`
+	Views   []*catalog.Submission `json:"submissions"`
+	Older   bool                  `json:"older"`
+	Choices [Choices][]string     `json:"-" cbor:"Choices"` // the values that each facet has among them
+	Cells   []Cell                `json:"coverage"`
 }
 
 // Cell counts the submissions of one model on one system.
@@ -91,21 +90,12 @@ func (s *State) Overview(search Search, w Window, size int64) Overview {
 	return o
 }
 
-// Brief cuts down the lists of a view that is very large, so that a page of them fits in a reply.
-func (v *View) Brief() *View {
-	if v.Weight() > 64<<10 {
-		v.Files, v.Findings, v.BadRows, v.Disputes = v.Files[:min(len(v.Files), 10)], v.Findings[:min(len(v.Findings), 10)], nil, nil
-		v.Origin = jsontext.Value("{}")
-	}
-	return v
-}
-
 // Ending is an event that withdrew or superseded submissions, with the first of them as it then stood.
 type Ending struct {
-	Index int64 `json:"index"`
-	Time  int64 `json:"time"`
-	Count int   `json:"count"`
-	First *View `json:"first"`
+	Index int64               `json:"index"`
+	Time  int64               `json:"time"`
+	Count int                 `json:"count"`
+	First *catalog.Submission `json:"first"`
 
 	first ledger.Number
 }

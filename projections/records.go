@@ -6,6 +6,7 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections/catalog"
 )
 
 // Layout must change with any record or table, here or in package store, so that an older file is rebuilt.
@@ -220,7 +221,7 @@ func listingFields(c *kv.Codec, l *listing) {
 	kv.Int(c, &l.Pace)
 	kv.Int(c, &l.SchemaVersion)
 	kv.List(c, &l.Policies, policyRefFields)
-	kv.List(c, &l.Files, func(c *kv.Codec, f *File) {
+	kv.List(c, &l.Files, func(c *kv.Codec, f *catalog.File) {
 		kv.Text(c, &f.Name)
 		kv.Text(c, &f.Role)
 		kv.Digest(c, &f.SHA256)

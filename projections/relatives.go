@@ -9,10 +9,11 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections/catalog"
 )
 
 // addRelatives tells reviewers about other submissions of the same measurements.
-func (s *State) addRelatives(v *View, submission ledger.Submission, size int64) {
+func (s *State) addRelatives(v *catalog.Submission, submission ledger.Submission, size int64) {
 	for _, n := range s.WithMeasurements(submission.Fingerprint) {
 		if n == submission.Number {
 			continue
@@ -82,7 +83,7 @@ func (s *State) peers(submission ledger.Submission, size int64, keep func(peer) 
 }
 
 // Reproductions describes each other organisation's newest measurement of a submission's configuration.
-func (s *State) Reproductions(submission ledger.Submission, size int64) (views []*View) {
+func (s *State) Reproductions(submission ledger.Submission, size int64) (views []*catalog.Submission) {
 	if submission.IsBare() {
 		return nil
 	}
@@ -96,7 +97,7 @@ func (s *State) Reproductions(submission ledger.Submission, size int64) (views [
 }
 
 // addPace notes a result that is far from the other live results of the same work on the same model of GPU.
-func (s *State) addPace(v *View, submission ledger.Submission, pace, size int64) {
+func (s *State) addPace(v *catalog.Submission, submission ledger.Submission, pace, size int64) {
 	const far = 1.25
 	isFar := func(other int64) bool { return float64(max(pace, other)) > far*float64(min(pace, other)) }
 	isComparable := func(p peer) bool { return pace > 0 && p.Pace > 0 && p.Work == short(submission.Work) }

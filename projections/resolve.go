@@ -10,40 +10,12 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
-)
-
-// Ref is an event id or a table digest, or a prefix of one, in lower-case hex.
-type Ref string
-
-// ParseRef reads a REF as a user types or pastes it.
-func ParseRef(text string) (Ref, error) {
-	ref := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "sha256:")
-	if len(ref) < 8 || len(ref) > 64 || strings.Trim(ref, "0123456789abcdef") != "" {
-		return "", fault.Usage.Errorf("%.80q is not a REF", text).
-			Hintf(`give an event id or a table digest, or at least its first 8 hex digits; "fpm list" shows them`)
-	}
-	return Ref(ref), nil
-}
-
-// Matches reports whether the REF is the digest or a prefix of it.
-func (r Ref) Matches(d digest.Digest) bool { return strings.HasPrefix(d.String(), string(r)) }
-
-// Intent decides which of several claims on one table its digest stands for.
-type Intent int
-
-// The intents.
-const (
-	// ToRead prefers the reviewed claim, since that is the table's standing.
-	ToRead Intent = iota
-	// ToChange never chooses between live claims.
-	ToChange
-	// ToReinstate never chooses between ended claims.
-	ToReinstate
+	"example.com/fpm/projections/catalog"
 )
 
 // Resolve finds the submission that a REF names, as it stood at a size of the log.
 // The id of an event about a submission names that submission.
-func (s *State) Resolve(ref Ref, size int64, intent Intent) (ledger.Submission, bool, error) {
+func (s *State) Resolve(ref catalog.Ref, size int64, intent catalog.Intent) (ledger.Submission, bool, error) {
 	var candidates []ledger.Submission
 	for _, event := range matching(s.tx, loggedEvents, ref) {
 		if event.Submission != 0 && event.Index < size {
@@ -69,13 +41,8 @@ func (s *State) Resolve(ref Ref, size int64, intent Intent) (ledger.Submission, 
 		Hintf("name one of them by its id")
 }
 
-// NoMatch is the refusal for a REF that names no submission.
-func NoMatch(ref Ref) error {
-	return fault.Refused.Errorf("no submission in the archive matches %s", ref).Hintf(`"fpm list" shows what it has`)
-}
-
 // Claims describes every submission of a table, oldest first.
-func (s *State) Claims(table digest.Digest) (views []*View) {
+func (s *State) Claims(table digest.Digest) (views []*catalog.Submission) {
 	for _, n := range s.WithTable(table) {
 		views = append(views, s.View(s.Submission(n), s.Tree.Size()))
 	}
@@ -92,7 +59,7 @@ func (s *State) allAt(numbers []ledger.Number, size int64) []ledger.Submission {
 	return all
 }
 
-func choose(claims []ledger.Submission, intent Intent) []ledger.Submission {
+func choose(claims []ledger.Submission, intent catalog.Intent) []ledger.Submission {
 	where := func(keep func(ledger.Standing) bool) []ledger.Submission {
 		return slices.DeleteFunc(slices.Clone(claims), func(c ledger.Submission) bool { return !keep(c.Standing) })
 	}
@@ -101,13 +68,13 @@ func choose(claims []ledger.Submission, intent Intent) []ledger.Submission {
 	last := claims[max(0, len(claims)-1):]
 	var preferences [][]ledger.Submission
 	switch intent {
-	case ToRead:
+	case catalog.ToRead:
 		reviewed := where(func(s ledger.Standing) bool { return s.Status == ledger.Reviewed })
 		preferences = append(preferences, where(func(s ledger.Standing) bool { return s.Current }),
 			reviewed[:min(1, len(reviewed))], live, banning[max(0, len(banning)-1):])
-	case ToChange:
+	case catalog.ToChange:
 		preferences = append(preferences, live, banning[max(0, len(banning)-1):])
-	case ToReinstate:
+	case catalog.ToReinstate:
 		preferences = append(preferences, banning, where(func(s ledger.Standing) bool { return !s.Status.IsLive() }))
 	}
 	for _, preferred := range preferences {
@@ -119,7 +86,7 @@ func choose(claims []ledger.Submission, intent Intent) []ledger.Submission {
 }
 
 // FindEvents returns the indexes of the events whose ids the REF matches.
-func (s *State) FindEvents(ref Ref) []int64 {
+func (s *State) FindEvents(ref catalog.Ref) []int64 {
 	var indexes []int64
 	for _, event := range matching(s.tx, loggedEvents, ref) {
 		indexes = append(indexes, event.Index)
@@ -128,7 +95,7 @@ func (s *State) FindEvents(ref Ref) []int64 {
 }
 
 // matching returns the records whose keys, which are digests, the REF matches.
-func matching[T any](tx *kv.Tx, table *kv.Records[T], ref Ref) (found []T) {
+func matching[T any](tx *kv.Tx, table *kv.Records[T], ref catalog.Ref) (found []T) {
 	prefix, _ := hex.DecodeString(string(ref[:len(ref)&^1]))
 	if len(prefix) == len(digest.Digest{}) {
 		if record, ok := table.Get(tx, prefix); ok {

@@ -3,6 +3,7 @@ package projections
 import (
 	"example.com/fpm/digest"
 	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections/catalog"
 )
 
 // Source is a table's entry in REVIEWED or in WITHDRAWN.
@@ -24,7 +25,7 @@ func (s *State) SourceOf(submission ledger.Submission, size int64) (Source, bool
 	if submission.IsRun {
 		return Source{}, false
 	}
-	if claims := s.WithTable(submission.Table); len(claims) > 1 && choose(s.allAt(claims, size), ToRead)[0].Number != submission.Number {
+	if claims := s.WithTable(submission.Table); len(claims) > 1 && choose(s.allAt(claims, size), catalog.ToRead)[0].Number != submission.Number {
 		return Source{}, false
 	}
 	if standing.Status == ledger.Reviewed {

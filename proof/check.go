@@ -13,12 +13,12 @@ import (
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // Checked is a proof whose signatures, inclusion proofs and authority hold.
 type Checked struct {
-	Checkpoint store.Checkpoint
+	Checkpoint merkle.Checkpoint
 	Word       Word
 	Submit     *events.Event
 	Events     []replay.Logged
@@ -33,7 +33,7 @@ func invalid(format string, args ...any) error {
 
 // Check replays the proof's events under the ledger rules, from the archive's id alone.
 func (p *Proof) Check(archive digest.Digest) (*Checked, error) {
-	checkpoint, err := store.Claimed([]byte(p.Checkpoint))
+	checkpoint, err := merkle.Claimed([]byte(p.Checkpoint))
 	if err != nil || len(p.Events) == 0 || p.Events[0].Index != 0 {
 		return nil, invalid("it needs a checkpoint, and the genesis event first")
 	}
@@ -43,7 +43,7 @@ func (p *Proof) Check(archive digest.Digest) (*Checked, error) {
 		if err != nil {
 			return nil, invalid("event %d: %v", e.Index, err)
 		}
-		entry := store.Entry{Index: e.Index, Bundle: []byte(e.Bundle), Leaf: store.Leaf{Event: event.ID, Bundle: digest.Of([]byte(e.Bundle)), Time: e.Time}}
+		entry := merkle.Entry{Index: e.Index, Bundle: []byte(e.Bundle), Leaf: merkle.Leaf{Event: event.ID, Bundle: digest.Of([]byte(e.Bundle)), Time: e.Time}}
 		switch {
 		case i == 0 && (event.ID != archive || event.Genesis == nil):
 			return nil, fault.Integrity.Errorf("the proof is from archive %s, not %s", event.ID, archive).Hintf("check --archive-id")
@@ -121,7 +121,7 @@ func newExcerpt() *excerpt {
 	}
 }
 
-func (x *excerpt) apply(event *events.Event, entry store.Entry) error {
+func (x *excerpt) apply(event *events.Event, entry merkle.Entry) error {
 	if event.Submit != nil {
 		// What it cites, and how imported history ended, rest on events that a proof leaves out.
 		submit, alone := *event.Submit, *event

@@ -15,7 +15,7 @@ import (
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 const (
@@ -96,7 +96,7 @@ func StandingOf(state *projections.State, s ledger.Submission, size int64) Stand
 }
 
 // heading can never start a checkpoint of the archive.
-func heading(archive digest.Digest) string { return "standing in " + store.Origin(archive) + "\n" }
+func heading(archive digest.Digest) string { return "standing in " + merkle.Origin(archive) + "\n" }
 
 // Text is the note that the log key signs.
 func (w Word) Text(archive digest.Digest) string {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"example.com/fpm/internal/kv"
+	"example.com/fpm/store/merkle"
 )
 
 func TestSizeAtOutvotesAWrongClock(t *testing.T) {
@@ -26,11 +27,11 @@ func TestSizeAtOutvotesAWrongClock(t *testing.T) {
 		err = db.Update(func(tx *kv.Tx) error {
 			tree, pack := OpenTree(tx), &Pack{Sequence: 1}
 			for i, time := range c.times {
-				pack.Entries = append(pack.Entries, Entry{Index: int64(i), Leaf: Leaf{Time: time}})
-				tree.Append(Leaf{Time: time})
+				pack.Entries = append(pack.Entries, merkle.Entry{Index: int64(i), Leaf: merkle.Leaf{Time: time}})
+				tree.Append(merkle.Leaf{Time: time})
 			}
 			root, _ := tree.Root(tree.Size())
-			if err := Index(tree, []*Pack{pack}, Checkpoint{Size: tree.Size(), Root: root}); err != nil {
+			if err := Index(tree, []*Pack{pack}, merkle.Checkpoint{Size: tree.Size(), Root: root}); err != nil {
 				return err
 			}
 			for time, want := range c.sizes {

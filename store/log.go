@@ -11,12 +11,13 @@ import (
 
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/kv"
+	"example.com/fpm/store/merkle"
 )
 
 // Head is how far an index has followed the log stream.
 type Head struct {
 	Sequence   uint64
-	Checkpoint Checkpoint
+	Checkpoint merkle.Checkpoint
 	ticks      int64
 	// What the object stream must look like, if it has lost nothing since it was last looked at.
 	lastObject, objectGaps uint64
@@ -61,18 +62,18 @@ func ReadHead(tx *kv.Tx) Head {
 // Append stores the entries that were last added to the tree as the next pack, under a new checkpoint.
 // After nil they survive a crash. After an error they may or may not be stored, or another writer came first:
 // drop the transaction and catch up with the stream.
-func (s *Store) Append(ctx context.Context, tree *Tree, signer Signer, entries []Entry, placed []Placement) (Checkpoint, error) {
+func (s *Store) Append(ctx context.Context, tree *Tree, signer merkle.Signer, entries []merkle.Entry, placed []Placement) (merkle.Checkpoint, error) {
 	head := ReadHead(tree.tx)
 	checkpoint := head.Checkpoint // placements alone need no log key
 	if len(entries) > 0 {
 		var err error
 		if checkpoint, err = signer.Checkpoint(tree); err != nil {
-			return Checkpoint{}, err
+			return merkle.Checkpoint{}, err
 		}
 	}
 	pack := &Pack{Sequence: head.Sequence + 1, First: head.Checkpoint.Size, Entries: entries, Placements: placed, Checkpoint: checkpoint.Note}
 	if err := s.Publish(ctx, pack); err != nil {
-		return Checkpoint{}, err
+		return merkle.Checkpoint{}, err
 	}
 	return checkpoint, Index(tree, []*Pack{pack}, checkpoint)
 }
@@ -94,7 +95,7 @@ func (s *Store) Publish(ctx context.Context, pack *Pack) error {
 }
 
 // Index notes the next packs of the stream, whose leaves are in the tree, and the last one's opened checkpoint if it has one.
-func Index(tree *Tree, next []*Pack, checkpoint Checkpoint) error {
+func Index(tree *Tree, next []*Pack, checkpoint merkle.Checkpoint) error {
 	tx := tree.tx
 	head := ReadHead(tx)
 	end, _ := packEnds.Get(tx, kv.Number(int64(head.Sequence)))

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/store/merkle"
 )
 
 // A pack is one stream message: a magic string, then records of a tag byte, a 4-byte length and a body.
@@ -28,7 +29,7 @@ const (
 type Pack struct {
 	Sequence   uint64
 	First      int64
-	Entries    []Entry
+	Entries    []merkle.Entry
 	Placements []Placement
 	Checkpoint []byte // empty in all but the last pack of a restored log
 }
@@ -57,12 +58,12 @@ func appendHeader(b []byte, tag byte, length int) []byte {
 func (p *Pack) marshal() []byte {
 	size := 1024 + 64*len(p.Placements)
 	for _, entry := range p.Entries {
-		size += recordHeader + LeafSize + len(entry.Bundle)
+		size += recordHeader + merkle.LeafSize + len(entry.Bundle)
 	}
 	b := append(make([]byte, 0, size), logMagic...)
 	b = binary.BigEndian.AppendUint64(appendHeader(b, tagFirst, 8), uint64(p.First))
 	for _, entry := range p.Entries {
-		b = append(entry.Leaf.AppendTo(appendHeader(b, tagEntry, LeafSize+len(entry.Bundle))), entry.Bundle...)
+		b = append(entry.Leaf.AppendTo(appendHeader(b, tagEntry, merkle.LeafSize+len(entry.Bundle))), entry.Bundle...)
 	}
 	for _, placement := range p.Placements {
 		b = append(appendHeader(b, tagPlacement, 32+extentSize*len(placement.Extents)), placement.Object[:]...)
@@ -98,11 +99,11 @@ func (p *Pack) addRecord(tag byte, body []byte) bool {
 	case p.First < 0 || p.Checkpoint != nil:
 		return false
 	case tag == tagEntry:
-		leaf, err := ParseLeaf(body)
+		leaf, err := merkle.ParseLeaf(body)
 		if err != nil {
 			return false
 		}
-		p.Entries = append(p.Entries, Entry{Index: p.End(), Leaf: leaf, Bundle: body[LeafSize:]})
+		p.Entries = append(p.Entries, merkle.Entry{Index: p.End(), Leaf: leaf, Bundle: body[merkle.LeafSize:]})
 	case tag == tagPlacement && len(body) >= 32 && (len(body)-32)%extentSize == 0:
 		placement := Placement{Object: digest.Digest(body[:32])}
 		for b := body[32:]; len(b) > 0; b = b[extentSize:] {
@@ -123,7 +124,7 @@ func (p *Pack) addRecord(tag byte, body []byte) bool {
 func (p *Pack) End() int64 { return p.First + int64(len(p.Entries)) }
 
 // Next fills the pack that follows this one, and returns what did not fit.
-func (p *Pack) Next(entries []Entry, placed []Placement) (*Pack, []Entry, []Placement) {
+func (p *Pack) Next(entries []merkle.Entry, placed []Placement) (*Pack, []merkle.Entry, []Placement) {
 	next, size := &Pack{Sequence: p.Sequence + 1, First: p.End()}, 0
 	for ; len(entries) > 0 && size < packSize; entries = entries[1:] {
 		next.Entries, size = append(next.Entries, entries[0]), size+len(entries[0].Bundle)

@@ -14,6 +14,7 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/kv"
+	"example.com/fpm/store/merkle"
 )
 
 func plain(hashes []tlog.Hash) (all [][]byte) {
@@ -28,10 +29,10 @@ func TestTreeAgreesWithAnIndependentOne(t *testing.T) {
 	defer db.Close()
 	other := testonly.New(rfc6962.DefaultHasher)
 	for size := int64(1); size <= 140; size++ {
-		leaf := Leaf{Event: digest.Of(fmt.Append(nil, size)), Time: size}
+		leaf := merkle.Leaf{Event: digest.Of(fmt.Append(nil, size)), Time: size}
 		other.AppendData(leaf.AppendTo(nil))
 		// A transaction that is dropped must leave no trace in the shared blocks.
-		_ = db.Update(func(tx *kv.Tx) error { OpenTree(tx).Append(Leaf{}); return errPack })
+		_ = db.Update(func(tx *kv.Tx) error { OpenTree(tx).Append(merkle.Leaf{}); return errPack })
 		synthetic.Must(0, db.Update(func(tx *kv.Tx) error { OpenTree(tx).Append(leaf); return nil }))
 		if size%7 == 0 {
 			synthetic.Must(0, db.Flush())
@@ -58,7 +59,7 @@ func TestTreeAgreesWithAnIndependentOne(t *testing.T) {
 
 func FuzzPack(f *testing.F) {
 	f.Add((&Pack{
-		First: 3, Entries: []Entry{{Bundle: []byte("one")}, {Bundle: []byte("two")}}, Checkpoint: []byte("note"),
+		First: 3, Entries: []merkle.Entry{{Bundle: []byte("one")}, {Bundle: []byte("two")}}, Checkpoint: []byte("note"),
 		Placements: []Placement{{Extents: []Extent{{Sequence: 1, Offset: 2, Length: 3}}}},
 	}).marshal())
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -8,6 +8,7 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/kv"
+	"example.com/fpm/store/merkle"
 )
 
 // hashesPerBlock makes two blocks fill one bbolt page.
@@ -65,7 +66,7 @@ func (t *Tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 }
 
 // Append adds a leaf.
-func (t *Tree) Append(leaf Leaf) {
+func (t *Tree) Append(leaf merkle.Leaf) {
 	hashes, _ := tlog.StoredHashesForRecordHash(t.size, leaf.Hash(), t) // ReadHashes returns no errors
 	first := tlog.StoredHashIndex(0, t.size)
 	for i, hash := range hashes {
@@ -98,7 +99,7 @@ func (t *Tree) Root(size int64) (digest.Digest, bool) {
 }
 
 // Holds reports whether the checkpoint describes this tree, now or at an earlier size.
-func (t *Tree) Holds(c Checkpoint) bool {
+func (t *Tree) Holds(c merkle.Checkpoint) bool {
 	root, ok := t.Root(c.Size)
 	return ok && root == c.Root
 }
@@ -120,7 +121,7 @@ func (t *Tree) ProveConsistency(earlier, later int64) (tlog.TreeProof, error) {
 }
 
 // Has reports whether an entry is the one that the tree has at its index.
-func (t *Tree) Has(entry Entry) bool {
+func (t *Tree) Has(entry merkle.Entry) bool {
 	if entry.Index >= t.size || digest.Of(entry.Bundle) != entry.Leaf.Bundle {
 		return false
 	}

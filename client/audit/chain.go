@@ -12,12 +12,13 @@ import (
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
 )
 
 // Chain is the provenance of a submission, with every link checked by this client.
 type Chain struct {
-	*projections.View
+	*catalog.Submission
 
 	Verified   bool   `json:"verified"` // reviewed, and neither withdrawn, superseded nor redacted
 	ArchiveID  string `json:"archive_id"`
@@ -36,14 +37,14 @@ func (c *Chain) Verdict() error { return c.verdict }
 
 // Verify replays the log to learn a submission's standing, then checks each event of its chain and each of its files.
 // If local is not nil, the REF is its digest, and its files must be those of the submission.
-func Verify(ctx context.Context, c *client.Client, ref projections.Ref, local *Local) (*Chain, error) {
+func Verify(ctx context.Context, c *client.Client, ref catalog.Ref, local *Local) (*Chain, error) {
 	var chain *Chain
 	err := c.Newest(ctx, func(v *client.Verified) error {
 		view, err := resolve(ctx, v, ref, local)
 		if err != nil {
 			return err
 		}
-		chain = &Chain{View: view, ArchiveID: c.ID.String(), Size: v.Head.Size, verdict: Unfit(view)}
+		chain = &Chain{Submission: view, ArchiveID: c.ID.String(), Size: v.Head.Size, verdict: Unfit(view)}
 		return chain.check(ctx, v, local)
 	})
 	if errors.Is(err, client.ErrBehind) && chain != nil && chain.verdict != nil {
@@ -61,7 +62,7 @@ func (c *Chain) check(ctx context.Context, v *client.Verified, local *Local) err
 		if cited, found := state.Attestation(submission.Attestation); found {
 			history = append(history, cited.Index)
 		}
-		c.Redacted = RedactedSupport(state, c.View)
+		c.Redacted = RedactedSupport(state, c.Submission)
 		return nil
 	})
 	if err != nil {
@@ -102,18 +103,18 @@ func hashFile(ctx context.Context, v *client.Verified, file events.Subject) (boo
 }
 
 // resolve finds the submission that a REF or local files stand for.
-func resolve(ctx context.Context, v *client.Verified, ref projections.Ref, local *Local) (*projections.View, error) {
+func resolve(ctx context.Context, v *client.Verified, ref catalog.Ref, local *Local) (*catalog.Submission, error) {
 	if local != nil {
 		return claimOf(ctx, v, local)
 	}
-	var view *projections.View
+	var view *catalog.Submission
 	err := v.View(func(state *projections.State) error {
-		submission, found, err := state.Resolve(ref, v.Head.Size, projections.ToRead)
+		submission, found, err := state.Resolve(ref, v.Head.Size, catalog.ToRead)
 		if err != nil {
 			return err
 		}
 		if !found {
-			return projections.NoMatch(ref)
+			return catalog.NoMatch(ref)
 		}
 		view = state.View(submission, v.Head.Size)
 		return nil
@@ -123,8 +124,8 @@ func resolve(ctx context.Context, v *client.Verified, ref projections.Ref, local
 
 // claimOf picks among the submissions of a local table those that have its other files too, if any do.
 // So a sidecar that was superseded does not borrow the standing of its correction.
-func claimOf(ctx context.Context, v *client.Verified, local *Local) (*projections.View, error) {
-	var claims, matching []*projections.View
+func claimOf(ctx context.Context, v *client.Verified, local *Local) (*catalog.Submission, error) {
+	var claims, matching []*catalog.Submission
 	err := v.View(func(state *projections.State) error {
 		claims = state.Claims(local.SHA256)
 		return nil

@@ -20,8 +20,8 @@ import (
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
 	"example.com/fpm/store/blob"
+	"example.com/fpm/store/merkle"
 )
 
 // eachEvent visits, side by side, the replayed events from an index on that the door has something to check for.
@@ -29,7 +29,7 @@ func eachEvent(ctx context.Context, v *client.Verified, from int64, progress fun
 	visitors, ctx := errgroup.WithContext(ctx)
 	visitors.SetLimit(2 * runtime.GOMAXPROCS(0))
 	err := replay.Run(ctx, replay.Groups(v.Entries, from, v.Head.Size), signing.Reopen, func(batch *replay.Batch) error {
-		return batch.Each(func(entry store.Entry, event *events.Event) error {
+		return batch.Each(func(entry merkle.Entry, event *events.Event) error {
 			if inspect.Concerns(event) {
 				visitors.Go(func() error {
 					if err := visit(ctx, replay.Logged{Event: event, Entry: entry}); err != nil {

@@ -7,7 +7,7 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/formats/hardware"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
 )
 
@@ -29,7 +29,7 @@ type Link struct {
 // Describe says what an event did.
 func Describe(logged replay.Logged) Link {
 	link := Link{
-		Index: logged.Entry.Index, ID: logged.ID, Kind: logged.Kind(), Time: projections.FormatTime(logged.Entry.Leaf.Time),
+		Index: logged.Entry.Index, ID: logged.ID, Kind: logged.Kind(), Time: catalog.FormatTime(logged.Entry.Leaf.Time),
 		Signer: logged.Signer.Member, Key: logged.Signer.Fingerprint(), Summary: summarise(logged.Event), Reason: logged.Reason(),
 	}
 	if first := logged.Subjects[0]; logged.Submit != nil {

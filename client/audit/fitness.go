@@ -8,10 +8,11 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // Unfit is nil if a submission is reviewed and its measurements are still in the archive. Otherwise it says why not.
-func Unfit(v *projections.View) error {
+func Unfit(v *catalog.Submission) error {
 	if v.Status != ledger.Reviewed {
 		return Unusable(v)
 	}
@@ -28,7 +29,7 @@ func Erased(table digest.Digest) error {
 }
 
 // Unusable explains the standing of a submission that is not reviewed.
-func Unusable(v *projections.View) *fault.Error {
+func Unusable(v *catalog.Submission) *fault.Error {
 	switch {
 	case v.Status == ledger.Submitted:
 		return fault.Refused.Errorf("table %s is submitted, and not reviewed yet", v.SHA256.Short()).
@@ -43,7 +44,7 @@ func Unusable(v *projections.View) *fault.Error {
 
 // RedactedSupport names the sidecar, the evidence and the review records of a submission that have been redacted.
 // The measurements stand without them, but can no longer be checked against them.
-func RedactedSupport(state *projections.State, v *projections.View) []string {
+func RedactedSupport(state *projections.State, v *catalog.Submission) []string {
 	var names []string
 	for _, file := range v.Files {
 		if file.Redacted && file.SHA256 != v.SHA256 {
@@ -60,20 +61,20 @@ func RedactedSupport(state *projections.State, v *projections.View) []string {
 
 // BestClaim picks, from submissions of one table, the one that gives that table's standing. The claims are oldest
 // first, and there is at least one.
-func BestClaim(claims []*projections.View) *projections.View {
-	isWhole := func(v *projections.View) bool {
-		return !slices.ContainsFunc(v.Files, func(f projections.File) bool { return f.Redacted })
+func BestClaim(claims []*catalog.Submission) *catalog.Submission {
+	isWhole := func(v *catalog.Submission) bool {
+		return !slices.ContainsFunc(v.Files, func(f catalog.File) bool { return f.Redacted })
 	}
-	for _, preferred := range []func(*projections.View) bool{
-		func(v *projections.View) bool { return v.Status == ledger.Reviewed },
-		func(v *projections.View) bool { return v.Status.IsLive() },
-		func(v *projections.View) bool { return v.Ban != "" && v.Ban != events.BanNone },
-		func(v *projections.View) bool { return v.Successor != "" },
+	for _, preferred := range []func(*catalog.Submission) bool{
+		func(v *catalog.Submission) bool { return v.Status == ledger.Reviewed },
+		func(v *catalog.Submission) bool { return v.Status.IsLive() },
+		func(v *catalog.Submission) bool { return v.Ban != "" && v.Ban != events.BanNone },
+		func(v *catalog.Submission) bool { return v.Successor != "" },
 		isWhole,
-		func(v *projections.View) bool { return v.Current },
+		func(v *catalog.Submission) bool { return v.Current },
 	} {
 		if slices.ContainsFunc(claims, preferred) {
-			claims = slices.DeleteFunc(slices.Clone(claims), func(v *projections.View) bool { return !preferred(v) })
+			claims = slices.DeleteFunc(slices.Clone(claims), func(v *catalog.Submission) bool { return !preferred(v) })
 		}
 	}
 	if claims[0].Status.IsLive() {

@@ -17,7 +17,7 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/replay"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
 )
 
@@ -129,7 +129,7 @@ func (m *Mirrored) copyFiles(ctx context.Context, v *client.Verified, tree tiles
 // sizeOfCopy refuses a copy that the log does not extend. A damaged checkpoint has the copy looked at from its start.
 func sizeOfCopy(c *client.Client, state *projections.State, tree tiles.Dir) (int64, error) {
 	note := tree.Checkpoint()
-	if origin, _, _ := strings.Cut(string(note), "\n"); len(origin) == len(store.Origin(c.ID)) && origin != store.Origin(c.ID) && !tree.StartsWith(c.ID) {
+	if origin, _, _ := strings.Cut(string(note), "\n"); len(origin) == len(merkle.Origin(c.ID)) && origin != merkle.Origin(c.ID) && !tree.StartsWith(c.ID) {
 		return 0, fault.Refused.Errorf("%s is a mirror of another archive, %s", tree.Path, origin).Hintf("give a new or empty folder")
 	}
 	verifier, err := replay.Verifier(c.ID, state.Archive().LogKeys)
@@ -138,7 +138,7 @@ func sizeOfCopy(c *client.Client, state *projections.State, tree tiles.Dir) (int
 	}
 	had, err := verifier.Open(note)
 	switch {
-	case errors.Is(err, store.ErrOtherKey) && had.Size > state.Tree.Size(), err == nil && !state.Tree.Holds(had):
+	case errors.Is(err, merkle.ErrOtherKey) && had.Size > state.Tree.Size(), err == nil && !state.Tree.Holds(had):
 		return 0, c.Contradiction(had, c.Checkpoint())
 	case err != nil:
 		return 0, nil //nolint:nilerr // the copy is then made whole

@@ -9,6 +9,7 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/proof"
 )
@@ -17,7 +18,7 @@ import (
 func ProofVerdict(memory client.Memory, checked *proof.Checked) error {
 	word := checked.Word
 	if word.Status != ledger.Reviewed {
-		return Unusable(&projections.View{
+		return Unusable(&catalog.Submission{
 			ID: word.Submission.String(), SHA256: word.Table, Status: word.Status, Reason: word.Reason, Successor: word.Successor,
 		})
 	}

@@ -17,7 +17,7 @@ import (
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/fpmtest"
 	"example.com/fpm/internal/fpmtest/synthetic"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/proof"
 	"example.com/fpm/store/blob"
 )
@@ -40,15 +40,15 @@ func (s *scene) as(member string, do func(context.Context, *client.Client)) {
 	synthetic.Must(0, c.Close(s.t.Context()))
 }
 
-func (s *scene) submit(files []blob.File) (view *projections.View) {
+func (s *scene) submit(files []blob.File) (view *catalog.Submission) {
 	s.as("lab-a", func(ctx context.Context, c *client.Client) {
 		receipt := synthetic.Must(fpmtest.Submit(ctx, c, files))
-		view = synthetic.Must(c.Target(ctx, projections.Ref(receipt.Event.String()), projections.ToChange))
+		view = synthetic.Must(c.Target(ctx, catalog.Ref(receipt.Event.String()), catalog.ToChange))
 	})
 	return view
 }
 
-func (s *scene) approved(files []blob.File) *projections.View {
+func (s *scene) approved(files []blob.File) *catalog.Submission {
 	view := s.submit(files)
 	s.as("reviewer-1", func(ctx context.Context, c *client.Client) {
 		synthetic.Must(c.Approve(ctx, synthetic.Must(c.PrepareApproval(ctx, view, events.Review{}, nil))))
@@ -65,14 +65,14 @@ func (s *scene) redact(file digest.Digest) {
 func (s *scene) verify(path string) (chain *audit.Chain) {
 	local := synthetic.Must(audit.OpenLocal(path))
 	s.as("auditor", func(ctx context.Context, c *client.Client) {
-		chain = synthetic.Must(audit.Verify(ctx, c, projections.Ref(local.SHA256.String()), local))
+		chain = synthetic.Must(audit.Verify(ctx, c, catalog.Ref(local.SHA256.String()), local))
 	})
 	return chain
 }
 
-func (s *scene) prove(view *projections.View) (checked *proof.Checked) {
+func (s *scene) prove(view *catalog.Submission) (checked *proof.Checked) {
 	s.as("prover", func(ctx context.Context, c *client.Client) {
-		_, proved, err := c.Prove(ctx, projections.Ref(view.ID))
+		_, proved, err := c.Prove(ctx, catalog.Ref(view.ID))
 		checked = synthetic.Must(proved, err)
 	})
 	return checked
@@ -115,7 +115,7 @@ func TestVerifyPicksTheClaimThatHasTheLocalFiles(t *testing.T) {
 	third := synthetic.Table{Seed: 1, Sidecar: document.Object{"note": "not reviewed"}}.Files()
 	for _, test := range []struct {
 		files    []blob.File
-		claim    *projections.View
+		claim    *catalog.Submission
 		verified bool
 	}{{first, s.approved(first), true}, {second, s.approved(second), true}, {third, s.submit(third), false}} {
 		chain := s.verify(synthetic.Write(t.TempDir(), test.files...))
@@ -156,7 +156,7 @@ func TestAProofCannotOutdateAnEndingWithoutNewApprovals(t *testing.T) {
 	view := s.approved(files)
 	lie := s.prove(view)
 	s.as("reviewer-1", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Withdraw(ctx, []*projections.View{view}, events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}))
+		synthetic.Must(c.Withdraw(ctx, []*catalog.Submission{view}, events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}))
 	})
 	s.verify(synthetic.Write(t.TempDir(), files...))
 
@@ -166,7 +166,7 @@ func TestAProofCannotOutdateAnEndingWithoutNewApprovals(t *testing.T) {
 	}
 
 	s.as("admin", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Reinstate(ctx, []*projections.View{view}, "the timer was sound"))
+		synthetic.Must(c.Reinstate(ctx, []*catalog.Submission{view}, "the timer was sound"))
 	})
 	s.approved(files)
 	for _, member := range []string{"auditor", "reviewer-1"} {
@@ -209,7 +209,7 @@ func TestAHomeWithNoJournalStillOverrulesAProof(t *testing.T) {
 	view := s.approved(files)
 	old, oldTree := s.prove(view), s.ForgeTree(s.Entries())
 	s.as("reviewer-1", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Withdraw(ctx, []*projections.View{view}, events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}))
+		synthetic.Must(c.Withdraw(ctx, []*catalog.Submission{view}, events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}))
 	})
 	s.verify(synthetic.Write(t.TempDir(), files...))
 	synthetic.Must(0, os.Remove(filepath.Join(s.Options("auditor").Home, "archives", s.ID.String(), "journal.json")))
@@ -219,7 +219,7 @@ func TestAHomeWithNoJournalStillOverrulesAProof(t *testing.T) {
 	}
 	// The new journal's first replay is shorter than the one that it knows nothing of.
 	c := synthetic.Must(client.OpenTree(t.Context(), oldTree, s.Options("auditor")))
-	if _, err := audit.Verify(t.Context(), c, projections.Ref(view.ID), nil); !errors.Is(err, client.ErrBehind) {
+	if _, err := audit.Verify(t.Context(), c, catalog.Ref(view.ID), nil); !errors.Is(err, client.ErrBehind) {
 		t.Errorf("the old tree gives %v", err)
 	}
 	if err := audit.ProofVerdict(s.memoryOf("auditor"), old); !fault.Is(err, fault.Refused) {

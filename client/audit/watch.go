@@ -7,15 +7,16 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // Seen is an event, with the submissions that it made or changed as they stood just after it.
 type Seen struct {
 	Link
-	Submissions []*projections.View `json:"submissions"`
+	Submissions []*catalog.Submission `json:"submissions"`
 }
 
 // Since verifies the log, and shows each event from an index on that passes the filter, which may be nil.
@@ -31,7 +32,7 @@ func Since(ctx context.Context, c *client.Client, from int64, filter *projection
 			return fault.Refused.Errorf("the log has %d events, so none at %d", v.Head.Size, next).Hintf("resume from the last index that you saw, plus 1")
 		}
 		return replay.Run(ctx, replay.Groups(v.Entries, next, v.Head.Size), signing.Reopen, func(batch *replay.Batch) error {
-			return batch.Each(func(entry store.Entry, event *events.Event) error {
+			return batch.Each(func(entry merkle.Entry, event *events.Event) error {
 				seen := Seen{Link: Describe(replay.Logged{Event: event, Entry: entry})}
 				err := v.View(func(state *projections.State) (err error) {
 					seen.Submissions, err = touched(state, event, entry.Index+1, filter)
@@ -50,7 +51,7 @@ func Since(ctx context.Context, c *client.Client, from int64, filter *projection
 	return next, err
 }
 
-func touched(state *projections.State, event *events.Event, size int64, filter *projections.Filter) (views []*projections.View, err error) {
+func touched(state *projections.State, event *events.Event, size int64, filter *projections.Filter) (views []*catalog.Submission, err error) {
 	for _, n := range state.Touched(event.ID) {
 		submission, _ := state.SubmissionAt(n, size)
 		view, matches := state.View(submission, size), true

@@ -10,6 +10,7 @@ import (
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/proof"
 	"example.com/fpm/store/blob"
 )
@@ -72,7 +73,7 @@ func contradict(ctx context.Context, v *client.Verified, word proof.Word) (lie s
 	}
 	entries, err := v.Entries(ctx, changed, changed+1)
 	if err == nil && entries[0].Leaf.Time < word.Time-proof.ClockSlack.Milliseconds() {
-		lie = fmt.Sprintf("it is dated %s, and leaves out event %d of %s", projections.FormatTime(word.Time), changed, projections.FormatTime(entries[0].Leaf.Time))
+		lie = fmt.Sprintf("it is dated %s, and leaves out event %d of %s", catalog.FormatTime(word.Time), changed, catalog.FormatTime(entries[0].Leaf.Time))
 	}
 	return lie, err
 }

@@ -13,6 +13,7 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // reservePause is the time between two tries for a lock file that another command has.
@@ -30,7 +31,7 @@ func Reserve(ctx context.Context, path string) (release func(), _ error) {
 }
 
 // newProfile pins a submission, unless the options refuse it.
-func newProfile(state *projections.State, v *projections.View, o Options) (*Profile, error) {
+func newProfile(state *projections.State, v *catalog.Submission, o Options) (*Profile, error) {
 	if err := audit.Unfit(v); err != nil {
 		return nil, err
 	}
@@ -46,7 +47,7 @@ func newProfile(state *projections.State, v *projections.View, o Options) (*Prof
 }
 
 // Add pins reviewed tables, and returns their profiles. name, if set, is the profile of the only one.
-func (l *Lock) Add(ctx context.Context, c *client.Client, refs []projections.Ref, name string, o Options) ([]string, error) {
+func (l *Lock) Add(ctx context.Context, c *client.Client, refs []catalog.Ref, name string, o Options) ([]string, error) {
 	var names []string
 	err := c.Newest(ctx, func(v *client.Verified) error {
 		names = nil
@@ -70,14 +71,14 @@ func (l *Lock) Add(ctx context.Context, c *client.Client, refs []projections.Ref
 	return names, nil
 }
 
-func (l *Lock) add(state *projections.State, ref projections.Ref, name string, o Options) (string, error) {
+func (l *Lock) add(state *projections.State, ref catalog.Ref, name string, o Options) (string, error) {
 	size := state.Tree.Size()
-	submission, found, err := state.Resolve(ref, size, projections.ToRead)
+	submission, found, err := state.Resolve(ref, size, catalog.ToRead)
 	if err != nil {
 		return "", err
 	}
 	if !found {
-		return "", projections.NoMatch(ref)
+		return "", catalog.NoMatch(ref)
 	}
 	v := state.View(submission, size)
 	p, err := newProfile(state, v, o)

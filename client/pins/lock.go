@@ -21,7 +21,7 @@ import (
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/admission"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 const format = "fpm pins 1"
@@ -117,20 +117,20 @@ func (l *Lock) Save(path string) error {
 	return nil
 }
 
-func profileOf(v *projections.View) *Profile {
+func profileOf(v *catalog.Submission) *Profile {
 	identity, _ := document.ParseObject(v.Identity)
 	part := func(field string) string { return admission.Segment(document.As[string](identity, field)) }
 	table := path.Join("data", part("system"), part("backend"), part("backend_version"), dataset.TableName)
 	p := &Profile{Submission: v.Subject().Digest.SHA256, Admission: string(v.Admission), Identity: v.Identity,
 		Files: []File{{table, v.Files[0].SHA256}, {dataset.SidecarOf(table), v.Files[1].SHA256}}}
-	if i := slices.IndexFunc(v.Files, func(f projections.File) bool { return f.Role == "consumer_system_configuration" }); i >= 0 {
+	if i := slices.IndexFunc(v.Files, func(f catalog.File) bool { return f.Role == "consumer_system_configuration" }); i >= 0 {
 		p.Files = append(p.Files, File{part("system") + ".yaml", v.Files[i].SHA256})
 	}
 	return p
 }
 
 // nameFor follows the simulator's names, and adds to one that is taken.
-func (l *Lock) nameFor(v *projections.View) string {
+func (l *Lock) nameFor(v *catalog.Submission) string {
 	for _, name := range l.Names() {
 		if l.Profiles[name].Submission.String() == v.ID {
 			return name

@@ -10,7 +10,7 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 const fetchAgain = `run "fpm pin fetch" once without --offline`
@@ -27,7 +27,7 @@ func (l *Lock) Offline(dir string, options client.Options, o Options) ([]Standin
 		if err != nil {
 			return nil, err
 		}
-		if err := options.Witnesses.Check(store.Checkpoint{Size: r.Size, Note: []byte(r.Checkpoint)}); err != nil {
+		if err := options.Witnesses.Check(merkle.Checkpoint{Size: r.Size, Note: []byte(r.Checkpoint)}); err != nil {
 			return nil, fault.From(err, fault.Unavailable).Hintf("%s", fetchAgain)
 		}
 		own, err := l.lastKnown(name, r, client.MemoryOf(options.Home, archive), o)

@@ -18,7 +18,7 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/fpmtest"
 	"example.com/fpm/internal/fpmtest/synthetic"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/blob"
 )
 
@@ -27,7 +27,7 @@ type fetched struct {
 	*fpmtest.Archive
 	t     *testing.T
 	files []blob.File
-	ref   projections.Ref
+	ref   catalog.Ref
 	lock  *pins.Lock
 	dir   string
 }
@@ -36,14 +36,14 @@ func newFetched(t *testing.T) *fetched {
 	f := &fetched{Archive: fpmtest.New(t.TempDir(), 1).Serve(), t: t, dir: t.TempDir()}
 	t.Cleanup(f.Stop)
 	f.files = synthetic.Table{Seed: 1}.WithEvidence([]byte("synthetic evidence"))
-	f.ref = projections.Ref(f.files[0].SHA256.String())
+	f.ref = catalog.Ref(f.files[0].SHA256.String())
 	f.lock = pins.New(f.ID)
 	f.as("lab-a", func(ctx context.Context, c *client.Client) { synthetic.Must(fpmtest.Submit(ctx, c, f.files)) })
 	f.as("reviewer-1", func(ctx context.Context, c *client.Client) {
 		synthetic.Must(c.Review(ctx, f.view(c), events.Review{Approve: true}, nil))
 	})
 	f.as("consumer", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(f.lock.Add(ctx, c, []projections.Ref{f.ref}, "profile", pins.Options{}))
+		synthetic.Must(f.lock.Add(ctx, c, []catalog.Ref{f.ref}, "profile", pins.Options{}))
 		synthetic.Must(f.lock.Fetch(ctx, c, f.dir, pins.Options{}))
 	})
 	return f
@@ -55,13 +55,13 @@ func (f *fetched) as(member string, do func(context.Context, *client.Client)) {
 	synthetic.Must(0, c.Close(f.t.Context()))
 }
 
-func (f *fetched) view(c *client.Client) *projections.View {
-	return synthetic.Must(c.Target(f.t.Context(), f.ref, projections.ToChange))
+func (f *fetched) view(c *client.Client) *catalog.Submission {
+	return synthetic.Must(c.Target(f.t.Context(), f.ref, catalog.ToChange))
 }
 
 func (f *fetched) withdraw() {
 	f.as("reviewer-1", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Withdraw(ctx, []*projections.View{f.view(c)}, events.Withdraw{Ban: events.BanBytes, Reason: "bad timer"}))
+		synthetic.Must(c.Withdraw(ctx, []*catalog.Submission{f.view(c)}, events.Withdraw{Ban: events.BanBytes, Reason: "bad timer"}))
 	})
 }
 
@@ -165,13 +165,13 @@ func TestAStrictRefusalBindsOnlyStrictFetches(t *testing.T) {
 func TestWhatEachRedactedFileMeansForAPin(t *testing.T) {
 	for _, test := range []struct {
 		name   string
-		file   func(*projections.View) digest.Digest
+		file   func(*catalog.Submission) digest.Digest
 		stands bool
 	}{
-		{"table", func(v *projections.View) digest.Digest { return v.Files[0].SHA256 }, false},
-		{"sidecar", func(v *projections.View) digest.Digest { return v.Files[1].SHA256 }, false},
-		{"evidence", func(v *projections.View) digest.Digest { return v.Files[2].SHA256 }, true},
-		{"record", func(v *projections.View) digest.Digest { return v.Approval().Record }, true},
+		{"table", func(v *catalog.Submission) digest.Digest { return v.Files[0].SHA256 }, false},
+		{"sidecar", func(v *catalog.Submission) digest.Digest { return v.Files[1].SHA256 }, false},
+		{"evidence", func(v *catalog.Submission) digest.Digest { return v.Files[2].SHA256 }, true},
+		{"record", func(v *catalog.Submission) digest.Digest { return v.Approval().Record }, true},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			f := newFetched(t)
@@ -189,7 +189,7 @@ func TestWhatEachRedactedFileMeansForAPin(t *testing.T) {
 				t.Errorf("offline gives %v", err)
 			}
 			f.as("consumer", func(ctx context.Context, c *client.Client) {
-				if _, err := f.lock.Add(ctx, c, []projections.Ref{f.ref}, "again", pins.Options{}); (err == nil) != test.stands {
+				if _, err := f.lock.Add(ctx, c, []catalog.Ref{f.ref}, "again", pins.Options{}); (err == nil) != test.stands {
 					t.Errorf("adding it gives %v", err)
 				}
 			})

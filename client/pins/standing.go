@@ -12,6 +12,7 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 const unknownStatus = "unknown"
@@ -52,7 +53,7 @@ type Standing struct {
 	Warnings  []string      `json:"warnings"`
 	Size      int64         `json:"size"` // of the log that was replayed
 
-	view, successor *projections.View
+	view, successor *catalog.Submission
 	defect          string // why no options accept it
 	caveat          string // why Strict does not
 }
@@ -92,18 +93,18 @@ func (p *Profile) isDevelopment() bool {
 	return p.Admission != "" && p.Admission != string(events.Serving)
 }
 
-func (p *Profile) hasSidecarOf(v *projections.View) bool {
+func (p *Profile) hasSidecarOf(v *catalog.Submission) bool {
 	return len(v.Files) > 1 && slices.ContainsFunc(p.Files, func(f File) bool { return f.SHA256 == v.Files[1].SHA256 })
 }
 
 // claim picks the submission that a pin means: by its id, or else the best claim on the table with the pinned sidecar.
-func (p *Profile) claim(state *projections.State, table digest.Digest) *projections.View {
+func (p *Profile) claim(state *projections.State, table digest.Digest) *catalog.Submission {
 	claims := state.Claims(table)
 	if !p.Submission.IsZero() {
-		claims = slices.DeleteFunc(claims, func(v *projections.View) bool { return v.ID != p.Submission.String() })
+		claims = slices.DeleteFunc(claims, func(v *catalog.Submission) bool { return v.ID != p.Submission.String() })
 	}
 	if slices.ContainsFunc(claims, p.hasSidecarOf) {
-		claims = slices.DeleteFunc(claims, func(v *projections.View) bool { return !p.hasSidecarOf(v) })
+		claims = slices.DeleteFunc(claims, func(v *catalog.Submission) bool { return !p.hasSidecarOf(v) })
 	}
 	if len(claims) == 0 {
 		return nil
@@ -112,7 +113,7 @@ func (p *Profile) claim(state *projections.State, table digest.Digest) *projecti
 }
 
 // defect says why nobody may use the profile's files as this submission's, or is empty.
-func (p *Profile) defect(state *projections.State, v *projections.View) string {
+func (p *Profile) defect(state *projections.State, v *catalog.Submission) string {
 	if err := audit.Unfit(v); err != nil {
 		return err.Error()
 	}
@@ -131,7 +132,7 @@ func (p *Profile) defect(state *projections.State, v *projections.View) string {
 }
 
 // judge gives the standing of the profile's files as a submission's, without its successor.
-func (p *Profile) judge(state *projections.State, v *projections.View, o Options) Standing {
+func (p *Profile) judge(state *projections.State, v *catalog.Submission, o Options) Standing {
 	s := Standing{ID: v.ID, SHA256: v.SHA256, Status: string(v.Status), Reason: v.Reason, view: v}
 	s.defect = p.defect(state, v)
 	if s.defect != "" {
@@ -153,7 +154,7 @@ func (p *Profile) judge(state *projections.State, v *projections.View, o Options
 	return s
 }
 
-func (p *Profile) warnings(v *projections.View) []string {
+func (p *Profile) warnings(v *catalog.Submission) []string {
 	var warnings []string
 	if !p.hasSidecarOf(v) {
 		warnings = append(warnings, "the sidecar that was reviewed is not pinned")

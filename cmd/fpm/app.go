@@ -23,10 +23,10 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
-	"example.com/fpm/internal/witness"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/signing"
 	"example.com/fpm/store/blob"
+	"example.com/fpm/store/merkle"
 )
 
 // app is one run of the command.
@@ -103,13 +103,13 @@ func (a *app) options(ctx context.Context, signs bool) (options client.Options, 
 	return options, err
 }
 
-func (a *app) witnessPolicy() (policy witness.Policy, _ error) {
+func (a *app) witnessPolicy() (policy merkle.WitnessPolicy, _ error) {
 	keys := a.witnesses
 	if keys == nil {
 		keys = strings.FieldsFunc(os.Getenv("FPM_WITNESSES"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	}
 	for _, text := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-		key, err := witness.ParseKey(text)
+		key, err := merkle.ParseWitnessKey(text)
 		if err != nil {
 			return policy, err
 		}
@@ -170,12 +170,12 @@ func (a *app) with(signs bool, do func(ctx context.Context, c *client.Client, ar
 }
 
 // withRefs is with for a command whose arguments are REFs.
-func (a *app) withRefs(signs bool, do func(ctx context.Context, c *client.Client, refs []projections.Ref) error) action {
+func (a *app) withRefs(signs bool, do func(ctx context.Context, c *client.Client, refs []catalog.Ref) error) action {
 	return func(ctx context.Context, args []string) error {
-		refs := make([]projections.Ref, len(args))
+		refs := make([]catalog.Ref, len(args))
 		for i, arg := range args {
 			var err error
-			if refs[i], err = projections.ParseRef(arg); err != nil {
+			if refs[i], err = catalog.ParseRef(arg); err != nil {
 				return err
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"example.com/fpm/client"
 	"example.com/fpm/client/audit"
 	"example.com/fpm/fault"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/proof"
 )
 
@@ -49,9 +49,9 @@ func (a *app) verify() *cobra.Command {
 }
 
 // refOrTable reads an argument as a file if there is one of that name.
-func refOrTable(arg string) (projections.Ref, *audit.Local, error) {
+func refOrTable(arg string) (catalog.Ref, *audit.Local, error) {
 	if _, err := os.Stat(arg); err != nil {
-		ref, err := projections.ParseRef(arg)
+		ref, err := catalog.ParseRef(arg)
 		if err != nil {
 			return "", nil, fault.Refused.Errorf("%s is neither a file nor a REF", arg).Hintf("check the path, or %s", fault.From(err, fault.Usage).Hint)
 		}
@@ -61,11 +61,11 @@ func refOrTable(arg string) (projections.Ref, *audit.Local, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	return projections.Ref(local.SHA256.String()), local, nil
+	return catalog.Ref(local.SHA256.String()), local, nil
 }
 
 func (a *app) printChain(chain *audit.Chain) {
-	a.printView(chain.View)
+	a.printView(chain.Submission)
 	for _, part := range []struct {
 		title string
 		links []audit.Link
@@ -139,7 +139,7 @@ func (a *app) printAudit(result *audit.Result) {
 
 func (a *app) bundle() *cobra.Command {
 	return a.command("bundle REF", "Print an event's Sigstore bundle, byte for byte", "fpm bundle 3f80617c > submit.sigstore.json",
-		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
+		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
 			logged, err := c.EventFor(ctx, refs[0])
 			if err == nil {
 				_, err = a.out.Write(logged.Entry.Bundle)

@@ -15,14 +15,13 @@ import (
 	"example.com/fpm/internal/analysis/estimate"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/formats/hardware"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // side opens a path if there is one of that name, and otherwise a REF.
 func (a *app) side(ctx context.Context, arg string, registry hardware.Registry) (*compare.Side, error) {
-	ref, notRef := projections.ParseRef(arg)
+	ref, notRef := catalog.ParseRef(arg)
 	if _, err := os.Stat(arg); err == nil || notRef != nil {
 		return compare.Read(arg, registry)
 	}
@@ -30,7 +29,7 @@ func (a *app) side(ctx context.Context, arg string, registry hardware.Registry) 
 	if err != nil {
 		return nil, err
 	}
-	found, err := c.Find(ctx, wire.FindRequest{Ref: ref})
+	found, err := c.Find(ctx, catalog.Lookup{Ref: ref})
 	if err != nil {
 		return nil, err
 	}
@@ -53,8 +52,8 @@ func (a *app) sides(ctx context.Context, args []string, where string) (sides []*
 	if err != nil {
 		return nil, err
 	}
-	var views []*projections.View
-	if err := c.List(ctx, wire.ListRequest{Statuses: []ledger.Status{ledger.Reviewed}, Where: where}, func(view *projections.View) error {
+	var views []*catalog.Submission
+	if err := c.List(ctx, catalog.Query{Statuses: []ledger.Status{ledger.Reviewed}, Where: where}, func(view *catalog.Submission) error {
 		if views = append(views, view); len(views) > most {
 			return fault.Refused.Errorf("more than %d reviewed submissions match", most).Hintf("narrow them with --where")
 		}

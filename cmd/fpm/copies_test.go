@@ -20,7 +20,7 @@ import (
 	"example.com/fpm/internal/parallel"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/blob"
 )
 
@@ -54,11 +54,11 @@ func disguised(table synthetic.Table, disguise func(float64) float64) []blob.Fil
 	return table.Files()
 }
 
-func submitted(ctx context.Context, lab *client.Client, files []blob.File) *projections.View {
+func submitted(ctx context.Context, lab *client.Client, files []blob.File) *catalog.Submission {
 	return synthetic.Must(lab.Show(ctx, synthetic.Must(fpmtest.Submit(ctx, lab, files)).Event))
 }
 
-func banAsFabricated(ctx context.Context, reviewer *client.Client, views ...*projections.View) error {
+func banAsFabricated(ctx context.Context, reviewer *client.Client, views ...*catalog.Submission) error {
 	synthetic.Must(reviewer.Refresh(ctx))
 	_, err := reviewer.Withdraw(ctx, views, events.Withdraw{Ban: events.BanMeasurements, Reason: "fabricated"})
 	return err
@@ -161,7 +161,7 @@ func TestCopiesThatHideAmongOtherRows(t *testing.T) {
 		}
 		return latencies.Float(row)
 	})}}.Files())
-	views := []*projections.View{submitted(ctx, lab, first), submitted(ctx, lab, second)}
+	views := []*catalog.Submission{submitted(ctx, lab, first), submitted(ctx, lab, second)}
 	synthetic.Must(0, banAsFabricated(ctx, reviewer, views[0]))
 	wantText(t, "the second ban", banAsFabricated(ctx, reviewer, views[1]), joined.ID)
 }
@@ -171,7 +171,7 @@ func TestRecallNamesDisguisedCopies(t *testing.T) {
 	ctx, a := t.Context(), fpmtest.New(t.TempDir(), 1).Serve()
 	defer a.Stop()
 	lab, reviewer := a.Connect("lab-a"), a.Connect("reviewer-1")
-	views := make([]*projections.View, count)
+	views := make([]*catalog.Submission, count)
 	synthetic.Must(0, parallel.Each(ctx, count, nil, func(ctx context.Context, i int) error {
 		views[i] = submitted(ctx, lab, synthetic.Table{Seed: uint64(i), Rows: 200}.Files())
 		return nil
@@ -184,7 +184,7 @@ func TestRecallNamesDisguisedCopies(t *testing.T) {
 		if rebuilt {
 			synthetic.Must(a.Connect("admin").Rebuild(ctx))
 		}
-		for _, targets := range [][]*projections.View{views[1:2], views[1:]} {
+		for _, targets := range [][]*catalog.Submission{views[1:2], views[1:]} {
 			err := banAsFabricated(ctx, reviewer, targets...)
 			for _, id := range copies {
 				wantText(t, "a ban", err, id)
@@ -248,7 +248,7 @@ func TestImportIsHeldToTheBans(t *testing.T) {
 	wantText(t, "an imported copy", importing(disguised(synthetic.Table{Seed: 1}, roundedTo(3)), events.Import{}), "fabricated")
 	live := submitted(ctx, lab, synthetic.Table{Seed: 2, Rows: 59}.Files())
 	wantText(t, "an imported ban", importing(synthetic.Table{Seed: 2}.Files(), events.Import{Ban: events.BanMeasurements, Reason: "past"}), live.ID)
-	if views := synthetic.Must(lab.Select(ctx, wire.ListRequest{Statuses: ledger.LiveStatuses})); len(views) != 1 {
+	if views := synthetic.Must(lab.Select(ctx, catalog.Query{Statuses: ledger.LiveStatuses})); len(views) != 1 {
 		t.Errorf("%d submissions are live", len(views))
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/fpm/internal/analysis/compare"
-	"example.com/fpm/internal/wire"
+	"example.com/fpm/projections/catalog"
 )
 
 // choices is a flag that takes values from a fixed list, repeated or with commas, in any letter case.
@@ -57,12 +57,12 @@ func join[T ~string](values []T, separator string) string {
 }
 
 // moment is the --at flag.
-type moment struct{ wire.Moment }
+type moment struct{ catalog.Moment }
 
 const atHelp = "answer as of an earlier size of the log, or a time such as 2027-01-31T12:00:00Z (a date alone means its end, in UTC)"
 
 func (m *moment) Set(text string) (err error) {
-	m.Moment, err = wire.ParseMoment(text)
+	m.Moment, err = catalog.ParseMoment(text)
 	return err
 }
 

@@ -23,6 +23,7 @@ import (
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // frozen/format-1.zip is an archive that format 1 wrote, with its test keys. It is never written again.
@@ -82,9 +83,9 @@ func vectors() document.Object {
 		tree := store.OpenTree(tx)
 		for _, event := range []*events.Event{genesis, settings} {
 			bundle := synthetic.Must(signing.Seal(event, "admin", member))
-			tree.Append(store.Leaf{Event: event.ID, Bundle: digest.Of(bundle), Time: 1_799_000_000_000})
+			tree.Append(merkle.Leaf{Event: event.ID, Bundle: digest.Of(bundle), Time: 1_799_000_000_000})
 			verifier := synthetic.Must(replay.Verifier(genesis.ID, []events.LogKey{{Key: logKey.Public()}}))
-			checkpoint := synthetic.Must(store.Signer{Verifier: verifier, Key: logKey}.Checkpoint(tree))
+			checkpoint := synthetic.Must(merkle.Signer{Verifier: verifier, Key: logKey}.Checkpoint(tree))
 			log = append(log, document.Object{"statement": string(synthetic.Must(event.Encode())), "id": event.ID, "bundle": string(bundle), "time": 1_799_000_000_000,
 				"root": checkpoint.Root, "checkpoint": string(checkpoint.Note)})
 			if event == genesis {

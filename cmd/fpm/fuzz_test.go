@@ -14,7 +14,7 @@ import (
 	"example.com/fpm/internal/fpmtest"
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/policy/admission"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/proof"
 	"example.com/fpm/store/blob"
 )
@@ -33,7 +33,7 @@ func FuzzProof(f *testing.F) {
 	a := fpmtest.New(f.TempDir(), 1)
 	lab := a.Connect("lab-a")
 	receipt := synthetic.Must(fpmtest.Submit(f.Context(), lab, synthetic.Table{}.Files()))
-	sound, _, err := lab.Prove(f.Context(), projections.Ref(receipt.Event.String()))
+	sound, _, err := lab.Prove(f.Context(), catalog.Ref(receipt.Event.String()))
 	f.Add(synthetic.Must(sound, errors.Join(err, lab.Close(f.Context()))).Marshal())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if p, err := proof.Parse(data); err == nil {

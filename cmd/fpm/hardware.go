@@ -13,8 +13,7 @@ import (
 	"example.com/fpm/internal/analysis/compare"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/formats/hardware"
-	"example.com/fpm/internal/wire"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 func (a *app) hardware() *cobra.Command {
@@ -52,7 +51,7 @@ func (a *app) hardwareProbe() *cobra.Command {
 				return err
 			}
 			var builtin hardware.Registry
-			probed := projections.Attested{Machine: report.Machine(builtin, digest.Digest{})}
+			probed := catalog.Attested{Machine: report.Machine(builtin, digest.Digest{})}
 			probed.Findings = builtin.Findings(probed.GPUs)
 			a.out.result(document.Merge(document.ObjectOf(probed.Machine), document.Object{"findings": probed.Findings}), func() { a.printMachine(probed) })
 			return nil
@@ -80,7 +79,7 @@ func (a *app) hardwareAttest() *cobra.Command {
 			a.noteRepeat(receipt)
 			a.out.result(struct {
 				ID digest.Digest `json:"id"`
-				projections.Attested
+				catalog.Attested
 				receiptView
 			}{attested.ID, attested, viewReceipt(receipt)}, func() { a.printMachine(attested) })
 			return nil
@@ -91,7 +90,7 @@ func (a *app) hardwareAttest() *cobra.Command {
 }
 
 func (a *app) hardwareList() *cobra.Command {
-	var request wire.SystemsRequest
+	var request catalog.SystemsQuery
 	var latest bool
 	command := a.command("list", "List each member's systems and cards over time, with what changed", "fpm hardware list --member lab-a",
 		a.with(reading, func(ctx context.Context, c *client.Client, _ []string) error {
@@ -118,7 +117,7 @@ func cardCells(card events.Card) []any {
 		compare.Show(card.VBIOS), compare.Show(card.Driver), hardware.Tuning(card)}
 }
 
-func (a *app) printMachine(m projections.Attested) {
+func (a *app) printMachine(m catalog.Attested) {
 	if m.Member != "" {
 		a.out.line("%s of %s: attestation %s at %s, event %d", m.System, m.Member, m.ID.Short(), m.Time, m.Index)
 	}

@@ -10,10 +10,9 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/dataset"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/blob"
 )
 
@@ -24,7 +23,7 @@ func (a *app) review() *cobra.Command {
 	tier := oneOf(events.Tiers...)
 	command := a.command("review REF --approve|--reject", "Approve or reject a submission (reviewers)",
 		"fpm review 3f80617c --approve\nfpm review 3f80617c --reject --reason 'timed on the host'",
-		a.withRefs(signs, func(ctx context.Context, c *client.Client, refs []projections.Ref) (err error) {
+		a.withRefs(signs, func(ctx context.Context, c *client.Client, refs []catalog.Ref) (err error) {
 			if review.Approve == reject {
 				return fault.Usage.Errorf("give either --approve or --reject")
 			}
@@ -34,7 +33,7 @@ func (a *app) review() *cobra.Command {
 					return err
 				}
 			}
-			target, err := c.Target(ctx, refs[0], projections.ToChange)
+			target, err := c.Target(ctx, refs[0], catalog.ToChange)
 			if err != nil {
 				return err
 			}
@@ -65,7 +64,7 @@ func (a *app) review() *cobra.Command {
 }
 
 // approve signs only what the reviewer has accepted: on a terminal, or with --yes.
-func (a *app) approve(ctx context.Context, c *client.Client, target *projections.View, review events.Review, record *blob.File, yes bool) (client.Receipt, error) {
+func (a *app) approve(ctx context.Context, c *client.Client, target *catalog.Submission, review events.Review, record *blob.File, yes bool) (client.Receipt, error) {
 	approval, err := c.PrepareApproval(ctx, target, review, record)
 	if err != nil {
 		return client.Receipt{}, err
@@ -84,13 +83,13 @@ func (a *app) approve(ctx context.Context, c *client.Client, target *projections
 }
 
 // targets resolves REFs, and drops those that name a submission again.
-func targets(ctx context.Context, c *client.Client, refs []projections.Ref, intent projections.Intent) (views []*projections.View, err error) {
+func targets(ctx context.Context, c *client.Client, refs []catalog.Ref, intent catalog.Intent) (views []*catalog.Submission, err error) {
 	for _, ref := range refs {
 		view, err := c.Target(ctx, ref, intent)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(views, func(other *projections.View) bool { return other.Subject() == view.Subject() }) {
+		if !slices.ContainsFunc(views, func(other *catalog.Submission) bool { return other.Subject() == view.Subject() }) {
 			views = append(views, view)
 		}
 	}
@@ -101,12 +100,12 @@ func (a *app) supersede() *cobra.Command {
 	var supersede events.Supersede
 	command := a.command("supersede OLD NEW --reason TEXT", "Replace a table by a reviewed one; takes the quorum (reviewers)",
 		"fpm supersede 0111f283 0a7d6233 --reason 'measured again with device events'",
-		a.withRefs(signs, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-			old, err := c.Target(ctx, refs[0], projections.ToChange)
+		a.withRefs(signs, func(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
+			old, err := c.Target(ctx, refs[0], catalog.ToChange)
 			if err != nil {
 				return err
 			}
-			successor, err := c.Target(ctx, refs[1], projections.ToChange)
+			successor, err := c.Target(ctx, refs[1], catalog.ToChange)
 			if err != nil {
 				return err
 			}
@@ -125,8 +124,8 @@ func (a *app) reinstate() *cobra.Command {
 	var reason string
 	command := a.command("reinstate REF... --reason TEXT", "Reverse a mistaken withdrawal or supersession; it then needs a new quorum (admins)",
 		"fpm reinstate 3f80617c --reason 'the wrong table was withdrawn'",
-		a.withRefs(signs, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-			views, err := targets(ctx, c, refs, projections.ToReinstate)
+		a.withRefs(signs, func(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
+			views, err := targets(ctx, c, refs, catalog.ToReinstate)
 			if err != nil {
 				return err
 			}
@@ -148,7 +147,7 @@ func (a *app) queue() *cobra.Command {
 			} else if err := c.Member.Need(events.Reviewer, "review"); err != nil {
 				return err
 			}
-			return listing(a.out, func(v *projections.View) {
+			return listing(a.out, func(v *catalog.Submission) {
 				a.out.line("%s", describeBriefly(v))
 				for _, vote := range v.Votes {
 					a.out.line("  %s would supersede it by %.12s", vote.Reviewer, vote.Successor)
@@ -156,15 +155,15 @@ func (a *app) queue() *cobra.Command {
 				for _, finding := range v.Findings {
 					a.out.line("  %s: %s", finding.Severity, finding.String())
 				}
-			}, func(item func(*projections.View) error) error {
-				return c.List(ctx, wire.ListRequest{Awaiting: c.Member.Name}, item)
+			}, func(item func(*catalog.Submission) error) error {
+				return c.List(ctx, catalog.Query{Awaiting: c.Member.Name}, item)
 			})
 		}))
 }
 
 const rowsHelp = "`ROWS` as a list such as 3,7,10-12, or as CEL over the table's columns"
 
-func selectRows(ctx context.Context, c *client.Client, view *projections.View, text string) (events.RowList, error) {
+func selectRows(ctx context.Context, c *client.Client, view *catalog.Submission, text string) (events.RowList, error) {
 	if text == "" {
 		return nil, nil
 	}
@@ -181,8 +180,8 @@ func (a *app) dispute() *cobra.Command {
 	var resolve bool
 	command := a.command("dispute REF --reason TEXT", "Mark a submission or rows of it as doubted, or resolve that; it stays usable (reviewers)",
 		"fpm dispute 3f80617c --rows 'batch_size == 8' --reason 'twice our own figure'\nfpm dispute 3f80617c --resolve --reason 'ours was wrong'",
-		a.withRefs(signs, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-			target, err := c.Target(ctx, refs[0], projections.ToChange)
+		a.withRefs(signs, func(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
+			target, err := c.Target(ctx, refs[0], catalog.ToChange)
 			if err == nil {
 				dispute.Rows, err = selectRows(ctx, c, target, rows)
 			}
@@ -208,7 +207,7 @@ func (a *app) dispute() *cobra.Command {
 }
 
 // onlyDispute asks the client's own replay, so that the server cannot choose which dispute ends.
-func onlyDispute(ctx context.Context, c *client.Client, target *projections.View) (int64, error) {
+func onlyDispute(ctx context.Context, c *client.Client, target *catalog.Submission) (int64, error) {
 	v, err := c.ShowVerified(ctx, target.Subject().Digest.SHA256)
 	if err != nil {
 		return 0, err

@@ -13,6 +13,7 @@ import (
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/signing"
 )
 
@@ -39,10 +40,10 @@ func TestCommandsAgainstALiar(t *testing.T) {
 	liar.Drop(wire.Receipt{Repeat: true})
 	expect(fault.Integrity, "a repeat of event 0", "reviewer-1", "withdraw", id, "--reason", "synthetic")
 
-	fpmtest.Alter(liar, wire.Find, func(found *wire.Found) { found.View.Status = ledger.Reviewed })
+	fpmtest.Alter(liar, wire.Find, func(found *catalog.Found) { found.View.Status = ledger.Reviewed })
 	expect(0, ": withdrawn", "reviewer-1", "withdraw", id, "--reason", "synthetic")
 
-	fpmtest.Answer(liar, wire.List, func(wire.ListRequest) (*wire.ListReply, error) { return nil, &fault.Error{} })
+	fpmtest.Answer(liar, wire.List, func(catalog.Query) (*catalog.Page, error) { return nil, &fault.Error{} })
 	expect(fault.Unavailable, "hint", "reviewer-1", "list")
 
 	planted := synthetic.Must(signing.Generate(signing.Ed25519)).Public()

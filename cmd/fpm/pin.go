@@ -13,7 +13,7 @@ import (
 	"example.com/fpm/client/pins"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/formats/document"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 func (a *app) pin() *cobra.Command {
@@ -91,7 +91,7 @@ func (a *app) pinAdd() *cobra.Command {
 					return err
 				}
 			}
-			return a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
+			return a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
 				if lock == nil {
 					lock = pins.New(c.ID)
 				}

@@ -15,7 +15,7 @@ import (
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 type receiptView struct {
@@ -59,9 +59,9 @@ func (a *app) printAct(receipt client.Receipt, err error, fields map[string]any,
 
 // outcome is the submission that an event was about, as it now stands.
 type outcome struct {
-	*projections.View
+	*catalog.Submission
 	receiptView
-	All []*projections.View `json:"submissions,omitzero"` // where a command can name several
+	All []*catalog.Submission `json:"submissions,omitzero"` // where a command can name several
 }
 
 func (a *app) printOutcome(ctx context.Context, c *client.Client, receipt client.Receipt, submission digest.Digest) error {
@@ -70,7 +70,7 @@ func (a *app) printOutcome(ctx context.Context, c *client.Client, receipt client
 		return err
 	}
 	a.noteRepeat(receipt)
-	a.out.result(outcome{View: view, receiptView: viewReceipt(receipt)}, func() { a.printStanding(view) })
+	a.out.result(outcome{Submission: view, receiptView: viewReceipt(receipt)}, func() { a.printStanding(view) })
 	a.sayFindings(view.Findings)
 	if quorum := c.Genesis.Genesis.Quorum; len(view.Votes) > 0 {
 		a.say("it is superseded once %d reviewers have voted for the same successor", quorum)
@@ -90,15 +90,15 @@ func (a *app) sayFindings(findings []events.Finding) {
 	}
 }
 
-func (a *app) printOutcomes(ctx context.Context, c *client.Client, receipt client.Receipt, before []*projections.View) (err error) {
-	views := make([]*projections.View, len(before))
+func (a *app) printOutcomes(ctx context.Context, c *client.Client, receipt client.Receipt, before []*catalog.Submission) (err error) {
+	views := make([]*catalog.Submission, len(before))
 	for i, view := range before {
 		if views[i], err = c.Outcome(ctx, receipt, view.Subject().Digest.SHA256); err != nil {
 			return err
 		}
 	}
 	a.noteRepeat(receipt)
-	a.out.result(outcome{View: views[0], receiptView: viewReceipt(receipt), All: views}, func() {
+	a.out.result(outcome{Submission: views[0], receiptView: viewReceipt(receipt), All: views}, func() {
 		for _, view := range views {
 			a.printStanding(view)
 		}
@@ -106,7 +106,7 @@ func (a *app) printOutcomes(ctx context.Context, c *client.Client, receipt clien
 	return nil
 }
 
-func (a *app) printStanding(v *projections.View) {
+func (a *app) printStanding(v *catalog.Submission) {
 	if v.ID == "" {
 		a.out.line("table %s: %s", v.SHA256, v.Standing())
 	} else {
@@ -116,7 +116,7 @@ func (a *app) printStanding(v *projections.View) {
 
 const briefForm = "%-12.12s  %-12.12s  %-11s  %-12s  %s"
 
-func describeBriefly(v *projections.View) string {
+func describeBriefly(v *catalog.Submission) string {
 	status := string(v.Status)
 	if v.Current {
 		status += " *"
@@ -124,15 +124,15 @@ func describeBriefly(v *projections.View) string {
 	return fmt.Sprintf(briefForm, cmp.Or(v.ID, "-"), v.SHA256, cmp.Or(status, "unknown"), v.Submitter, v.Configuration()) + strings.TrimSuffix(" ("+v.Caveat()+")", " ()")
 }
 
-func (a *app) listViews(produce func(func(*projections.View) error) error) error {
+func (a *app) listViews(produce func(func(*catalog.Submission) error) error) error {
 	if !a.out.json {
 		a.out.line(briefForm, "SUBMISSION", "TABLE", "STATUS", "SUBMITTER", "CONFIGURATION (* marks its current table)")
 	}
-	return listing(a.out, func(v *projections.View) { a.out.line("%s", describeBriefly(v)) }, produce)
+	return listing(a.out, func(v *catalog.Submission) { a.out.line("%s", describeBriefly(v)) }, produce)
 }
 
-func (a *app) printViews(views []*projections.View) error {
-	return a.listViews(func(item func(*projections.View) error) (err error) {
+func (a *app) printViews(views []*catalog.Submission) error {
+	return a.listViews(func(item func(*catalog.Submission) error) (err error) {
 		for _, view := range views {
 			err = cmp.Or(err, item(view))
 		}
@@ -140,7 +140,7 @@ func (a *app) printViews(views []*projections.View) error {
 	})
 }
 
-func (a *app) printView(v *projections.View) {
+func (a *app) printView(v *catalog.Submission) {
 	a.out.columns(func(line func(string, ...any)) {
 		field := func(name, value string) {
 			if value != "" {
@@ -199,7 +199,7 @@ func (a *app) printView(v *projections.View) {
 	})
 }
 
-func (a *app) printIdentity(v *projections.View) {
+func (a *app) printIdentity(v *catalog.Submission) {
 	identity, _ := document.ParseObject(v.Identity)
 	a.out.columns(func(line func(string, ...any)) {
 		for _, name := range slices.Sorted(maps.Keys(identity)) {

@@ -12,7 +12,7 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/proof"
 )
 
@@ -34,7 +34,7 @@ type proofView struct {
 
 func viewProof(c *proof.Checked) *proofView {
 	w := c.Word
-	view := &proofView{ID: w.Submission, SHA256: w.Table, Status: w.Status, ArchiveID: c.Events[0].ID, Size: w.Size, Time: projections.FormatTime(w.Time), Word: w.Standing}
+	view := &proofView{ID: w.Submission, SHA256: w.Table, Status: w.Status, ArchiveID: c.Events[0].ID, Size: w.Size, Time: catalog.FormatTime(w.Time), Word: w.Standing}
 	view.Proved.Quorum = c.Reviewed
 	for _, logged := range c.Events {
 		view.Proved.Events = append(view.Proved.Events, audit.Describe(logged))
@@ -45,7 +45,7 @@ func viewProof(c *proof.Checked) *proofView {
 func (a *app) prove() *cobra.Command {
 	var path string
 	command := a.command("prove REF -o FILE", "Write one file from which anyone can verify a table offline", "fpm prove 3f80617c -o table.proof",
-		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
+		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
 			if earlier, err := readFile(path, proof.MaxSize); err == nil && earlier.Size > 0 {
 				saved, _ := earlier.Bytes(earlier.Size)
 				if _, err := proof.Parse(saved); err != nil {
@@ -89,7 +89,7 @@ func readProof(path string, options client.Options) (*proof.Checked, error) {
 	})
 }
 
-func (a *app) verifyProof(ctx context.Context, path string, ref projections.Ref, local *audit.Local, maxAge time.Duration) error {
+func (a *app) verifyProof(ctx context.Context, path string, ref catalog.Ref, local *audit.Local, maxAge time.Duration) error {
 	options, err := a.options(ctx, reading)
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func (a *app) printProof(view *proofView) {
 	}
 	w := view.Word
 	a.out.line("\nThe log's word, signed but not proved, as of %d events at %s:", view.Size, view.Time)
-	a.out.line("it is %s", withReason((&projections.View{Status: w.Status, Admission: w.Admission, Current: w.Current, Successor: w.Successor}).Standing(), w.Reason))
+	a.out.line("it is %s", withReason((&catalog.Submission{Status: w.Status, Admission: w.Admission, Current: w.Current, Successor: w.Successor}).Standing(), w.Reason))
 	if w.Disputes > 0 {
 		a.out.line(`it is disputed; "fpm show %s" says why`, w.Submission.Short())
 	}

@@ -16,7 +16,7 @@ import (
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
 )
 
@@ -27,8 +27,8 @@ func (a *app) list() *cobra.Command {
 	command := a.command("list", "List the submissions, of every status unless told",
 		"fpm list --status reviewed\n"+`fpm list --where 'current && identity.system == "h100_sxm"' --at 2027-01-31`,
 		a.with(reading, func(ctx context.Context, c *client.Client, _ []string) error {
-			request := wire.ListRequest{Cursor: wire.Cursor{At: at.Moment}, Statuses: statuses.chosen, Where: where}
-			return a.listViews(func(item func(*projections.View) error) error { return c.List(ctx, request, item) })
+			request := catalog.Query{Cursor: catalog.Cursor{At: at.Moment}, Statuses: statuses.chosen, Where: where}
+			return a.listViews(func(item func(*catalog.Submission) error) error { return c.List(ctx, request, item) })
 		}))
 	command.Flags().Var(statuses, "status", "only this status; repeat the flag for several")
 	command.Flags().StringVar(&where, "where", "", "only those that match this `CEL` expression over the fields of show")
@@ -39,15 +39,15 @@ func (a *app) list() *cobra.Command {
 func (a *app) show() *cobra.Command {
 	var at moment
 	command := a.command("show REF", "Show a submission and its standing", "fpm show 3f80617c\nfpm show 3f80617c --at 12",
-		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-			found, err := c.Find(ctx, wire.FindRequest{Ref: refs[0], At: at.Moment, Reproductions: true})
+		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
+			found, err := c.Find(ctx, catalog.Lookup{Ref: refs[0], At: at.Moment, Reproductions: true})
 			if err != nil {
 				return err
 			}
 			shown := struct {
-				*projections.View
+				*catalog.Submission
 				Reproductions []compare.Reproduction `json:"reproductions,omitempty"`
-			}{View: found.View}
+			}{Submission: found.View}
 			if shown.Reproductions, err = compare.Reproductions(ctx, c, found.View, found.Reproductions); err != nil {
 				a.say("warning: its reproductions cannot be compared: %v", err)
 			}
@@ -66,7 +66,7 @@ func (a *app) show() *cobra.Command {
 
 func (a *app) log() *cobra.Command {
 	return a.command("log [REF]", "List the events of the archive or of one submission, oldest first", "fpm log\nfpm log 3f80617c",
-		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
+		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
 			return listing(a.out, a.printLink, func(item func(audit.Link) error) error {
 				describe := func(logged replay.Logged) error { return item(audit.Describe(logged)) }
 				if len(refs) == 0 {
@@ -81,8 +81,8 @@ func (a *app) get() *cobra.Command {
 	var dir string
 	var force, overwrite bool
 	command := a.command("get REF -o DIR", "Write a submission's files, checked against its signed event", "fpm get 3f80617c -o ./table",
-		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-			found, err := c.Find(ctx, wire.FindRequest{Ref: refs[0]})
+		a.withRefs(reading, func(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
+			found, err := c.Find(ctx, catalog.Lookup{Ref: refs[0]})
 			if err != nil {
 				return err
 			}

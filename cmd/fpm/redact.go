@@ -11,7 +11,7 @@ import (
 	"example.com/fpm/client"
 	"example.com/fpm/digest"
 	"example.com/fpm/fault"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/blob"
 )
 
@@ -44,7 +44,7 @@ func (a *app) redact() *cobra.Command {
 }
 
 // filesToRedact returns each file that the arguments name once, and the submissions that have them.
-func filesToRedact(ctx context.Context, c *client.Client, args []string) (files []digest.Digest, holders []*projections.View, _ error) {
+func filesToRedact(ctx context.Context, c *client.Client, args []string) (files []digest.Digest, holders []*catalog.Submission, _ error) {
 	for _, arg := range args {
 		file, err := storedFile(ctx, c, arg)
 		if err != nil {
@@ -62,7 +62,7 @@ func filesToRedact(ctx context.Context, c *client.Client, args []string) (files 
 	return files, holders, nil
 }
 
-func (a *app) warnOfCurrent(holders []*projections.View) {
+func (a *app) warnOfCurrent(holders []*catalog.Submission) {
 	for _, view := range holders {
 		if view.Current {
 			a.say("warning: submission %.12s is current, and an export leaves it out without the file; a reviewer should withdraw or supersede it", view.ID)

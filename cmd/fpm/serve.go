@@ -16,8 +16,8 @@ import (
 	"example.com/fpm/internal/server"
 	"example.com/fpm/internal/server/access"
 	"example.com/fpm/internal/server/host"
+	"example.com/fpm/internal/server/witness"
 	"example.com/fpm/internal/wire"
-	"example.com/fpm/internal/witness"
 )
 
 type clusterFlags struct{ urls, ca string }

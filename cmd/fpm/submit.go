@@ -13,11 +13,10 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/dataset"
 	"example.com/fpm/internal/formats/document"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // submitFlags are what submit and check share.
@@ -63,11 +62,11 @@ func (a *app) declare(ctx context.Context, report *admission.Report, flags submi
 	if text == "" || a.client == nil {
 		return nil
 	}
-	ref, err := projections.ParseRef(text)
+	ref, err := catalog.ParseRef(text)
 	if err != nil {
 		return err
 	}
-	found, err := a.client.Find(ctx, wire.FindRequest{Ref: ref})
+	found, err := a.client.Find(ctx, catalog.Lookup{Ref: ref})
 	if err == nil {
 		report.Source = events.Source{Relation: relation, Submission: found.View.Subject().Digest.SHA256}
 	}
@@ -142,8 +141,8 @@ func (a *app) derive() *cobra.Command {
 	var drop, dir string
 	command := a.command("derive REF --drop ROWS", "Submit a table again without some rows, with its parent on record (labs)",
 		"fpm derive 3f80617c --drop 'latency_ms > 220'", func(ctx context.Context, args []string) error {
-			return a.withRefs(dir == "", func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
-				found, err := c.Find(ctx, wire.FindRequest{Ref: refs[0]})
+			return a.withRefs(dir == "", func(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
+				found, err := c.Find(ctx, catalog.Lookup{Ref: refs[0]})
 				if err != nil {
 					return err
 				}

@@ -21,7 +21,7 @@ import (
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/proof"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // pad adds events that each ban a digest.
@@ -69,7 +69,7 @@ func TestAuditCatchesAServerThatRewritesItsLog(t *testing.T) {
 	w := newWorld(t)
 	w.history()
 	id, honest := w.id(), w.Entries()
-	forged := func(change func(*events.Event), as string) store.Entry {
+	forged := func(change func(*events.Event), as string) merkle.Entry {
 		event := synthetic.Must(signing.Reopen(honest[len(honest)-1].Bundle))
 		change(event)
 		bundle := synthetic.Must(signing.Seal(event, "reviewer-1", map[string]*signing.Key{"stranger": synthetic.Must(signing.Generate(signing.Ed25519)), "log": w.LogKey()}[as]))
@@ -79,7 +79,7 @@ func TestAuditCatchesAServerThatRewritesItsLog(t *testing.T) {
 	edited := honest[last]
 	edited.Bundle = []byte(strings.Replace(string(edited.Bundle), `"sig":"`, `"sig":"AAAA`, 1))
 	edited.Leaf.Bundle = digest.Of(edited.Bundle)
-	for want, entries := range map[string][]store.Entry{
+	for want, entries := range map[string][]merkle.Entry{
 		"event 8 .*no prefix":     slices.Delete(slices.Clone(honest), 8, 9),
 		"event 9 .*no prefix":     slices.Concat(honest[:9], honest[10:11], honest[9:10], honest[11:]),
 		"event 15 .*repeats":      append(slices.Clone(honest), honest[last]),

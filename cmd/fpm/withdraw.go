@@ -11,7 +11,7 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // previewed is how many lines of each kind a recall shows before it asks.
@@ -38,7 +38,7 @@ func (a *app) withdraw() *cobra.Command {
 				return fault.Usage.Errorf("name what to withdraw, either by REF or with --where; --rows is for a REF").
 					Hintf(`see "fpm withdraw --help"`)
 			}
-			return a.withRefs(!f.dryRun, func(ctx context.Context, c *client.Client, refs []projections.Ref) error {
+			return a.withRefs(!f.dryRun, func(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
 				return a.recall(ctx, c, refs, f)
 			})(ctx, args)
 		})
@@ -54,7 +54,7 @@ func (a *app) withdraw() *cobra.Command {
 	return required(command, "reason")
 }
 
-func (a *app) recall(ctx context.Context, c *client.Client, refs []projections.Ref, f withdrawFlags) error {
+func (a *app) recall(ctx context.Context, c *client.Client, refs []catalog.Ref, f withdrawFlags) error {
 	w, err := draftWithdrawal(ctx, c, refs, f)
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (a *app) recall(ctx context.Context, c *client.Client, refs []projections.R
 }
 
 // draftWithdrawal resolves all that the command line names.
-func draftWithdrawal(ctx context.Context, c *client.Client, refs []projections.Ref, f withdrawFlags) (*client.Withdrawal, error) {
+func draftWithdrawal(ctx context.Context, c *client.Client, refs []catalog.Ref, f withdrawFlags) (*client.Withdrawal, error) {
 	w := &client.Withdrawal{Withdraw: f.Withdraw}
 	var err error
 	w.Targets, err = selectTargets(ctx, c, refs, f.where)
@@ -120,11 +120,11 @@ func draftWithdrawal(ctx context.Context, c *client.Client, refs []projections.R
 
 // spare takes the number to sign from the client's own replay, since no proof shows it.
 func spare(ctx context.Context, c *client.Client, w *client.Withdrawal, text string) error {
-	ref, err := projections.ParseRef(text)
+	ref, err := catalog.ParseRef(text)
 	if err != nil {
 		return err
 	}
-	found, err := c.Find(ctx, wire.FindRequest{Ref: ref, Intent: projections.ToChange})
+	found, err := c.Find(ctx, catalog.Lookup{Ref: ref, Intent: catalog.ToChange})
 	if err != nil {
 		return err
 	}
@@ -135,16 +135,16 @@ func spare(ctx context.Context, c *client.Client, w *client.Withdrawal, text str
 	return w.Spare(view)
 }
 
-func selectTargets(ctx context.Context, c *client.Client, refs []projections.Ref, where string) (wire.ListReply, error) {
+func selectTargets(ctx context.Context, c *client.Client, refs []catalog.Ref, where string) (catalog.Page, error) {
 	if where != "" {
-		all, err := c.Gather(ctx, wire.ListRequest{Where: where, Statuses: ledger.LiveStatuses}, events.MaxSubjects)
+		all, err := c.Gather(ctx, catalog.Query{Where: where, Statuses: ledger.LiveStatuses}, events.MaxSubjects)
 		if err == nil && all.Numbers == nil {
 			err = fault.Refused.Errorf("no live submission matches --where").Hintf(`try the expression with "fpm list --where"`)
 		}
 		return all, err
 	}
-	views, err := targets(ctx, c, refs, projections.ToChange)
-	all := wire.ListReply{Views: views}
+	views, err := targets(ctx, c, refs, catalog.ToChange)
+	all := catalog.Page{Views: views}
 	for _, view := range views {
 		if view.Number != 0 {
 			all.Numbers = append(all.Numbers, view.Number)
@@ -178,7 +178,7 @@ func (a *app) listWithdrawal(ctx context.Context, c *client.Client, w *client.Wi
 	if len(left.Copies) > 0 && a.out.json {
 		return a.refuseForCopies(w, left)
 	}
-	if err := a.listViews(func(item func(*projections.View) error) error { return c.EachTarget(ctx, w, item) }); err != nil {
+	if err := a.listViews(func(item func(*catalog.Submission) error) error { return c.EachTarget(ctx, w, item) }); err != nil {
 		return err
 	}
 	return left.Err()
@@ -207,7 +207,7 @@ func (a *app) refuseForCopies(w *client.Withdrawal, left *wire.CopiesReply) erro
 }
 
 // preview names what goes, and what consumers will lack: a withdrawal promotes no other table.
-func (a *app) preview(all wire.ListReply, each bool) {
+func (a *app) preview(all catalog.Page, each bool) {
 	if each {
 		for _, view := range all.Views[:min(len(all.Views), previewed)] {
 			a.say("%s", describeBriefly(view))

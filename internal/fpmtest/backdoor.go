@@ -12,13 +12,14 @@ import (
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // Backdoor writes to the log with the log key, and with no door and no rules: a second server, or a dishonest one.
 type Backdoor struct {
 	store  *store.Store
 	db     *kv.DB
-	signer store.Signer
+	signer merkle.Signer
 }
 
 // Backdoor follows the log of a served archive to its end.
@@ -46,12 +47,12 @@ func (a *Archive) Backdoor() *Backdoor {
 }
 
 // Entry is what an honest server would log for a bundle now.
-func Entry(event digest.Digest, bundle []byte) store.Entry {
-	return store.Entry{Leaf: store.Leaf{Event: event, Bundle: digest.Of(bundle), Time: time.Now().UnixMilli()}, Bundle: bundle}
+func Entry(event digest.Digest, bundle []byte) merkle.Entry {
+	return merkle.Entry{Leaf: merkle.Leaf{Event: event, Bundle: digest.Of(bundle), Time: time.Now().UnixMilli()}, Bundle: bundle}
 }
 
 // Append logs the entries in one pack.
-func (b *Backdoor) Append(entries ...store.Entry) (checkpoint store.Checkpoint) {
+func (b *Backdoor) Append(entries ...merkle.Entry) (checkpoint merkle.Checkpoint) {
 	synthetic.Must(0, b.db.Update(func(tx *kv.Tx) (err error) {
 		tree := store.OpenTree(tx)
 		for _, entry := range entries {

@@ -14,11 +14,12 @@ import (
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
 )
 
 // Entries reads the whole log.
-func (a *Archive) Entries() (entries []store.Entry) {
+func (a *Archive) Entries() (entries []merkle.Entry) {
 	ctx, c := context.Background(), a.Connect("reader")
 	synthetic.Must(0, c.Log(ctx, func(logged replay.Logged) error { entries = append(entries, logged.Entry); return nil }))
 	synthetic.Must(0, c.Close(ctx))
@@ -29,21 +30,21 @@ func (a *Archive) Entries() (entries []store.Entry) {
 func (a *Archive) LogKey() *signing.Key { return service.ReadLogKey(filepath.Join(a.Dir, "log.key")) }
 
 // LogSigner signs as the log of an archive whose key has never changed.
-func (a *Archive) LogSigner() store.Signer {
+func (a *Archive) LogSigner() merkle.Signer {
 	key := a.LogKey()
-	return store.Signer{Verifier: synthetic.Must(replay.Verifier(a.ID, []events.LogKey{{Key: key.Public()}})), Key: key}
+	return merkle.Signer{Verifier: synthetic.Must(replay.Verifier(a.ID, []events.LogKey{{Key: key.Public()}})), Key: key}
 }
 
 // ForgeTree writes a public tree, without objects, of any entries under a good checkpoint. It returns its folder.
-func (a *Archive) ForgeTree(entries []store.Entry) string {
+func (a *Archive) ForgeTree(entries []merkle.Entry) string {
 	scratch := synthetic.Must(os.MkdirTemp(a.Root, "forged"))
 	tree := tiles.Dir{Path: filepath.Join(scratch, "tree"), Scratch: scratch}
 	db := synthetic.Must(kv.Open(filepath.Join(scratch, "index.db"), "forged"))
 	defer db.Close()
 	synthetic.Must(0, db.Update(func(tx *kv.Tx) error {
-		hashes, numbered := store.OpenTree(tx), make([]store.Entry, len(entries))
+		hashes, numbered := store.OpenTree(tx), make([]merkle.Entry, len(entries))
 		for i, entry := range entries {
-			numbered[i] = store.Entry{Index: int64(i), Leaf: entry.Leaf, Bundle: entry.Bundle}
+			numbered[i] = merkle.Entry{Index: int64(i), Leaf: entry.Leaf, Bundle: entry.Bundle}
 			hashes.Append(entry.Leaf)
 		}
 		synthetic.Must(0, tree.Extend(numbered, func(tile tlog.Tile) ([]byte, error) { return tlog.ReadTileData(tile, hashes) }))

@@ -21,8 +21,8 @@ import (
 	"example.com/fpm/internal/server/host"
 	"example.com/fpm/internal/server/web"
 	"example.com/fpm/internal/server/web/pages"
+	"example.com/fpm/internal/server/witness"
 	"example.com/fpm/internal/wire"
-	"example.com/fpm/internal/witness"
 )
 
 // Options say what to serve, and where. HTTP and Monitor may be empty.

@@ -4,16 +4,16 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // The operations on keys, settings and proofs.
 const (
-	Governance  Operation[None, GovernanceReply]    = "governance"
-	TrustedRoot Operation[digest.Digest, []byte]    = "trusted-root"
-	NextLogKey  Operation[None, events.PublicKey]   = "next-log-key"
-	Cosigned    Operation[None, []byte]             = "cosigned" // gives the newest checkpoint, with what cosignatures can be had
-	Vouch       Operation[projections.Ref, Vouched] = "vouch"
+	Governance  Operation[None, GovernanceReply]  = "governance"
+	TrustedRoot Operation[digest.Digest, []byte]  = "trusted-root"
+	NextLogKey  Operation[None, events.PublicKey] = "next-log-key"
+	Cosigned    Operation[None, []byte]           = "cosigned" // gives the newest checkpoint, with what cosignatures can be had
+	Vouch       Operation[catalog.Ref, Vouched]   = "vouch"
 )
 
 // GovernanceReply is the archive's settings, and the admins' acts that wait for votes.

@@ -6,7 +6,7 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // The operations on the log.
@@ -15,7 +15,7 @@ const (
 	Append      Operation[AppendRequest, Receipt]    = "append"
 	Consistency Operation[Range, tlog.TreeProof]     = "consistency"
 	Prove       Operation[ProveRequest, ProvenEntry] = "prove"
-	Entries     Operation[Range, []store.Entry]      = "entries" // returns the first page of the range
+	Entries     Operation[Range, []merkle.Entry]     = "entries" // returns the first page of the range
 	Foresee     Operation[ForeseeRequest, None]      = "foresee"
 )
 
@@ -75,6 +75,6 @@ type ProveRequest struct{ Index, Size int64 }
 
 // ProvenEntry is an entry with its inclusion proof.
 type ProvenEntry struct {
-	Entry store.Entry
+	Entry merkle.Entry
 	Proof tlog.RecordProof
 }

@@ -5,7 +5,7 @@ import (
 
 	"example.com/fpm/fault"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // isWellFormed reports whether an answer has the parts that every honest one has, so that no caller has to look.
@@ -16,11 +16,11 @@ func (o *outcome[Reply]) isWellFormed() bool {
 		return o.Error.Kind >= fault.Refused && o.Error.Kind <= fault.Integrity
 	}
 	switch reply := any(&o.Reply).(type) {
-	case *Found:
+	case *catalog.Found:
 		return (reply.View == nil || areViews(reply.View)) && areViews(reply.Reproductions...)
-	case *ListReply:
+	case *catalog.Page:
 		return areViews(reply.Views...)
-	case *[]*projections.View:
+	case *[]*catalog.Submission:
 		return areViews(*reply...)
 	case *GovernanceReply:
 		hasNoVote := func(motion ledger.Motion) bool { return len(motion.Votes) == 0 }
@@ -30,7 +30,7 @@ func (o *outcome[Reply]) isWellFormed() bool {
 }
 
 // areViews reports whether each view is that of a bare digest, or of a submission with its files.
-func areViews(views ...*projections.View) bool {
+func areViews(views ...*catalog.Submission) bool {
 	for _, view := range views {
 		if view == nil || !slices.Contains(ledger.Statuses, view.Status) {
 			return false

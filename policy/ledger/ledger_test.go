@@ -15,7 +15,7 @@ import (
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 func TestMain(m *testing.M) {
@@ -69,7 +69,7 @@ func (a *archive) send(event *events.Event) error {
 	}
 	change, err := a.state.Decide(event, a.now)
 	if err == nil && change.Repeats == nil {
-		a.state.Record(event, store.Leaf{Event: event.ID, Time: a.now}, change)
+		a.state.Record(event, merkle.Leaf{Event: event.ID, Time: a.now}, change)
 	}
 	return err
 }

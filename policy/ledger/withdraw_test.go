@@ -7,7 +7,7 @@ import (
 
 	"example.com/fpm/events"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // replay folds an event in as if an earlier release had logged it.
@@ -15,7 +15,7 @@ func (a *archive) replay(event *events.Event) error {
 	if _, err := event.Encode(); err != nil {
 		return err
 	}
-	return a.state.Replay(store.Entry{Index: a.state.Tree.Size(), Leaf: store.Leaf{Event: event.ID, Time: a.now}}, event)
+	return a.state.Replay(merkle.Entry{Index: a.state.Tree.Size(), Leaf: merkle.Leaf{Event: event.ID, Time: a.now}}, event)
 }
 
 func (a *archive) upgrade() *events.Event {

@@ -7,7 +7,7 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // OpenGenesis checks an archive's first event.
@@ -24,8 +24,8 @@ func OpenGenesis(bundle []byte) (*events.Event, error) {
 }
 
 // Verifier opens the checkpoints of an archive that has had these log keys.
-func Verifier(archive digest.Digest, keys []events.LogKey) (store.Verifier, error) {
-	verifier := store.NewVerifier(archive)
+func Verifier(archive digest.Digest, keys []events.LogKey) (merkle.Verifier, error) {
+	verifier := merkle.NewVerifier(archive)
 	if len(keys) == 0 {
 		return verifier, fault.Integrity.Errorf("the log has no genesis event").Hintf("restore the archive from a mirror")
 	}

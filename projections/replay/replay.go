@@ -14,6 +14,7 @@ import (
 	"example.com/fpm/projections"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // Opener is signing.Open to check signatures, or signing.Reopen where they have been checked.
@@ -22,11 +23,11 @@ type Opener func(bundle []byte) (*events.Event, error)
 // Logged is an event with its place in the log.
 type Logged struct {
 	*events.Event
-	Entry store.Entry
+	Entry merkle.Entry
 }
 
 // Open returns the event of an entry, if it is the one that the leaf commits to.
-func Open(entry store.Entry, open Opener) (*events.Event, error) {
+func Open(entry merkle.Entry, open Opener) (*events.Event, error) {
 	if digest.Of(entry.Bundle) != entry.Leaf.Bundle {
 		return nil, projections.Violation(entry, errors.New("its bundle does not have the digest in its leaf"))
 	}
@@ -49,7 +50,7 @@ func (e tooEarly) Unwrap() error { return e.error }
 
 // Batch is a stretch of the log.
 type Batch struct {
-	Entries []store.Entry
+	Entries []merkle.Entry
 	Packs   []*store.Pack // the messages that the entries came in, if they were read from the stream
 	Events  []*events.Event
 
@@ -58,7 +59,7 @@ type Batch struct {
 }
 
 // Each calls use for each entry, and fails at one that could not be opened.
-func (b *Batch) Each(use func(store.Entry, *events.Event) error) error {
+func (b *Batch) Each(use func(merkle.Entry, *events.Event) error) error {
 	for i, event := range b.Events {
 		if err := use(b.Entries[i], event); err != nil {
 			return err
@@ -68,7 +69,7 @@ func (b *Batch) Each(use func(store.Entry, *events.Event) error) error {
 }
 
 // Range reads the entries from one size of a log to another.
-type Range func(ctx context.Context, from, to int64) ([]store.Entry, error)
+type Range func(ctx context.Context, from, to int64) ([]merkle.Entry, error)
 
 // Groups is a source for Run that reads a range of the log in the groups that a public tree has.
 func Groups(entries Range, from, to int64) func(context.Context) (*Batch, error) {

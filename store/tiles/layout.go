@@ -12,7 +12,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 	entriesLevel = -1
 	eventsLevel  = -2
 
-	entrySize = 2 + store.LeafSize
+	entrySize = 2 + merkle.LeafSize
 )
 
 // File is one file of the log: a tile of hashes, a tile of entries, or the bundles of that many events.
@@ -95,14 +95,14 @@ func FullFiles(size int64) iter.Seq[File] {
 
 // Log is a log that has been checked, from which any file of its tree can be made.
 type Log interface {
-	Entries(ctx context.Context, from, to int64) ([]store.Entry, error)
+	Entries(ctx context.Context, from, to int64) ([]merkle.Entry, error)
 	Tile(tile tlog.Tile) ([]byte, error)
 }
 
 // Renderer makes files. It keeps the last group of entries, since two files are made from each.
 type Renderer struct {
 	Log
-	group []store.Entry
+	group []merkle.Entry
 }
 
 // Content returns the bytes that a file must have.
@@ -119,7 +119,7 @@ func (r *Renderer) Content(ctx context.Context, f File) (content []byte, err err
 	return appendEntries(nil, f.L, r.group), nil
 }
 
-func appendEntries(content []byte, level int, entries []store.Entry) []byte {
+func appendEntries(content []byte, level int, entries []merkle.Entry) []byte {
 	size := 0
 	for _, entry := range entries {
 		size += len(entry.Bundle) + 1
@@ -131,7 +131,7 @@ func appendEntries(content []byte, level int, entries []store.Entry) []byte {
 		if level == eventsLevel {
 			content = append(append(content, entry.Bundle...), '\n')
 		} else {
-			content = entry.Leaf.AppendTo(binary.BigEndian.AppendUint16(content, store.LeafSize))
+			content = entry.Leaf.AppendTo(binary.BigEndian.AppendUint16(content, merkle.LeafSize))
 		}
 	}
 	return content

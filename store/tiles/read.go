@@ -21,8 +21,8 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
-	"example.com/fpm/store"
 	"example.com/fpm/store/blob"
+	"example.com/fpm/store/merkle"
 )
 
 const (
@@ -196,7 +196,7 @@ func (r *Reader) Tile(ctx context.Context, f File) ([]byte, error) {
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && have.W < Width && tries < 50:
 			note, _ := r.Checkpoint(ctx)
-			if now, _ := store.Claimed(note); fileOf(f.L, f.N, now.Size).W > have.W {
+			if now, _ := merkle.Claimed(note); fileOf(f.L, f.N, now.Size).W > have.W {
 				have = fileOf(f.L, f.N, now.Size)
 				continue
 			}
@@ -211,7 +211,7 @@ func (r *Reader) Tile(ctx context.Context, f File) ([]byte, error) {
 }
 
 // Group returns the group of entries that an index is in, in the tree of a size. Its three files must agree.
-func (r *Reader) Group(ctx context.Context, index, size int64) ([]store.Entry, error) {
+func (r *Reader) Group(ctx context.Context, index, size int64) ([]merkle.Entry, error) {
 	n := index / Width
 	leafFile, hashFile, name := fileOf(entriesLevel, n, size), fileOf(0, n, size), fileOf(eventsLevel, n, size).Path()
 	leaves, err := r.Tile(ctx, leafFile)
@@ -226,7 +226,7 @@ func (r *Reader) Group(ctx context.Context, index, size int64) ([]store.Entry, e
 	if err != nil {
 		return nil, r.failed(name, err)
 	}
-	entries := make([]store.Entry, leafFile.W)
+	entries := make([]merkle.Entry, leafFile.W)
 	for i := range entries {
 		entry, whole := &entries[i], false
 		entry.Index = n*Width + int64(i)
@@ -245,17 +245,17 @@ func (r *Reader) Group(ctx context.Context, index, size int64) ([]store.Entry, e
 	return entries, nil
 }
 
-func parseEntry(entry []byte) (store.Leaf, error) {
-	if entry[0] != 0 || entry[1] != store.LeafSize {
-		return store.Leaf{}, errors.New("the entry has another length")
+func parseEntry(entry []byte) (merkle.Leaf, error) {
+	if entry[0] != 0 || entry[1] != merkle.LeafSize {
+		return merkle.Leaf{}, errors.New("the entry has another length")
 	}
-	return store.ParseLeaf(entry[2:])
+	return merkle.ParseLeaf(entry[2:])
 }
 
 // Remains returns whichever entries of a group a damaged tree still has, by index.
-func (d Dir) Remains(n int64) map[int64]store.Entry {
+func (d Dir) Remains(n int64) map[int64]merkle.Entry {
 	ctx, full := context.Background(), File{H: height, L: entriesLevel, N: n, W: Width}
-	bundles, remains := map[digest.Digest][]byte{}, map[int64]store.Entry{}
+	bundles, remains := map[digest.Digest][]byte{}, map[int64]merkle.Entry{}
 	lines, _ := folder(d.Path).read(ctx, File{L: eventsLevel, N: n}.Path(), maxGroup)
 	for line := range bytes.SplitSeq(lines, []byte{'\n'}) {
 		bundles[digest.Of(line)] = line
@@ -269,7 +269,7 @@ func (d Dir) Remains(n int64) map[int64]store.Entry {
 		leaves, _ := folder(d.Path).read(ctx, name, Width*entrySize)
 		for i := range min(Width, len(leaves)/entrySize) {
 			if leaf, err := parseEntry(leaves[i*entrySize:]); err == nil && bundles[leaf.Bundle] != nil {
-				remains[n*Width+int64(i)] = store.Entry{Index: n*Width + int64(i), Leaf: leaf, Bundle: bundles[leaf.Bundle]}
+				remains[n*Width+int64(i)] = merkle.Entry{Index: n*Width + int64(i), Leaf: leaf, Bundle: bundles[leaf.Bundle]}
 			}
 		}
 	}
@@ -304,7 +304,7 @@ func (r *Reader) Object(ctx context.Context, file events.Subject, scratch string
 }
 
 // Hashes reads the hashes of a checkpoint's tree, and checks each tile against its root.
-func (r *Reader) Hashes(ctx context.Context, checkpoint store.Checkpoint) tlog.HashReader {
+func (r *Reader) Hashes(ctx context.Context, checkpoint merkle.Checkpoint) tlog.HashReader {
 	return tlog.HashReaderFunc(func(indexes []int64) ([]tlog.Hash, error) {
 		tiles := &tileReader{ctx: ctx, tree: r}
 		hashes, err := tlog.TileHashReader(tlog.Tree{N: checkpoint.Size, Hash: tlog.Hash(checkpoint.Root)}, tiles).ReadHashes(indexes)

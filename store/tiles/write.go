@@ -17,8 +17,8 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/durable"
-	"example.com/fpm/store"
 	"example.com/fpm/store/blob"
+	"example.com/fpm/store/merkle"
 )
 
 // Dir is a tree in a folder, for its one writer.
@@ -157,7 +157,7 @@ func (d Dir) Mend(ctx context.Context, log Log, files iter.Seq[File]) (written [
 
 // Extend adds entries to a tree that ends just before them, without the log's earlier entries at hand.
 // If it fails, Mend from the first entry's index puts the tree right.
-func (d Dir) Extend(entries []store.Entry, tiles func(tlog.Tile) ([]byte, error)) error {
+func (d Dir) Extend(entries []merkle.Entry, tiles func(tlog.Tile) ([]byte, error)) error {
 	from := entries[0].Index
 	size := from + int64(len(entries))
 	for rest := entries; len(rest) > 0; {
@@ -179,7 +179,7 @@ func (d Dir) Extend(entries []store.Entry, tiles func(tlog.Tile) ([]byte, error)
 	return nil
 }
 
-func (d Dir) extendGroup(group []store.Entry) error {
+func (d Dir) extendGroup(group []merkle.Entry) error {
 	first := group[0].Index
 	before, after := fileOf(entriesLevel, first/Width, first), fileOf(entriesLevel, first/Width, first+int64(len(group)))
 	bundles, name := appendEntries(nil, eventsLevel, group), fileOf(eventsLevel, after.N, first).Path()
@@ -199,7 +199,7 @@ func (d Dir) extendGroup(group []store.Entry) error {
 }
 
 // Seal writes the checkpoint of a tree that had the size from, and then drops the partial tiles that it outdates.
-func (d Dir) Seal(from int64, checkpoint store.Checkpoint) error {
+func (d Dir) Seal(from int64, checkpoint merkle.Checkpoint) error {
 	if err := d.Write(CheckpointFile, checkpoint.Note); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"example.com/fpm/internal/formats/table"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // Diff is what changed from one table to another.
@@ -104,11 +104,11 @@ type Reproduction struct {
 }
 
 // Reproductions measures each of the others against a submission. It leaves out redacted ones.
-func Reproductions(ctx context.Context, archive inspect.Archive, of *projections.View, others []*projections.View) (list []Reproduction, _ error) {
+func Reproductions(ctx context.Context, archive inspect.Archive, of *catalog.Submission, others []*catalog.Submission) (list []Reproduction, _ error) {
 	if len(others) == 0 || of.Files[0].Redacted {
 		return nil, nil
 	}
-	others = slices.DeleteFunc(others, func(v *projections.View) bool { return v.Files[0].Redacted })
+	others = slices.DeleteFunc(others, func(v *catalog.Submission) bool { return v.Files[0].Redacted })
 	sides, err := FetchAll(ctx, archive, append(others, of), nil)
 	if err != nil {
 		return nil, err

@@ -20,13 +20,13 @@ import (
 	"example.com/fpm/internal/parallel"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // Side is one table, or one file of runs.
 type Side struct {
 	Label    string
-	View     *projections.View // nil for a file on disk
+	View     *catalog.Submission // nil for a file on disk
 	Identity document.Object
 	Files    document.Object // digests by name
 	Cards    []events.Card   // attested, or named by the run
@@ -77,7 +77,7 @@ func Read(path string, registry hardware.Registry) (*Side, error) {
 }
 
 // Fetch opens a submission.
-func Fetch(ctx context.Context, archive inspect.Archive, view *projections.View, registry hardware.Registry) (*Side, error) {
+func Fetch(ctx context.Context, archive inspect.Archive, view *catalog.Submission, registry hardware.Registry) (*Side, error) {
 	if view.ID == "" {
 		return nil, fault.Refused.Errorf("the archive never had the bytes of table %s", view.SHA256.Short()).Hintf(`"fpm show" gives what it knows`)
 	}
@@ -95,7 +95,7 @@ func Fetch(ctx context.Context, archive inspect.Archive, view *projections.View,
 }
 
 // FetchAll opens submissions side by side.
-func FetchAll(ctx context.Context, archive inspect.Archive, views []*projections.View, registry hardware.Registry) ([]*Side, error) {
+func FetchAll(ctx context.Context, archive inspect.Archive, views []*catalog.Submission, registry hardware.Registry) ([]*Side, error) {
 	sides := make([]*Side, len(views))
 	return sides, parallel.Each(ctx, len(views), nil, func(ctx context.Context, i int) (err error) {
 		sides[i], err = Fetch(ctx, archive, views[i], registry)

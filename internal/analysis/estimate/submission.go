@@ -16,9 +16,8 @@ import (
 	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/internal/formats/runs"
 	"example.com/fpm/internal/formats/table"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // Change alters the target GPU. Zero leaves a figure as it is.
@@ -94,7 +93,7 @@ func peersOf(ctx context.Context, archive *client.Client, of *compare.Side, regi
 	if of.Runs == nil {
 		where = `kind == "table" && identity.model_path == ` + strconv.Quote(of.Text("model_path"))
 	}
-	views, err := archive.Select(ctx, wire.ListRequest{Statuses: []ledger.Status{ledger.Reviewed}, Where: where})
+	views, err := archive.Select(ctx, catalog.Query{Statuses: []ledger.Status{ledger.Reviewed}, Where: where})
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +101,7 @@ func peersOf(ctx context.Context, archive *client.Client, of *compare.Side, regi
 	if of.View != nil {
 		seen[of.View.Fingerprint] = true
 	}
-	return compare.FetchAll(ctx, archive, slices.DeleteFunc(views, func(v *projections.View) bool {
+	return compare.FetchAll(ctx, archive, slices.DeleteFunc(views, func(v *catalog.Submission) bool {
 		identity, _ := document.ParseObject(v.Identity)
 		skip := seen[v.Fingerprint] || v.Borrowed || v.Files[0].Redacted || !isSameWork(of, identity)
 		seen[v.Fingerprint] = !skip || seen[v.Fingerprint]

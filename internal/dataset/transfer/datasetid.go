@@ -6,21 +6,20 @@ import (
 	"slices"
 
 	"example.com/fpm/internal/dataset/checkout"
-	"example.com/fpm/internal/wire"
-	"example.com/fpm/projections"
-	"example.com/fpm/store"
+	"example.com/fpm/projections/catalog"
+	"example.com/fpm/store/merkle"
 )
 
 // chooseDatasetID keeps the name that the dataset's consumers know it by.
-func (x *exporter) chooseDatasetID(ctx context.Context, result *Exported, exported []*projections.View) (err error) {
+func (x *exporter) chooseDatasetID(ctx context.Context, result *Exported, exported []*catalog.Submission) (err error) {
 	if x.DatasetID != "" {
 		result.DatasetID = x.DatasetID
 		return nil
 	}
-	imports := slices.DeleteFunc(slices.Clone(exported), func(view *projections.View) bool { return !view.Imported })
+	imports := slices.DeleteFunc(slices.Clone(exported), func(view *catalog.Submission) bool { return !view.Imported })
 	if len(imports) == 0 && x.Where == "" {
 		// Every imported table may have ended. Finding out reads the whole catalog, which a narrowed export is spared.
-		imports, err = x.client.Select(ctx, wire.ListRequest{Cursor: asOf(result.Size), Where: "imported"})
+		imports, err = x.client.Select(ctx, catalog.Query{Cursor: asOf(result.Size), Where: "imported"})
 		if err != nil {
 			return err
 		}
@@ -34,7 +33,7 @@ func (x *exporter) chooseDatasetID(ctx context.Context, result *Exported, export
 		result.DatasetID = before.DatasetID
 		return nil
 	}
-	result.DatasetID = store.Origin(x.client.ID)
+	result.DatasetID = merkle.Origin(x.client.ID)
 	if len(imports) > 0 {
 		result.Caveats = append(result.Caveats,
 			fmt.Sprintf("the import recorded no dataset id, so the catalog has %s; --dataset-id gives another", result.DatasetID))
@@ -43,9 +42,9 @@ func (x *exporter) chooseDatasetID(ctx context.Context, result *Exported, export
 }
 
 // importedID returns the dataset id of the newest of the imports that recorded one.
-func (x *exporter) importedID(ctx context.Context, imports []*projections.View) (string, error) {
+func (x *exporter) importedID(ctx context.Context, imports []*catalog.Submission) (string, error) {
 	for _, view := range slices.Backward(imports) {
-		hasFile := slices.ContainsFunc(view.Files, func(file projections.File) bool {
+		hasFile := slices.ContainsFunc(view.Files, func(file catalog.File) bool {
 			return file.Name == checkout.DatasetFile && !file.Redacted
 		})
 		if !hasFile {

@@ -11,8 +11,8 @@ import (
 	"example.com/fpm/internal/dataset"
 	"example.com/fpm/internal/dataset/checkout"
 	"example.com/fpm/internal/parallel"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/inspect"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/blob"
 )
 
@@ -22,7 +22,7 @@ type Progress func(step string) func(done, total int64)
 // ExportOptions say what to write, and where.
 type ExportOptions struct {
 	Dir       string
-	At        wire.Moment
+	At        catalog.Moment
 	DatasetID string // default: the imported one, or the one in Dir, or the archive's origin
 	Where     string // narrows the current tables
 	Overwrite bool

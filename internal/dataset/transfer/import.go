@@ -19,7 +19,7 @@ import (
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/policy/rules"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/blob"
 )
 
@@ -53,7 +53,7 @@ type importer struct {
 	Imported
 	client  *client.Client
 	tables  []*checkout.Table
-	claims  map[digest.Digest][]*projections.View
+	claims  map[digest.Digest][]*catalog.Submission
 	current map[digest.Digest]bool // the digests and the fingerprints of the checkout's current tables
 	endings map[ending][]events.Subject
 	steps   []*step

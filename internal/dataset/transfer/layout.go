@@ -13,11 +13,10 @@ import (
 	"example.com/fpm/internal/dataset/checkout"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/parallel"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/blob"
 )
 
@@ -54,14 +53,14 @@ func (x *exporter) layOut(ctx context.Context, entries []*checkout.Entry, origin
 	return &layout{entries: entries, listings: listings}, err
 }
 
-func asOf(size int64) wire.Cursor { return wire.Cursor{At: wire.Moment{Size: &size}} }
+func asOf(size int64) catalog.Cursor { return catalog.Cursor{At: catalog.Moment{Size: &size}} }
 
-func (x *exporter) currentTables(ctx context.Context, size int64, narrowed string) ([]*projections.View, error) {
+func (x *exporter) currentTables(ctx context.Context, size int64, narrowed string) ([]*catalog.Submission, error) {
 	where := `current && kind == "table"`
 	if narrowed != "" {
 		where += " && (" + narrowed + "\n)"
 	}
-	return x.client.Select(ctx, wire.ListRequest{Cursor: asOf(size), Statuses: []ledger.Status{ledger.Reviewed}, Where: where})
+	return x.client.Select(ctx, catalog.Query{Cursor: asOf(size), Statuses: []ledger.Status{ledger.Reviewed}, Where: where})
 }
 
 // approved is all that the description of a table depends on.
@@ -77,8 +76,8 @@ type described struct {
 }
 
 // describeAll returns entries that are yet to be placed. It reads no table twice.
-func (x *exporter) describeAll(ctx context.Context, views []*projections.View) ([]*checkout.Entry, []LeftOut, error) {
-	key := func(view *projections.View) approved { return approved{view.ID, view.Approval().Index} }
+func (x *exporter) describeAll(ctx context.Context, views []*catalog.Submission) ([]*checkout.Entry, []LeftOut, error) {
+	key := func(view *catalog.Submission) approved { return approved{view.ID, view.Approval().Index} }
 	results := make([]described, len(views))
 	err := parallel.Each(ctx, len(views), x.Progress("reading tables"), func(ctx context.Context, i int) error {
 		if known, found := x.described[key(views[i])]; found {
@@ -113,7 +112,7 @@ func (x *exporter) describeAll(ctx context.Context, views []*projections.View) (
 }
 
 // describe uses the policies under which the table was approved, so that a later one changes nothing.
-func describe(ctx context.Context, c *client.Client, view *projections.View) (*checkout.Entry, error) {
+func describe(ctx context.Context, c *client.Client, view *catalog.Submission) (*checkout.Entry, error) {
 	event, err := c.Event(ctx, view.Subject().Digest.SHA256)
 	if err != nil {
 		return nil, err

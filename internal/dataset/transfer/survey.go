@@ -18,7 +18,7 @@ import (
 	"example.com/fpm/internal/dataset/checkout"
 	"example.com/fpm/internal/parallel"
 	"example.com/fpm/policy/inspect"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/blob"
 )
 
@@ -154,7 +154,7 @@ func (s *surveyor) regenerate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	views = slices.DeleteFunc(views, func(view *projections.View) bool { return !tables[view.SHA256] })
+	views = slices.DeleteFunc(views, func(view *catalog.Submission) bool { return !tables[view.SHA256] })
 	entries, _, err := s.describeAll(ctx, views)
 	if err != nil {
 		return err

@@ -23,8 +23,8 @@ import (
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/server/access"
 	"example.com/fpm/internal/server/service"
+	"example.com/fpm/internal/server/witness"
 	"example.com/fpm/internal/wire"
-	"example.com/fpm/internal/witness"
 	"example.com/fpm/store/tiles"
 )
 

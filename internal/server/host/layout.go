@@ -15,7 +15,7 @@ import (
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/server/service"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
 )
 
@@ -182,6 +182,6 @@ func dropEmptyStreams(dir string) error {
 // Size is the number of events that a folder has acknowledged, unverified, or 0 if that cannot be told without opening it.
 func Size(dir string) int64 {
 	note, _ := os.ReadFile(filepath.Join(dir, headFile))
-	head, _ := store.Claimed(bytes.TrimRight(note, "\x00"))
+	head, _ := merkle.Claimed(bytes.TrimRight(note, "\x00"))
 	return head.Size
 }

@@ -16,10 +16,11 @@ import (
 	"example.com/fpm/internal/server/host"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // slowList takes about a million steps for each submission.
-var slowList = wire.ListRequest{Where: "lists.range(300).all(a, lists.range(300).all(b, b >= 0))"}
+var slowList = catalog.Query{Where: "lists.range(300).all(a, lists.range(300).all(b, b >= 0))"}
 
 // observed is an archive with one submission, whose server says how each listing ended.
 type observed struct {
@@ -126,7 +127,7 @@ func TestAFilterHasOneBudgetForAllSubmissionsAndPages(t *testing.T) {
 		synthetic.Must(fpmtest.Submit(ctx, o.lab, synthetic.Table{Seed: seed + 1}.Files()))
 	}
 	laterPage.After = 7 // only the last is left
-	for _, request := range []wire.ListRequest{slowList, laterPage, {Where: shared + " == " + shared}} {
+	for _, request := range []catalog.Query{slowList, laterPage, {Where: shared + " == " + shared}} {
 		if _, err := o.lab.Select(ctx, request); !errors.Is(err, projections.ErrCostlyFilter) {
 			t.Errorf("%.40s after %d gives %v", request.Where, request.After, err)
 		}

@@ -10,9 +10,9 @@ import (
 
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/internal/wire"
-	"example.com/fpm/internal/witness"
 	"example.com/fpm/projections"
 	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
 )
 
@@ -49,7 +49,7 @@ func (s *Service) gatherCosignatures() {
 	}
 }
 
-func (s *Service) newest() (head store.Checkpoint, err error) {
+func (s *Service) newest() (head merkle.Checkpoint, err error) {
 	err = s.view(func(tx *kv.Tx, _ *projections.State) error { head = store.ReadHead(tx).Checkpoint; return nil })
 	return head, err
 }
@@ -57,7 +57,7 @@ func (s *Service) newest() (head store.Checkpoint, err error) {
 // cosignedSoFar returns the newest checkpoint with the cosignatures that the tree has for it.
 func (s *Service) cosignedSoFar() ([]byte, error) {
 	head, err := s.newest()
-	if note := s.tree.Checkpoint(); err == nil && bytes.HasPrefix(note, head.Note) && witness.IsWellFormed(note) {
+	if note := s.tree.Checkpoint(); err == nil && bytes.HasPrefix(note, head.Note) && merkle.IsWellFormed(note) {
 		return note, nil
 	}
 	return head.Note, err

@@ -24,7 +24,7 @@ import (
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // oddValues take the place of each part of a sound request.
@@ -58,8 +58,8 @@ func newRequester(tb testing.TB) *requester {
 	bundle := synthetic.Must(lab.Sign(ctx, event))
 	upload := synthetic.Must(wire.BeginUpload.Once(ctx, link, bundle))
 	contents := [][]byte{synthetic.Must(files[0].Bytes(wire.MaxInline)), synthetic.Must(files[1].Bytes(wire.MaxInline))}
-	size, ref := logged.Index+1, projections.Ref(logged.Event.String())
-	then, now := wire.Moment{Size: &size}, wire.Moment{Time: new(time.Now().UnixMilli())}
+	size, ref := logged.Index+1, catalog.Ref(logged.Event.String())
+	then, now := catalog.Moment{Size: &size}, catalog.Moment{Time: new(time.Now().UnixMilli())}
 	r := &requester{service: a.Server.Service, link: link, sound: map[string][]byte{}}
 
 	addSound(r, wire.Hello, wire.HelloRequest{Key: event.Signer.Credential})
@@ -71,13 +71,13 @@ func newRequester(tb testing.TB) *requester {
 		Subjects: event.Subjects, Submit: *event.Submit, Key: event.Signer.Credential,
 	})
 	addSound(r, wire.FindEvents, ref[:9])
-	addSound(r, wire.Find, wire.FindRequest{Ref: ref, At: then, Reproductions: true})
-	addSound(r, wire.List, wire.ListRequest{Cursor: wire.Cursor{At: then}, Where: "rows.decode > 0"})
-	addSound(r, wire.Overview, wire.OverviewRequest{At: now, Until: then, Since: &wire.Moment{Size: new(int64(1))}})
-	addSound(r, wire.Sources, wire.Cursor{At: now})
+	addSound(r, wire.Find, catalog.Lookup{Ref: ref, At: then, Reproductions: true})
+	addSound(r, wire.List, catalog.Query{Cursor: catalog.Cursor{At: then}, Where: "rows.decode > 0"})
+	addSound(r, wire.Overview, wire.OverviewRequest{At: now, Until: then, Since: &catalog.Moment{Size: new(int64(1))}})
+	addSound(r, wire.Sources, catalog.Cursor{At: now})
 	addSound(r, wire.Policies, then)
 	addSound(r, wire.Specs, size)
-	addSound(r, wire.Systems, wire.SystemsRequest{Member: "lab-a"})
+	addSound(r, wire.Systems, catalog.SystemsQuery{Member: "lab-a"})
 	addSound(r, wire.SizeAt, now)
 	addSound(r, wire.TrustedRoot, view.SHA256)
 	sample := inspect.SampleOf(trace.Of(admission.Check(files).Points))

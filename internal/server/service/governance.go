@@ -10,8 +10,9 @@ import (
 	"example.com/fpm/internal/server/access"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/proof"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 func (s *Service) governance(wire.None) (*wire.GovernanceReply, error) {
@@ -31,8 +32,8 @@ func voteTime(state *projections.State) int64 {
 }
 
 // vouch signs what the projections say of a submission, as of the newest checkpoint that has been cosigned.
-func (s *Service) vouch(ref projections.Ref) (*wire.Vouched, error) {
-	ref, err := projections.ParseRef(string(ref))
+func (s *Service) vouch(ref catalog.Ref) (*wire.Vouched, error) {
+	ref, err := catalog.ParseRef(string(ref))
 	if err != nil {
 		return nil, err
 	}
@@ -41,17 +42,17 @@ func (s *Service) vouch(ref projections.Ref) (*wire.Vouched, error) {
 	if err != nil {
 		return nil, err
 	}
-	checkpoint, err := store.Claimed(*note)
+	checkpoint, err := merkle.Claimed(*note)
 	if err != nil {
 		return nil, err
 	}
 	return query(s, func(_ *kv.Tx, state *projections.State, a *wire.Vouched) error {
-		submission, found, err := state.Resolve(ref, checkpoint.Size, projections.ToRead)
+		submission, found, err := state.Resolve(ref, checkpoint.Size, catalog.ToRead)
 		switch {
 		case err != nil:
 			return err
 		case !found:
-			return projections.NoMatch(ref)
+			return catalog.NoMatch(ref)
 		case submission.IsBare():
 			return fault.Refused.Errorf("table %s was withdrawn without being submitted, so it has no provenance to prove", submission.Table.Short()).
 				Hintf(`"fpm show %s" gives the reason`, submission.Ref())

@@ -9,6 +9,7 @@ import (
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // Specs implements door.Archive.
@@ -22,7 +23,7 @@ func (s *Service) specs(size int64) (*hardware.Registry, error) {
 	return &added, err
 }
 
-func (s *Service) systems(c *call, r wire.SystemsRequest) (*wire.SystemsReply, error) {
+func (s *Service) systems(c *call, r catalog.SystemsQuery) (*wire.SystemsReply, error) {
 	is := func(wanted, name string) bool {
 		return wanted == "" || ledger.SameName(wanted, name)
 	}

@@ -15,7 +15,7 @@ import (
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
 )
 
@@ -25,7 +25,7 @@ type keyring struct {
 	served bool // clients may have other servers to turn to
 
 	mu     sync.Mutex
-	signer store.Signer
+	signer merkle.Signer
 	public events.PublicKey // of signer
 	seal   ticketSeal
 }
@@ -80,7 +80,7 @@ func (k *keyring) missing() error {
 }
 
 // signerFor returns the signer for the log key that an archive has in force.
-func (k *keyring) signerFor(archive ledger.Archive) (store.Signer, error) {
+func (k *keyring) signerFor(archive ledger.Archive) (merkle.Signer, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if bytes.Equal(k.public, archive.LogKey()) {
@@ -88,11 +88,11 @@ func (k *keyring) signerFor(archive ledger.Archive) (store.Signer, error) {
 	}
 	key, _ := k.find(archive.LogKey())
 	if key == nil {
-		return store.Signer{}, k.missing()
+		return merkle.Signer{}, k.missing()
 	}
 	verifier, err := replay.Verifier(archive.ID, archive.LogKeys)
 	if err == nil {
-		k.signer, k.public = store.Signer{Verifier: verifier, Key: key}, key.Public()
+		k.signer, k.public = merkle.Signer{Verifier: verifier, Key: key}, key.Public()
 	}
 	return k.signer, err
 }

@@ -9,6 +9,7 @@ import (
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // pageTime is how long a page of a listing takes to fill, at most, so that a client sees its first results early.
@@ -22,16 +23,16 @@ type page struct {
 }
 
 // next returns nil while there is room after a submission.
-func (p *page) next(after ledger.Number) *wire.Cursor {
+func (p *page) next(after ledger.Number) *catalog.Cursor {
 	const visitsPerLook = 64 // at the clock
 	p.visits++
 	if p.filled > wire.PageSize || (p.visits%visitsPerLook == 0 && time.Since(p.start) > pageTime) {
-		return &wire.Cursor{At: wire.Moment{Size: &p.size}, After: after}
+		return &catalog.Cursor{At: catalog.Moment{Size: &p.size}, After: after}
 	}
 	return nil
 }
 
-func (s *Service) list(c *call, r wire.ListRequest) (*wire.ListReply, error) {
+func (s *Service) list(c *call, r catalog.Query) (*catalog.Page, error) {
 	var filter *projections.Filter
 	if r.Where != "" {
 		var err error
@@ -41,7 +42,7 @@ func (s *Service) list(c *call, r wire.ListRequest) (*wire.ListReply, error) {
 	}
 	search := filter.Narrow(r.Statuses)
 	search.Waiting = r.Awaiting != ""
-	return queryFor(c, func(tx *kv.Tx, state *projections.State, reply *wire.ListReply) error {
+	return queryFor(c, func(tx *kv.Tx, state *projections.State, reply *catalog.Page) error {
 		size, err := sizeAt(tx, state, r.At)
 		if err != nil {
 			return err
@@ -92,7 +93,7 @@ type sourcesPage struct {
 	size    int64
 }
 
-func (s *Service) sources(c *call, cursor wire.Cursor) (*wire.SourcesReply, error) {
+func (s *Service) sources(c *call, cursor catalog.Cursor) (*wire.SourcesReply, error) {
 	found, err := queryFor(c, func(tx *kv.Tx, state *projections.State, found *sourcesPage) (err error) {
 		if found.size, err = sizeAt(tx, state, cursor.At); err != nil {
 			return err
@@ -138,7 +139,7 @@ func (s *Service) addRecords(c *call, found *sourcesPage) error {
 		filled += len(source.RecordBytes)
 		if filled > wire.PageSize {
 			found.Sources = found.Sources[:i+1]
-			found.Next = &wire.Cursor{At: wire.Moment{Size: &found.size}, After: found.numbers[i]}
+			found.Next = &catalog.Cursor{At: catalog.Moment{Size: &found.size}, After: found.numbers[i]}
 			break
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store"
 )
 
@@ -60,7 +61,7 @@ func (s *Service) members(c *call, _ wire.None) (*[]ledger.Member, error) {
 	})
 }
 
-func (s *Service) policies(at wire.Moment) (*[]projections.Policy, error) {
+func (s *Service) policies(at catalog.Moment) (*[]projections.Policy, error) {
 	return query(s, func(tx *kv.Tx, state *projections.State, list *[]projections.Policy) error {
 		size, err := sizeAt(tx, state, at)
 		*list = state.PoliciesAt(size)
@@ -80,9 +81,9 @@ func (s *Service) foresee(c *call, r wire.ForeseeRequest) (*wire.None, error) {
 	})
 }
 
-func (s *Service) findEvents(ref projections.Ref) (*[]int64, error) {
+func (s *Service) findEvents(ref catalog.Ref) (*[]int64, error) {
 	return query(s, func(_ *kv.Tx, state *projections.State, indexes *[]int64) error {
-		ref, err := projections.ParseRef(string(ref))
+		ref, err := catalog.ParseRef(string(ref))
 		if err == nil {
 			*indexes = state.FindEvents(ref)
 		}
@@ -90,12 +91,12 @@ func (s *Service) findEvents(ref projections.Ref) (*[]int64, error) {
 	})
 }
 
-func (s *Service) find(c *call, r wire.FindRequest) (*wire.Found, error) {
-	ref, err := projections.ParseRef(string(r.Ref))
+func (s *Service) find(c *call, r catalog.Lookup) (*catalog.Found, error) {
+	ref, err := catalog.ParseRef(string(r.Ref))
 	if err != nil {
 		return nil, err
 	}
-	return queryFor(c, func(tx *kv.Tx, state *projections.State, found *wire.Found) error {
+	return queryFor(c, func(tx *kv.Tx, state *projections.State, found *catalog.Found) error {
 		size, err := sizeAt(tx, state, r.At)
 		if err != nil {
 			return err
@@ -111,14 +112,14 @@ func (s *Service) find(c *call, r wire.FindRequest) (*wire.Found, error) {
 	})
 }
 
-func (s *Service) size(at wire.Moment) (*int64, error) {
+func (s *Service) size(at catalog.Moment) (*int64, error) {
 	return query(s, func(tx *kv.Tx, state *projections.State, size *int64) (err error) {
 		*size, err = sizeAt(tx, state, at)
 		return err
 	})
 }
 
-func sizeAt(tx *kv.Tx, state *projections.State, at wire.Moment) (int64, error) {
+func sizeAt(tx *kv.Tx, state *projections.State, at catalog.Moment) (int64, error) {
 	switch size := state.Tree.Size(); {
 	case at.Size != nil && (*at.Size < 0 || *at.Size > size):
 		return 0, fault.Refused.Errorf("the log has %d events, so it never had %d", size, *at.Size).Hintf(`"fpm log" shows its history`)

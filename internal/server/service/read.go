@@ -12,13 +12,15 @@ import (
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // readEntries returns the first page of a range of the log. Damage on the way has the log repaired first.
-func (s *Service) readEntries(ctx context.Context, r wire.Range) (entries []store.Entry, err error) {
+func (s *Service) readEntries(ctx context.Context, r wire.Range) (entries []merkle.Entry, err error) {
 	err = s.repairing(func() error {
 		entries, err = s.readPage(ctx, r)
 		return err
@@ -26,13 +28,13 @@ func (s *Service) readEntries(ctx context.Context, r wire.Range) (entries []stor
 	return entries, err
 }
 
-func (s *Service) entries(r wire.Range) (*[]store.Entry, error) {
+func (s *Service) entries(r wire.Range) (*[]merkle.Entry, error) {
 	entries, err := s.readEntries(s.ctx, r)
 	return &entries, err
 }
 
 // readPage is readEntries for a caller that holds the gate.
-func (s *Service) readPage(ctx context.Context, r wire.Range) ([]store.Entry, error) {
+func (s *Service) readPage(ctx context.Context, r wire.Range) ([]merkle.Entry, error) {
 	var first, last uint64
 	err := s.peek(func(tx *kv.Tx, state *projections.State) error {
 		if r.From < 0 || r.From >= r.To || r.To > state.Tree.Size() {
@@ -45,7 +47,7 @@ func (s *Service) readPage(ctx context.Context, r wire.Range) ([]store.Entry, er
 		return nil, err
 	}
 	packs, err := s.store.ReadPacks(ctx, first, last)
-	var entries []store.Entry
+	var entries []merkle.Entry
 	for _, pack := range packs {
 		for _, entry := range pack.Entries {
 			if entry.Index == r.From+int64(len(entries)) && entry.Index < r.To {
@@ -61,12 +63,12 @@ func (s *Service) readPage(ctx context.Context, r wire.Range) ([]store.Entry, er
 
 // Event implements door.Archive.
 func (s *Service) Event(ctx context.Context, id digest.Digest) (*events.Event, error) {
-	indexes, err := s.findEvents(projections.Ref(id.String()))
+	indexes, err := s.findEvents(catalog.Ref(id.String()))
 	if err != nil {
 		return nil, err
 	}
 	if len(*indexes) == 0 {
-		return nil, projections.NoMatch(projections.Ref(id.String()))
+		return nil, catalog.NoMatch(catalog.Ref(id.String()))
 	}
 	entries, err := s.readEntries(ctx, wire.Range{From: (*indexes)[0], To: (*indexes)[0] + 1})
 	if err != nil {
@@ -77,7 +79,7 @@ func (s *Service) Event(ctx context.Context, id digest.Digest) (*events.Event, e
 
 // Policies implements door.Archive.
 func (s *Service) Policies(_ context.Context, size int64) ([]projections.Policy, error) {
-	list, err := s.policies(wire.Moment{Size: &size})
+	list, err := s.policies(catalog.Moment{Size: &size})
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +96,7 @@ func (s *Service) trustedRoot(root digest.Digest) (text []byte) {
 // Merkle tree, so that damage is never copied.
 type storedLog struct{ *Service }
 
-func (l storedLog) Entries(ctx context.Context, from, to int64) (entries []store.Entry, _ error) {
+func (l storedLog) Entries(ctx context.Context, from, to int64) (entries []merkle.Entry, _ error) {
 	for next := from; next < to; next = from + int64(len(entries)) {
 		page, err := l.readPage(ctx, wire.Range{From: next, To: to})
 		if err != nil {
@@ -103,7 +105,7 @@ func (l storedLog) Entries(ctx context.Context, from, to int64) (entries []store
 		entries = append(entries, page...)
 	}
 	return entries, l.peek(func(_ *kv.Tx, state *projections.State) error {
-		if i := slices.IndexFunc(entries, func(entry store.Entry) bool { return !state.Tree.Has(entry) }); i >= 0 {
+		if i := slices.IndexFunc(entries, func(entry merkle.Entry) bool { return !state.Tree.Has(entry) }); i >= 0 {
 			return fault.Integrity.Errorf("the stream's copy of event %d is damaged", entries[i].Index).Hintf("%s", restoreHint)
 		}
 		return nil

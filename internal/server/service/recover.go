@@ -12,6 +12,7 @@ import (
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 // create starts the log with its genesis event. It finishes what an interrupted run began.
@@ -163,7 +164,7 @@ func (s *Service) absorb(batch *replay.Batch) error {
 		if err := batch.Each(state.Replay); err != nil {
 			return err
 		}
-		var checkpoint store.Checkpoint
+		var checkpoint merkle.Checkpoint
 		if note := batch.Packs[len(batch.Packs)-1].Checkpoint; len(note) > 0 {
 			if checkpoint, err = openCheckpoint(state, note); err != nil {
 				return err
@@ -173,10 +174,10 @@ func (s *Service) absorb(batch *replay.Batch) error {
 	})
 }
 
-func openCheckpoint(state *projections.State, note []byte) (store.Checkpoint, error) {
+func openCheckpoint(state *projections.State, note []byte) (merkle.Checkpoint, error) {
 	verifier, err := replay.Verifier(state.Archive().ID, state.Archive().LogKeys)
 	if err != nil {
-		return store.Checkpoint{}, err
+		return merkle.Checkpoint{}, err
 	}
 	return verifier.Open(note)
 }
@@ -203,7 +204,7 @@ func (s *Service) holdsAllAcknowledged(state *projections.State) error {
 	for _, note := range [][]byte{s.head.note, s.tree.Checkpoint()} {
 		kept, err := openCheckpoint(state, note)
 		// The events that are lost may include one that changed the log key.
-		later := errors.Is(err, store.ErrOtherKey) && kept.Size > state.Tree.Size() && bytes.HasPrefix(note, []byte(store.Origin(state.Archive().ID)))
+		later := errors.Is(err, merkle.ErrOtherKey) && kept.Size > state.Tree.Size() && bytes.HasPrefix(note, []byte(merkle.Origin(state.Archive().ID)))
 		if later || (err == nil && !state.Tree.Holds(kept)) {
 			return lost(state.Tree.Size(), kept.Size)
 		}

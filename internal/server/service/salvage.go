@@ -17,6 +17,7 @@ import (
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
 	"example.com/fpm/store/blob"
+	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
 )
 
@@ -100,11 +101,11 @@ type remains struct {
 	newest     []byte // the last checkpoint in the stream
 
 	sequence uint64
-	ahead    []store.Entry // read from the stream, and not asked for yet
+	ahead    []merkle.Entry // read from the stream, and not asked for yet
 }
 
 // Entries returns fewer than it is asked for where both copies fail.
-func (r *remains) Entries(ctx context.Context, from, to int64) ([]store.Entry, error) {
+func (r *remains) Entries(ctx context.Context, from, to int64) ([]merkle.Entry, error) {
 	if from == 0 {
 		r.sequence, r.ahead = 0, nil
 	}
@@ -130,7 +131,7 @@ func (r *remains) Entries(ctx context.Context, from, to int64) ([]store.Entry, e
 			found[entry.Index] = entry
 		}
 	}
-	var entries []store.Entry
+	var entries []merkle.Entry
 	for index := from; index < to && found[index].Bundle != nil; index++ {
 		entries = append(entries, found[index])
 	}
@@ -140,7 +141,7 @@ func (r *remains) Entries(ctx context.Context, from, to int64) ([]store.Entry, e
 func (r *remains) Tile(tile tlog.Tile) ([]byte, error) { return storedLog{r.Service}.Tile(tile) }
 
 // verify replays all that is left, and returns the newest checkpoint that signs it.
-func (r *remains) verify(ctx context.Context) (best store.Checkpoint, _ error) {
+func (r *remains) verify(ctx context.Context) (best merkle.Checkpoint, _ error) {
 	if err := r.db.Reset(); err != nil {
 		return best, err
 	}
@@ -170,7 +171,7 @@ func (r *remains) verify(ctx context.Context) (best store.Checkpoint, _ error) {
 		return best, err
 	}
 	err = r.peek(func(_ *kv.Tx, state *projections.State) error {
-		for _, note := range [][]byte{r.head.note, r.newest, store.WithoutCosignatures(r.tree.Checkpoint())} {
+		for _, note := range [][]byte{r.head.note, r.newest, merkle.WithoutCosignatures(r.tree.Checkpoint())} {
 			if checkpoint, err := openCheckpoint(state, note); err == nil && checkpoint.Size > best.Size {
 				best = checkpoint
 			}
@@ -183,7 +184,7 @@ func (r *remains) verify(ctx context.Context) (best store.Checkpoint, _ error) {
 	return best, err
 }
 
-func (r *remains) completeTree(ctx context.Context, checkpoint store.Checkpoint) error {
+func (r *remains) completeTree(ctx context.Context, checkpoint merkle.Checkpoint) error {
 	tree := r.tree.Dir
 	_, err := tree.Mend(ctx, r, tiles.Files(0, checkpoint.Size))
 	if err == nil {
@@ -203,7 +204,7 @@ func (r *remains) completeTree(ctx context.Context, checkpoint store.Checkpoint)
 // treeLog reads a tree that has just been made whole.
 type treeLog struct{ tiles.Dir }
 
-func (t treeLog) Entries(_ context.Context, from, to int64) (entries []store.Entry, _ error) {
+func (t treeLog) Entries(_ context.Context, from, to int64) (entries []merkle.Entry, _ error) {
 	found := t.Remains(from / tiles.Width)
 	for index := from; index < to; index++ {
 		if found[index].Bundle == nil {
@@ -214,7 +215,7 @@ func (t treeLog) Entries(_ context.Context, from, to int64) (entries []store.Ent
 	return entries, nil
 }
 
-func (r *remains) refillStreams(ctx context.Context, checkpoint store.Checkpoint) error {
+func (r *remains) refillStreams(ctx context.Context, checkpoint merkle.Checkpoint) error {
 	if err := r.store.Clear(ctx); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 const (
@@ -142,7 +143,7 @@ func (s *Service) commit(batch []*proposal) error {
 		if pack = s.decide(state, batch); len(pack.entries)+len(pack.placed) == 0 {
 			return nil
 		}
-		var signer store.Signer
+		var signer merkle.Signer
 		if pack.archive = state.Archive(); len(pack.entries) > 0 {
 			if signer, err = s.keys.signerFor(pack.archive); err != nil {
 				return err
@@ -191,10 +192,10 @@ func (s *Service) reachEnd() error {
 // decided is what a batch adds to the log.
 type decided struct {
 	accepted   []*proposal // one for each entry
-	entries    []store.Entry
+	entries    []merkle.Entry
 	placed     []store.Placement
 	archive    ledger.Archive
-	checkpoint store.Checkpoint
+	checkpoint merkle.Checkpoint
 }
 
 // committed does what follows an append. The tree is written before the receipts leave, so that both copies have
@@ -234,9 +235,9 @@ func (s *Service) decide(state *projections.State, batch []*proposal) (pack deci
 		if p.receipt = receiptFor(state, change); p.receipt.Repeat {
 			continue
 		}
-		leaf := store.Leaf{Event: p.event.ID, Bundle: digest.Of(p.bundle), Time: now}
+		leaf := merkle.Leaf{Event: p.event.ID, Bundle: digest.Of(p.bundle), Time: now}
 		p.receipt.Bundle, p.receipt.Time, p.offered = leaf.Bundle, now, true
-		pack.entries = append(pack.entries, store.Entry{Index: state.Tree.Size(), Leaf: leaf, Bundle: p.bundle})
+		pack.entries = append(pack.entries, merkle.Entry{Index: state.Tree.Size(), Leaf: leaf, Bundle: p.bundle})
 		pack.accepted, pack.placed = append(pack.accepted, p), append(pack.placed, p.placed...)
 		state.Record(p.event, leaf, change)
 		p.copies.record(state, p.event, change)

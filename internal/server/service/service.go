@@ -19,7 +19,7 @@ import (
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/internal/parallel"
 	"example.com/fpm/internal/server/access"
-	"example.com/fpm/internal/witness"
+	"example.com/fpm/internal/server/witness"
 	"example.com/fpm/projections"
 	"example.com/fpm/store"
 	"example.com/fpm/store/tiles"

@@ -25,10 +25,10 @@ import (
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/signing"
-	"example.com/fpm/store"
 	"example.com/fpm/store/blob"
+	"example.com/fpm/store/merkle"
 )
 
 var ctx = context.Background()
@@ -158,7 +158,7 @@ func TestALoserTakesNoFileOfItsNeighboursAway(t *testing.T) {
 		senders.Go(func() { _, _ = fpmtest.Submit(ctx, labs[i%2], synthetic.Table{Seed: i / 2}.Files()) })
 	}
 	senders.Wait()
-	if views := synthetic.Must(f.reviewer.Select(ctx, wire.ListRequest{})); len(views) < 30 {
+	if views := synthetic.Must(f.reviewer.Select(ctx, catalog.Query{})); len(views) < 30 {
 		t.Errorf("%d of 30 tables landed", len(views))
 	}
 	synthetic.Must(0, os.RemoveAll(filepath.Join(f.Dir, "public", "objects")))
@@ -186,7 +186,7 @@ func TestConcurrentEventsEachGetOneIndex(t *testing.T) {
 		}
 	}
 	listed := 0
-	synthetic.Must(0, f.lab.Sources(ctx, wire.Moment{}, func(wire.Source) error { listed++; return nil }))
+	synthetic.Must(0, f.lab.Sources(ctx, catalog.Moment{}, func(wire.Source) error { listed++; return nil }))
 	if result := synthetic.Must(audit.Run(ctx, f.lab, audit.Options{Deep: false})); len(distinct) != n || result.Events[events.KindWithdraw] != n || listed != n {
 		t.Errorf("%d indexes, %v logged, %d withdrawn", len(distinct), result.Events, listed)
 	}
@@ -229,32 +229,32 @@ func TestAuditCatchesAServerThatHoldsTheLogKey(t *testing.T) {
 	if !fault.Is(err, fault.Integrity) || !strings.Contains(err.Error(), "event 7") || !strings.Contains(err.Error(), "signature") {
 		t.Errorf("the audit gives %v", err)
 	}
-	if _, err := audit.Verify(ctx, f.lab, projections.Ref(event.ID.String()), nil); !fault.Is(err, fault.Integrity) {
+	if _, err := audit.Verify(ctx, f.lab, catalog.Ref(event.ID.String()), nil); !fault.Is(err, fault.Integrity) {
 		t.Errorf("verify gives %v", err)
 	}
 }
 
 func TestALogThatBreaksTheRulesIsNeverReplayed(t *testing.T) {
-	for want, forge := range map[string]func(*fixture) []store.Entry{
-		"reviewer role": func(f *fixture) []store.Entry {
+	for want, forge := range map[string]func(*fixture) []merkle.Entry{
+		"reviewer role": func(f *fixture) []merkle.Entry {
 			event := ban(1)
 			bundle := synthetic.Must(f.lab.Sign(ctx, event))
-			return []store.Entry{fpmtest.Entry(event.ID, bundle)}
+			return []merkle.Entry{fpmtest.Entry(event.ID, bundle)}
 		},
-		"repeats event 7": func(f *fixture) []store.Entry {
+		"repeats event 7": func(f *fixture) []merkle.Entry {
 			event := ban(1)
 			bundle := synthetic.Must(f.reviewer.Sign(ctx, event))
-			return []store.Entry{fpmtest.Entry(event.ID, bundle), fpmtest.Entry(event.ID, bundle)}
+			return []merkle.Entry{fpmtest.Entry(event.ID, bundle), fpmtest.Entry(event.ID, bundle)}
 		},
-		"time is before": func(f *fixture) []store.Entry {
+		"time is before": func(f *fixture) []merkle.Entry {
 			event := ban(1)
 			bundle := synthetic.Must(f.reviewer.Sign(ctx, event))
 			entry := fpmtest.Entry(event.ID, bundle)
 			entry.Leaf.Time = 1
-			return []store.Entry{entry}
+			return []merkle.Entry{entry}
 		},
-		"its bundle holds event": func(f *fixture) []store.Entry {
-			return []store.Entry{fpmtest.Entry(digest.Of(nil), synthetic.Must(f.reviewer.Sign(ctx, ban(1))))}
+		"its bundle holds event": func(f *fixture) []merkle.Entry {
+			return []merkle.Entry{fpmtest.Entry(digest.Of(nil), synthetic.Must(f.reviewer.Sign(ctx, ban(1))))}
 		},
 	} {
 		f := serve(t)

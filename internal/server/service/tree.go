@@ -12,12 +12,12 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/internal/wire"
-	"example.com/fpm/internal/witness"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
 )
 
@@ -83,7 +83,7 @@ func (s *Service) catchUpTree(mend bool) (written []string, err error) {
 }
 
 func (s *Service) writeTreeTail(mend bool) (written []string, _ error) {
-	var head store.Checkpoint
+	var head merkle.Checkpoint
 	note, from := s.tree.Checkpoint(), s.tree.size
 	err := s.peek(func(tx *kv.Tx, state *projections.State) error {
 		if head = store.ReadHead(tx).Checkpoint; from == 0 {
@@ -106,10 +106,10 @@ func (s *Service) writeTreeTail(mend bool) (written []string, _ error) {
 	if err != nil {
 		return written, err
 	}
-	if !bytes.HasPrefix(note, head.Note) || !witness.IsWellFormed(note) {
+	if !bytes.HasPrefix(note, head.Note) || !merkle.IsWellFormed(note) {
 		note, written = head.Note, append(written, tiles.CheckpointFile)
 	}
-	if err = s.tree.Seal(from, store.Checkpoint{Size: head.Size, Note: note}); err == nil {
+	if err = s.tree.Seal(from, merkle.Checkpoint{Size: head.Size, Note: note}); err == nil {
 		s.tree.size = head.Size
 	}
 	return written, err
@@ -122,7 +122,7 @@ func (s *Service) eachFile(ctx context.Context, entries replay.Range, from, to i
 		return err
 	}
 	return replay.Run(ctx, replay.Groups(entries, from, to), signing.Reopen, func(batch *replay.Batch) error {
-		return batch.Each(func(_ store.Entry, event *events.Event) (err error) {
+		return batch.Each(func(_ merkle.Entry, event *events.Event) (err error) {
 			for _, file := range event.Files() {
 				if err == nil && !redacted[file.Digest.SHA256] {
 					err = visit(file)

@@ -10,6 +10,7 @@ import (
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // facetNames are the parts of the address, in the order of the facets.
@@ -85,7 +86,7 @@ func showCatalog(r *request) (_ any, err error) {
 		if err != nil {
 			return nil, badValue("from", "give a date such as 2027-01-31")
 		}
-		search.Since = &wire.Moment{Time: new(day.UnixMilli() - 1)}
+		search.Since = &catalog.Moment{Time: new(day.UnixMilli() - 1)}
 	}
 	var p catalogPage
 	if search.At, err = r.moment("at"); err == nil {

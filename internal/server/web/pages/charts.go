@@ -10,7 +10,7 @@ import (
 
 	"example.com/fpm/internal/analysis/compare"
 	"example.com/fpm/internal/formats/table"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // chart is what static/pages.js draws, on log axes.
@@ -50,7 +50,7 @@ func xOf(c table.Coordinate) uint32 { return cmp.Or(c.PrefillTokens, c.KVTokens)
 // marks says what is noted of rows, which it counts from 0.
 type marks map[int32]string
 
-func marksOf(v *projections.View) marks {
+func marksOf(v *catalog.Submission) marks {
 	m := marks{}
 	note := func(text string, rows ...int64) {
 		for _, row := range rows {

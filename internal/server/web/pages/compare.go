@@ -12,20 +12,19 @@ import (
 	"example.com/fpm/internal/analysis/estimate"
 	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/internal/formats/table"
-	"example.com/fpm/internal/wire"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 type comparePage struct {
 	compare.Result
-	Sides    []*projections.View `json:"submissions"`
-	Estimate *estimate.Estimate  `json:"estimate"`
-	Charts   []*chart            `json:"charts"`
-	Problems []string            `json:"problems"`
-	GPUs     []events.Spec       `json:"-"`
-	Batches  choice              `json:"-"`
-	Cached   []cached            `json:"-"`
-	Prices   []price             `json:"-"`
+	Sides    []*catalog.Submission `json:"submissions"`
+	Estimate *estimate.Estimate    `json:"estimate"`
+	Charts   []*chart              `json:"charts"`
+	Problems []string              `json:"problems"`
+	GPUs     []events.Spec         `json:"-"`
+	Batches  choice                `json:"-"`
+	Cached   []cached              `json:"-"`
+	Prices   []price               `json:"-"`
 }
 
 // price is a field of the form.
@@ -48,7 +47,7 @@ func showCompare(r *request) (any, error) {
 		return nil, badValue("ref", fmt.Sprintf("at most %d can be compared", most))
 	}
 	for _, ref := range refs {
-		found, err := r.find(ref, wire.Moment{}, false)
+		found, err := r.find(ref, catalog.Moment{}, false)
 		if err != nil {
 			return nil, err
 		}

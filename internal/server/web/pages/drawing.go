@@ -11,9 +11,8 @@ import (
 	"strings"
 
 	"example.com/fpm/client/audit"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 )
 
 // drawing is boxes in rows, with arrows from upper ones to lower ones.
@@ -79,7 +78,7 @@ func (a arrow) Middle() image.Point {
 }
 
 // provenance draws who signed for a submission, and who enrolled each of them back to genesis.
-func provenance(r *request, v *projections.View, history []audit.Link) (*drawing, error) {
+func provenance(r *request, v *catalog.Submission, history []audit.Link) (*drawing, error) {
 	all, err := r.Members(r.ctx)
 	d, boxes := &drawing{}, map[string]*box{}
 	var draw func(name string) *box
@@ -113,22 +112,22 @@ func provenance(r *request, v *projections.View, history []audit.Link) (*drawing
 }
 
 // lineage draws what a submission comes from and what took its place. It is nil if there is neither.
-func lineage(r *request, v *projections.View, at wire.Moment) (_ *drawing, err error) {
+func lineage(r *request, v *catalog.Submission, at catalog.Moment) (_ *drawing, err error) {
 	const mostBoxes = 12
 	d := &drawing{}
 	boxes := map[string]*box{v.ID: d.add(0, v.ID[:12], string(v.Status), "", "own "+string(v.Status))}
-	var follow func(from *projections.View, id, label string, step int)
-	ancestors := func(of *projections.View) {
+	var follow func(from *catalog.Submission, id, label string, step int)
+	ancestors := func(of *catalog.Submission) {
 		for _, id := range of.Replaces {
 			follow(of, id, "superseded by", -1)
 		}
 		follow(of, of.Source.Submission, string(of.Source.Relation), -1)
 	}
-	follow = func(from *projections.View, id, label string, step int) {
+	follow = func(from *catalog.Submission, id, label string, step int) {
 		if id == "" || err != nil || boxes[id] != nil || len(boxes) == mostBoxes {
 			return
 		}
-		var found *wire.Found
+		var found *catalog.Found
 		if found, err = r.find(id, at, false); err != nil {
 			return
 		}

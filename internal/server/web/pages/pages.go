@@ -23,8 +23,7 @@ import (
 	"example.com/fpm/internal/analysis/compare"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/formats/hardware"
-	"example.com/fpm/internal/wire"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/tiles"
 )
 
@@ -46,9 +45,9 @@ func badValue(name string, cause any) error {
 	return fault.Usage.Errorf("%s: %v", name, cause).Hintf("correct that part of the address")
 }
 
-func (r *request) moment(name string) (at wire.Moment, err error) {
+func (r *request) moment(name string) (at catalog.Moment, err error) {
 	if r.get(name) != "" {
-		if at, err = wire.ParseMoment(r.get(name)); err != nil {
+		if at, err = catalog.ParseMoment(r.get(name)); err != nil {
 			err = badValue(name, err)
 		}
 	}
@@ -86,7 +85,7 @@ var functions = template.FuncMap{
 	"short":  func(id any) string { return fmt.Sprintf("%.12s", id) },
 	"show":   compare.Show,
 	"minute": func(time string) string { return strings.Replace(fmt.Sprintf("%.16s", time), "T", " ", 1) },
-	"identity": func(v *projections.View) document.Object {
+	"identity": func(v *catalog.Submission) document.Object {
 		object, _ := document.ParseObject(v.Identity)
 		return object
 	},

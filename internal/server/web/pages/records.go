@@ -12,19 +12,19 @@ import (
 	"example.com/fpm/client/audit"
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
-	"example.com/fpm/store"
+	"example.com/fpm/store/merkle"
 )
 
 type member struct {
-	Name    string                 `json:"name"`
-	Org     string                 `json:"org"`
-	Roles   []events.Role          `json:"roles"`
-	Doubts  []string               `json:"doubts"`
-	Systems []projections.Attested `json:"systems"` // newest first
+	Name    string             `json:"name"`
+	Org     string             `json:"org"`
+	Roles   []events.Role      `json:"roles"`
+	Doubts  []string           `json:"doubts"`
+	Systems []catalog.Attested `json:"systems"` // newest first
 }
 
 // members shows each system's latest attestation, or one member's whole history.
@@ -34,8 +34,8 @@ func members(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	systems, err := r.Systems(r.ctx, wire.SystemsRequest{Member: only, History: only != ""})
-	byMember := map[string][]projections.Attested{}
+	systems, err := r.Systems(r.ctx, catalog.SystemsQuery{Member: only, History: only != ""})
+	byMember := map[string][]catalog.Attested{}
 	for _, attested := range slices.Backward(systems) {
 		byMember[attested.Member] = append(byMember[attested.Member], attested)
 	}
@@ -63,7 +63,7 @@ func logPage(r *request) (any, error) {
 	head := r.Cosigned(r.ctx, r.Checkpoint())
 	to := min(cmp.Or(r.number("before"), head.Size), head.Size)
 	p := &log{Size: head.Size, Root: head.Root, Checkpoint: string(head.Note), From: max(0, to-projections.PageLength)}
-	for line := range strings.Lines(p.Checkpoint[len(store.WithoutCosignatures(head.Note)):]) {
+	for line := range strings.Lines(p.Checkpoint[len(merkle.WithoutCosignatures(head.Note)):]) {
 		p.Witnesses = append(p.Witnesses, append(strings.Fields(line), "", "")[1])
 	}
 	err := r.LogRange(r.ctx, p.From, to, func(logged replay.Logged) error {
@@ -80,7 +80,7 @@ func feed(w http.ResponseWriter, r *request) error {
 	} else if r.get("format") == "json" {
 		return write(w, http.StatusOK, nil, frame{request: r, Page: endings})
 	}
-	stamp := projections.FormatTime
+	stamp := catalog.FormatTime
 	atom := &feeds.AtomFeed{Xmlns: "http://www.w3.org/2005/Atom", Title: "Withdrawals and supersessions in archive " + r.ID.Short(), Id: "urn:fpm:" + r.ID.String(),
 		Updated: stamp(0), Link: &feeds.AtomLink{Href: "/"}, Author: &feeds.AtomAuthor{AtomPerson: feeds.AtomPerson{Name: "fpm"}}}
 	for _, e := range endings {

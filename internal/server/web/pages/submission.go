@@ -6,13 +6,12 @@ import (
 	"example.com/fpm/client/audit"
 	"example.com/fpm/internal/analysis/compare"
 	"example.com/fpm/internal/formats/runs"
-	"example.com/fpm/internal/wire"
-	"example.com/fpm/projections"
+	"example.com/fpm/projections/catalog"
 	"example.com/fpm/projections/replay"
 )
 
 type submissionPage struct {
-	*projections.View
+	*catalog.Submission
 	Reproductions []compare.Reproduction `json:"reproductions"`
 	History       []audit.Link           `json:"history"`
 	Charts        []*chart               `json:"charts"`
@@ -23,12 +22,12 @@ type submissionPage struct {
 	Lineage       *drawing               `json:"-"`
 }
 
-func (r *request) find(text string, at wire.Moment, reproductions bool) (*wire.Found, error) {
-	ref, err := projections.ParseRef(text)
+func (r *request) find(text string, at catalog.Moment, reproductions bool) (*catalog.Found, error) {
+	ref, err := catalog.ParseRef(text)
 	if err != nil {
 		return nil, err
 	}
-	return r.Find(r.ctx, wire.FindRequest{Ref: ref, At: at, Reproductions: reproductions})
+	return r.Find(r.ctx, catalog.Lookup{Ref: ref, At: at, Reproductions: reproductions})
 }
 
 func submission(r *request) (any, error) {
@@ -41,7 +40,7 @@ func submission(r *request) (any, error) {
 		return nil, err
 	}
 	size, err := r.SizeAt(r.ctx, at)
-	p := &submissionPage{View: found.View}
+	p := &submissionPage{Submission: found.View}
 	for _, index := range found.History {
 		if err == nil && index < size {
 			var logged replay.Logged
@@ -57,31 +56,31 @@ func submission(r *request) (any, error) {
 	if err := p.readNumbers(r, found.Reproductions); err != nil {
 		p.Unreadable = err.Error()
 	}
-	if p.Lineage, err = lineage(r, p.View, at); err == nil {
-		p.Provenance, err = provenance(r, p.View, p.History)
+	if p.Lineage, err = lineage(r, p.Submission, at); err == nil {
+		p.Provenance, err = provenance(r, p.Submission, p.History)
 	}
 	return p, err
 }
 
-func (p *submissionPage) readNumbers(r *request, reproductions []*projections.View) error {
+func (p *submissionPage) readNumbers(r *request, reproductions []*catalog.Submission) error {
 	registry, err := r.Registry(r.ctx)
 	if err != nil {
 		return err
 	}
-	side, err := compare.Fetch(r.ctx, r.Client, p.View, registry)
+	side, err := compare.Fetch(r.ctx, r.Client, p.Submission, registry)
 	if err != nil {
 		return err
 	}
-	marks := marksOf(p.View)
+	marks := marksOf(p.Submission)
 	var level float64
 	p.Cached, level = cachedLevels(side.Phase(true), marks, r.get("cached"))
 	p.Runs, p.Charts = side.Runs[:min(len(side.Runs), 200)], curves(side, marks, level)
-	p.Reproductions, err = compare.Reproductions(r.ctx, r.Client, p.View, reproductions)
+	p.Reproductions, err = compare.Reproductions(r.ctx, r.Client, p.Submission, reproductions)
 	return err
 }
 
 func proofFile(w http.ResponseWriter, r *request) error {
-	ref, err := projections.ParseRef(r.ref)
+	ref, err := catalog.ParseRef(r.ref)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,5 @@
-package store
+// Package merkle has the leaves of the log, its signed checkpoints, and the witnesses that a client insists on. It does no I/O.
+package merkle
 
 import (
 	"encoding/binary"
@@ -19,7 +20,7 @@ const (
 type Leaf struct {
 	Event  digest.Digest // SHA-256 of the statement
 	Bundle digest.Digest // SHA-256 of the stored bundle
-	Time   int64         // the log's clock in Unix milliseconds; it never goes back
+	Time   int64         // the log's clock in Unix milliseconds
 }
 
 // Entry is one place in the log.

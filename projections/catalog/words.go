@@ -1,4 +1,4 @@
-package projections
+package catalog
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 )
 
 // Standing says in a few words how a submission stands.
-func (v *View) Standing() string {
+func (v *Submission) Standing() string {
 	text := string(v.Status)
 	if v.Status == ledger.Reviewed {
 		text += " for " + string(v.Admission)
@@ -38,7 +38,7 @@ func (v *View) Standing() string {
 }
 
 // Configuration says in a few words what was measured.
-func (v *View) Configuration() string {
+func (v *Submission) Configuration() string {
 	identity, _ := document.ParseObject(v.Identity)
 	if len(identity) == 0 {
 		return ""
@@ -51,7 +51,7 @@ func (v *View) Configuration() string {
 }
 
 // Caveat is what a consumer should know of a submission that stands, if anything.
-func (v *View) Caveat() string {
+func (v *Submission) Caveat() string {
 	var caveats []string
 	if v.Disputed {
 		caveats = append(caveats, "disputed")
@@ -63,7 +63,7 @@ func (v *View) Caveat() string {
 }
 
 // Warnings lists the rules that the submission has warnings under.
-func (v *View) Warnings() (rules []string) {
+func (v *Submission) Warnings() (rules []string) {
 	for _, finding := range v.Findings {
 		if finding.Severity == events.Warning {
 			rules = append(rules, finding.Rule)

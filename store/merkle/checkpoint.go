@@ -1,4 +1,4 @@
-package store
+package merkle
 
 import (
 	"bytes"
@@ -63,6 +63,8 @@ func (v Verifier) keyFor(size int64) logKey {
 
 // NoteKey is the newest key in the form that witnesses and other readers of signed notes take.
 func (v Verifier) NoteKey() string { return v.keys[len(v.keys)-1].encoded }
+
+const damageHint = `run "fpm repair" on the archive; if that fails, restore it from a mirror with "fpm restore"`
 
 // ErrOtherKey means that a checkpoint is not signed by the key that the verifier has for its size.
 var ErrOtherKey = fault.Integrity.Errorf("a checkpoint is not signed by the archive's log key").WithCode("other-log-key").
@@ -133,8 +135,14 @@ func (s Signer) SignNote(text string) ([]byte, error) {
 	return note.Sign(&note.Note{Text: text}, noteSigner{s.keys[len(s.keys)-1], s.Key.Sign})
 }
 
+// Tree is a Merkle tree that can be signed.
+type Tree interface {
+	Size() int64
+	Root(size int64) (digest.Digest, bool)
+}
+
 // Checkpoint signs a tree as it is now.
-func (s Signer) Checkpoint(tree *Tree) (Checkpoint, error) {
+func (s Signer) Checkpoint(tree Tree) (Checkpoint, error) {
 	size := tree.Size()
 	root, _ := tree.Root(size)
 	signed, err := s.SignNote(s.text(size, root))

@@ -1,0 +1,163 @@
+// Package catalog has the plain types in which an archive describes its submissions. It opens no file and no connection.
+package catalog
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/fpm/digest"
+	"example.com/fpm/events"
+	"example.com/fpm/policy/ledger"
+)
+
+// Submission is a table or a run as "fpm show" gives it, and as a --where expression sees it.
+type Submission struct {
+	_             struct{}           `cbor:",toarray"`
+	ID            string             `json:"id"` // empty for a digest that was withdrawn without its bytes
+	SHA256        digest.Digest      `json:"sha256"`
+	Kind          string             `json:"kind"` // table or run
+	Status        ledger.Status      `json:"status"`
+	Current       bool               `json:"current"`
+	Admission     events.Tier        `json:"admission"`
+	Submitter     string             `json:"submitter"`
+	Org           string             `json:"org"`
+	Imported      bool               `json:"imported"`
+	Index         int64              `json:"index"`
+	Number        ledger.Number      `json:"number"` // counts submissions
+	SubmittedAt   string             `json:"submitted_at"`
+	Reason        string             `json:"reason"`
+	Ban           events.Ban         `json:"ban"`
+	Successor     string             `json:"successor"`
+	Replaces      []string           `json:"replaces"`
+	BadRows       events.RowList     `json:"bad_rows"`
+	Disputed      bool               `json:"disputed"`
+	Disputes      []ledger.Dispute   `json:"disputes"`
+	Borrowed      bool               `json:"borrowed"`
+	Source        Lineage            `json:"source"`
+	Reviews       []Review           `json:"reviews"`
+	Votes         []Vote             `json:"supersede_votes"`
+	OtherClaims   []string           `json:"other_claims"`
+	Identity      jsontext.Value     `json:"identity"`
+	Origin        jsontext.Value     `json:"origin"`
+	Hardware      Cited              `json:"hardware"`
+	Rows          events.Rows        `json:"rows"`
+	SchemaVersion int64              `json:"schema_version"`
+	Fingerprint   string             `json:"fingerprint"`
+	Policies      []events.PolicyRef `json:"policies"` // those that admitted it
+	Files         []File             `json:"files"`
+	Findings      []events.Finding   `json:"findings"`
+}
+
+// Lineage names the submission that another's measurements come from. It is empty for its own.
+type Lineage struct {
+	Relation   events.Relation `json:"relation"`
+	Submission string          `json:"submission"`
+}
+
+// File is one file of a submission.
+type File struct {
+	_        struct{}      `cbor:",toarray"`
+	Name     string        `json:"name"`
+	Role     string        `json:"role"`
+	SHA256   digest.Digest `json:"sha256"`
+	Size     int64         `json:"size"`
+	Redacted bool          `json:"redacted"` // now, whatever moment the view is of
+}
+
+// Review is a reviewer's standing verdict.
+type Review struct {
+	Reviewer  string        `json:"reviewer"`
+	Approve   bool          `json:"approve"`
+	Admission events.Tier   `json:"admission"`
+	Reason    string        `json:"reason"`
+	Index     int64         `json:"index"`
+	Record    digest.Digest `json:"record,omitzero"`
+	Imported  bool          `json:"imported"` // made elsewhere; the reviewer is the admin who passed it on
+	Accepted  []string      `json:"accepted"` // the rules of the warnings that they were shown
+}
+
+// Vote is a reviewer's vote for a successor that has no quorum yet.
+type Vote struct {
+	Reviewer  string `json:"reviewer"`
+	Successor string `json:"successor"`
+}
+
+// Subject is how an event names the submission.
+func (v *Submission) Subject() events.Subject {
+	id, err := digest.Parse(v.ID)
+	if err != nil {
+		return events.About(events.AboutTable, v.SHA256)
+	}
+	return events.About(events.AboutSubmission, id)
+}
+
+// IsRedacted reports whether the submission has a file with this digest whose bytes have been erased.
+func (v *Submission) IsRedacted(file digest.Digest) bool {
+	return slices.ContainsFunc(v.Files, func(f File) bool { return f.SHA256 == file && f.Redacted })
+}
+
+// Approval returns the review whose record stands for a reviewed submission.
+func (v *Submission) Approval() Review {
+	for _, review := range v.Reviews {
+		if review.Approve && review.Admission == v.Admission {
+			return review
+		}
+	}
+	return Review{}
+}
+
+// FormatTime is how a time of the log is shown. --at reads it back exactly.
+func FormatTime(unixMilli int64) string {
+	return time.UnixMilli(unixMilli).UTC().Format("2006-01-02T15:04:05.000Z")
+}
+
+// Weight is roughly the size of the view in bytes.
+func (v *Submission) Weight() int {
+	weight := 512 + len(v.Identity) + len(v.Origin) + len(v.Reason) + 512*len(v.Hardware.GPUs) + 70*(len(v.Replaces)+len(v.OtherClaims))
+	weight += 9 * len(v.BadRows)
+	for _, dispute := range v.Disputes {
+		weight += 128 + len(dispute.Reason) + 9*len(dispute.Rows)
+	}
+	for _, file := range v.Files {
+		weight += 64 + len(file.Name) + len(file.Role)
+	}
+	for _, finding := range v.Findings {
+		weight += 256 + len(finding.Message)
+	}
+	for _, review := range v.Reviews {
+		weight += 128 + len(review.Reason)
+	}
+	return weight
+}
+
+// Attested is one attestation, with what was different in the one before it for the same system.
+type Attested struct {
+	ID     digest.Digest `json:"attestation"`
+	Index  int64         `json:"index"`
+	Time   string        `json:"attested_at"`
+	Member string        `json:"member"`
+	Org    string        `json:"org"`
+	System string        `json:"system"`
+	Latest bool          `json:"latest"`
+	events.Machine
+	Changes  []string         `json:"changes"`
+	Findings []events.Finding `json:"findings"`
+}
+
+// Cited is the hardware that a submission cites. It is empty if there is none.
+type Cited struct {
+	Attestation string        `json:"attestation"`
+	System      string        `json:"system"`
+	GPUs        []events.Card `json:"gpus"`
+}
+
+// Brief cuts down the lists of a view that is very large, so that a page of them fits in a reply.
+func (v *Submission) Brief() *Submission {
+	if v.Weight() > 64<<10 {
+		v.Files, v.Findings, v.BadRows, v.Disputes = v.Files[:min(len(v.Files), 10)], v.Findings[:min(len(v.Findings), 10)], nil, nil
+		v.Origin = jsontext.Value("{}")
+	}
+	return v
+}
