@@ -4,17 +4,17 @@ import "example.com/fpm/policy/ledger"
 
 // Lookup names a submission.
 type Lookup struct {
-	Reproductions bool
+	Reproductions bool // asks for them too
 	Ref           Ref
 	At            Moment
 	Intent        Intent
 }
 
-// Found is a submission with the indexes of its events. The view is nil if nothing matches.
+// Found is the answer to a Lookup.
 type Found struct {
-	View          *Submission
-	History       []int64
-	Reproductions []*Submission
+	View          *Submission   // nil if nothing matches
+	History       []int64       // the indexes of the events that made and changed it
+	Reproductions []*Submission // other organisations' measurements of its configuration
 }
 
 // Cursor is where a page of a listing starts. Each reply gives the next, which keeps to the same moment.
@@ -28,7 +28,7 @@ type Cursor struct {
 type Query struct {
 	Cursor
 	Statuses []ledger.Status
-	Where    string
+	Where    string // a CEL expression over the fields of a Submission
 	Awaiting string // only those that wait for this reviewer
 }
 

@@ -1,9 +1,9 @@
-// Package catalog has the plain types in which an archive describes its submissions. It opens no file and no connection.
+// Package catalog has the plain types in which an archive describes its submissions, and in which a client asks for
+// them. It opens no file and no connection.
 package catalog
 
 import (
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -17,7 +17,7 @@ type Submission struct {
 	_             struct{}           `cbor:",toarray"`
 	ID            string             `json:"id"` // empty for a digest that was withdrawn without its bytes
 	SHA256        digest.Digest      `json:"sha256"`
-	Kind          string             `json:"kind"` // table or run
+	Kind          string             `json:"kind"` // the role of its main file: table or run
 	Status        ledger.Status      `json:"status"`
 	Current       bool               `json:"current"`
 	Admission     events.Tier        `json:"admission"`
@@ -63,10 +63,10 @@ type File struct {
 	Role     string        `json:"role"`
 	SHA256   digest.Digest `json:"sha256"`
 	Size     int64         `json:"size"`
-	Redacted bool          `json:"redacted"` // now, whatever moment the view is of
+	Redacted bool          `json:"redacted"` // as of now, even in a submission as it stood earlier
 }
 
-// Review is a reviewer's standing verdict.
+// Review is a reviewer's latest verdict.
 type Review struct {
 	Reviewer  string        `json:"reviewer"`
 	Approve   bool          `json:"approve"`
@@ -82,6 +82,23 @@ type Review struct {
 type Vote struct {
 	Reviewer  string `json:"reviewer"`
 	Successor string `json:"successor"`
+}
+
+// File returns the first file that has a role, such as events.RoleSidecar.
+func (v *Submission) File(role string) (File, bool) {
+	for _, file := range v.Files {
+		if file.Role == role {
+			return file, true
+		}
+	}
+	return File{}, false
+}
+
+// MainFile returns the table, or the result of a run. It is the zero File for a digest that was withdrawn without
+// its bytes.
+func (v *Submission) MainFile() File {
+	file, _ := v.File(v.Kind)
+	return file
 }
 
 // Subject is how an event names the submission.
@@ -106,58 +123,4 @@ func (v *Submission) Approval() Review {
 		}
 	}
 	return Review{}
-}
-
-// FormatTime is how a time of the log is shown. --at reads it back exactly.
-func FormatTime(unixMilli int64) string {
-	return time.UnixMilli(unixMilli).UTC().Format("2006-01-02T15:04:05.000Z")
-}
-
-// Weight is roughly the size of the view in bytes.
-func (v *Submission) Weight() int {
-	weight := 512 + len(v.Identity) + len(v.Origin) + len(v.Reason) + 512*len(v.Hardware.GPUs) + 70*(len(v.Replaces)+len(v.OtherClaims))
-	weight += 9 * len(v.BadRows)
-	for _, dispute := range v.Disputes {
-		weight += 128 + len(dispute.Reason) + 9*len(dispute.Rows)
-	}
-	for _, file := range v.Files {
-		weight += 64 + len(file.Name) + len(file.Role)
-	}
-	for _, finding := range v.Findings {
-		weight += 256 + len(finding.Message)
-	}
-	for _, review := range v.Reviews {
-		weight += 128 + len(review.Reason)
-	}
-	return weight
-}
-
-// Attested is one attestation, with what was different in the one before it for the same system.
-type Attested struct {
-	ID     digest.Digest `json:"attestation"`
-	Index  int64         `json:"index"`
-	Time   string        `json:"attested_at"`
-	Member string        `json:"member"`
-	Org    string        `json:"org"`
-	System string        `json:"system"`
-	Latest bool          `json:"latest"`
-	events.Machine
-	Changes  []string         `json:"changes"`
-	Findings []events.Finding `json:"findings"`
-}
-
-// Cited is the hardware that a submission cites. It is empty if there is none.
-type Cited struct {
-	Attestation string        `json:"attestation"`
-	System      string        `json:"system"`
-	GPUs        []events.Card `json:"gpus"`
-}
-
-// Brief cuts down the lists of a view that is very large, so that a page of them fits in a reply.
-func (v *Submission) Brief() *Submission {
-	if v.Weight() > 64<<10 {
-		v.Files, v.Findings, v.BadRows, v.Disputes = v.Files[:min(len(v.Files), 10)], v.Findings[:min(len(v.Findings), 10)], nil, nil
-		v.Origin = jsontext.Value("{}")
-	}
-	return v
 }

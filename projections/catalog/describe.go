@@ -28,8 +28,8 @@ func (v *Submission) Standing() string {
 	if v.Status == ledger.Withdrawn && v.Ban != "" {
 		text += ", ban: " + string(v.Ban)
 	}
-	if v.Caveat() != "" {
-		text += ", " + v.Caveat()
+	if caveat := v.Caveat(); caveat != "" {
+		text += ", " + caveat
 	}
 	if v.Successor != "" {
 		text += fmt.Sprintf(", successor %.12s", v.Successor)
@@ -44,13 +44,14 @@ func (v *Submission) Configuration() string {
 		return ""
 	}
 	if v.Kind == events.RoleRun {
-		return fmt.Sprintf("%v on %v, a run of %v", identity["model_path"], cmp.Or(document.As[string](identity, "system"), "an unnamed GPU"), identity["tool"])
+		system := cmp.Or(document.As[string](identity, "system"), "an unnamed GPU")
+		return fmt.Sprintf("%v on %v, a run of %v", identity["model_path"], system, identity["tool"])
 	}
 	return fmt.Sprintf("%v on %v, %v %v, %v, tp%v", identity["model_path"], identity["system"], identity["backend"],
 		identity["backend_version"], identity["weight_quantization"], identity["tp"])
 }
 
-// Caveat is what a consumer should know of a submission that stands, if anything.
+// Caveat is what a consumer should know of a live submission, if anything.
 func (v *Submission) Caveat() string {
 	var caveats []string
 	if v.Disputed {
