@@ -15,6 +15,11 @@ import (
 	"example.com/fpm/store/blob"
 )
 
+// fileReader reads a file by the name that it has in a submission.
+type fileReader interface {
+	Read(name, role string) (blob.File, error)
+}
+
 // Folder is where a table lies. No file is read from outside its leaf, so a link cannot publish something private.
 type Folder struct {
 	dir   string // with links resolved
@@ -34,7 +39,8 @@ func OpenFolder(dir string) (*Folder, error) {
 	if f.dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
-	if f.leaf = f.dir; filepath.Base(f.dir) == tableFolder {
+	f.leaf = f.dir
+	if filepath.Base(f.dir) == tableFolder {
 		f.leaf = filepath.Dir(f.dir)
 	}
 	f.blobs = cacheBlobs(f.dir)
@@ -77,13 +83,15 @@ func (f *Folder) readWithin(path string) (*blob.Blob, error) {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return nil, err
-	} else if !linked && info.Mode()&fs.ModeSymlink == 0 {
+	}
+	if !linked && info.Mode()&fs.ModeSymlink == 0 {
 		return blob.FromInfo(path, info)
 	}
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return nil, err
-	} else if !strings.HasPrefix(target, f.leaf+string(filepath.Separator)) && filepath.Dir(target) != f.blobs {
+	}
+	if !strings.HasPrefix(target, f.leaf+string(filepath.Separator)) && filepath.Dir(target) != f.blobs {
 		return nil, fmt.Errorf("%w, to %s", errEscapes, target)
 	}
 	return blob.FromFile(path)
@@ -92,12 +100,17 @@ func (f *Folder) readWithin(path string) (*blob.Blob, error) {
 // hasLink reports whether there is a link on the way from root down to dir.
 func (f *Folder) hasLink(dir, root string) (bool, error) {
 	for ; len(dir) > len(root); dir = filepath.Dir(dir) {
-		if _, known := f.plain.Load(dir); !known {
-			if info, err := os.Lstat(dir); err != nil || info.Mode()&fs.ModeSymlink != 0 {
-				return err == nil, err
-			}
-			f.plain.Store(dir, nil)
+		if _, known := f.plain.Load(dir); known {
+			continue
 		}
+		info, err := os.Lstat(dir)
+		if err != nil {
+			return false, err
+		}
+		if info.Mode()&fs.ModeSymlink != 0 {
+			return true, nil
+		}
+		f.plain.Store(dir, nil)
 	}
 	return false, nil
 }
@@ -116,35 +129,49 @@ func Unreadable(name string, err error) events.Finding {
 	return finding
 }
 
+func unreadableReport(name string, err error) *admission.Report {
+	return &admission.Report{Findings: admission.Findings{Unreadable(name, err)}}
+}
+
 // Leaf returns the table folder of a leaf in this checkout. The leaf may not be reached through a link.
 func (f *Folder) Leaf(path string) (*Folder, error) {
 	leaf := filepath.Join(f.dir, filepath.FromSlash(path))
-	if linked, err := f.hasLink(leaf, f.dir); err != nil || linked {
-		return nil, cmp.Or(err, errEscapes)
+	linked, err := f.hasLink(leaf, f.dir)
+	if err != nil {
+		return nil, err
+	}
+	if linked {
+		return nil, errEscapes
 	}
 	return &Folder{dir: filepath.Join(leaf, tableFolder), leaf: leaf, blobs: f.blobs, plain: f.plain}, nil
 }
 
 // Check reads a table with its sidecar and the evidence that this declares, and applies admission to them.
 func (f *Folder) Check(tableName, sidecarName string) *admission.Report {
+	return checkTable(f, tableName, sidecarName)
+}
+
+func checkTable(folder fileReader, tableName, sidecarName string) *admission.Report {
 	var problems admission.Findings
-	files := make([]blob.File, 2)
-	for i, file := range [][2]string{{tableName, events.RoleTable}, {sidecarName, events.RoleSidecar}} {
-		var err error
-		if files[i], err = f.Read(file[0], file[1]); err != nil {
-			finding := Unreadable(file[0], err)
+	require := func(name, role string) blob.File {
+		file, err := folder.Read(name, role)
+		if err != nil {
+			finding := Unreadable(name, err)
 			finding.Hint = cmp.Or(finding.Hint, "a table needs its sidecar, NAME"+sidecarSuffix+", beside it")
 			problems = append(problems, finding)
 		}
+		return file
 	}
+	files := []blob.File{require(tableName, events.RoleTable), require(sidecarName, events.RoleSidecar)}
 	if problems != nil {
 		return &admission.Report{Findings: problems}
 	}
 	report := admission.Collect(files, func(evidence admission.Evidence) *blob.Blob {
-		file, err := f.Read(evidence.Name, evidence.Role)
+		file, err := folder.Read(evidence.Name, evidence.Role)
 		if err == nil {
 			return file.Blob
-		} else if !errors.Is(err, fs.ErrNotExist) { // admission reports a missing file
+		}
+		if !errors.Is(err, fs.ErrNotExist) { // admission reports a missing file
 			problems = append(problems, Unreadable(evidence.Name, err))
 		}
 		return nil

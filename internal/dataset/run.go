@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"example.com/fpm/events"
-	"example.com/fpm/fault"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/formats/table"
 	"example.com/fpm/policy/admission"
@@ -23,79 +22,103 @@ const resultName = "result.json"
 // FindRun returns the result file that a path stands for, if it is a benchmark's file or bundle and not a table.
 func FindRun(path string) (string, bool) {
 	info, err := os.Stat(path)
-	if err != nil {
+	switch {
+	case err != nil:
 		return "", false
-	}
-	if info.IsDir() || filepath.Base(path) == admission.ManifestName {
-		if !info.IsDir() {
-			path = filepath.Dir(path)
-		}
-		_, noTable := FindTable(path)
-		_, noResult := os.Stat(filepath.Join(path, resultName))
-		return filepath.Join(path, resultName), noTable != nil && noResult == nil
-	}
-	if IsTableName(filepath.Base(path)) || strings.HasSuffix(path, sidecarSuffix) {
+	case info.IsDir():
+		return resultIn(path)
+	case filepath.Base(path) == admission.ManifestName:
+		return resultIn(filepath.Dir(path))
+	case IsTableName(filepath.Base(path)) || strings.HasSuffix(path, sidecarSuffix):
 		return "", false
 	}
 	_, noSidecar := os.Stat(SidecarOf(path))
 	return path, noSidecar != nil && !isParquet(path)
 }
 
+// resultIn returns the result file of a folder that has one, and no table.
+func resultIn(dir string) (string, bool) {
+	result := filepath.Join(dir, resultName)
+	_, noTable := FindTable(dir)
+	_, noResult := os.Stat(result)
+	return result, noTable != nil && noResult == nil
+}
+
 // CheckRun reads a result file, with the rest of its bundle if a manifest lies beside it, and applies admission.
 // With strip the report is of cleaned copies.
 func CheckRun(result string, strip bool) *admission.Report {
-	files, problems := readBundle(result)
+	folder, err := OpenFolder(filepath.Dir(result))
+	if err != nil {
+		return unreadableReport(filepath.Base(result), err)
+	}
+	return checkRun(folder, filepath.Base(result), strip)
+}
+
+func checkRun(folder fileReader, name string, strip bool) *admission.Report {
+	found, problems := readBundle(folder, name)
 	if problems != nil {
 		return &admission.Report{Findings: problems}
 	}
-	report := admission.Check(files)
+	report := admission.Check(found.files())
 	// Stripping writes the manifest again, so it must not cover up a file that was edited before.
-	if !strip || slices.ContainsFunc(report.Findings, func(f events.Finding) bool { return f.Rule != admission.PrivateRule }) {
+	isUnsound := slices.ContainsFunc(report.Findings, func(f events.Finding) bool { return f.Rule != admission.PrivateRule })
+	if !strip || isUnsound {
 		return report
 	}
-	cleaned, err := stripped(files)
+	cleaned, err := found.stripped()
 	if err != nil {
-		return &admission.Report{Findings: admission.Findings{Unreadable(files[0].Name, err)}}
+		return unreadableReport(name, err)
 	}
-	return admission.Check(cleaned)
+	return admission.Check(cleaned.files())
 }
 
-func readBundle(result string) (files []blob.File, problems admission.Findings) {
-	name := filepath.Base(result)
-	folder, err := OpenFolder(filepath.Dir(result))
-	read := func(name, role string) bool {
-		file, err := folder.Read(name, role)
-		if err == nil {
-			files = append(files, file)
-		} else if role == events.RoleRun || !errors.Is(err, fs.ErrNotExist) { // admission reports a missing file
-			problems = append(problems, Unreadable(name, err))
-		}
-		return err == nil
-	}
-	if err != nil {
-		return nil, admission.Findings{Unreadable(name, err)}
-	}
-	if !read(name, events.RoleRun) || name != resultName || !read(admission.ManifestName, "manifest") {
-		return files, problems
-	}
-	manifest, _ := admission.ReadObject(files[1].Blob)
-	for _, listed := range slices.Sorted(maps.Keys(document.As[document.Object](manifest, "files"))) {
-		if listed != name && listed != admission.ManifestName && events.IsFileName(listed) {
-			read(listed, "evidence")
-		}
-	}
-	return files, problems
+// bundle is a run's files. A result that has no manifest has no evidence either.
+type bundle struct {
+	result   blob.File
+	manifest *blob.File
+	evidence []blob.File
 }
 
-// Find finds what a path stands for, a table or a run, and returns its file with the way to check it.
-func Find(path string, strip bool) (file string, check func() *admission.Report, err error) {
-	if result, isRun := FindRun(path); isRun {
-		return result, func() *admission.Report { return CheckRun(result, strip) }, nil
+// files lists them in the order of a submission.
+func (b bundle) files() []blob.File {
+	if b.manifest == nil {
+		return []blob.File{b.result}
 	}
-	if file, err = FindTable(path); err == nil && strip {
-		err = fault.Usage.Errorf("--strip is for run files, and %s is a table", file)
+	return append([]blob.File{b.result, *b.manifest}, b.evidence...)
+}
+
+// readBundle leaves a file that the manifest lists and the folder lacks for admission to report.
+func readBundle(folder fileReader, name string) (b bundle, problems admission.Findings) {
+	result, err := folder.Read(name, events.RoleRun)
+	if err != nil {
+		return b, admission.Findings{Unreadable(name, err)}
 	}
-	return file, func() *admission.Report { return Check(file).AsNew() }, err
+	b.result = result
+	if name != resultName {
+		return b, nil
+	}
+	manifest, err := folder.Read(admission.ManifestName, "manifest")
+	if errors.Is(err, fs.ErrNotExist) {
+		return b, nil
+	}
+	if err != nil {
+		return b, admission.Findings{Unreadable(admission.ManifestName, err)}
+	}
+	b.manifest = &manifest
+	stated, _ := admission.ReadObject(manifest.Blob)
+	for _, listed := range slices.Sorted(maps.Keys(document.As[document.Object](stated, "files"))) {
+		if listed == name || listed == admission.ManifestName || !events.IsFileName(listed) {
+			continue
+		}
+		file, err := folder.Read(listed, "evidence")
+		switch {
+		case err == nil:
+			b.evidence = append(b.evidence, file)
+		case !errors.Is(err, fs.ErrNotExist):
+			problems = append(problems, Unreadable(listed, err))
+		}
+	}
+	return b, problems
 }
 
 func isParquet(path string) bool {
@@ -104,6 +127,6 @@ func isParquet(path string) bool {
 		return false
 	}
 	defer file.Close()
-	magic, _ := io.ReadAll(io.LimitReader(file, 4))
+	magic, _ := io.ReadAll(io.LimitReader(file, int64(len(table.Magic))))
 	return string(magic) == table.Magic
 }

@@ -3,7 +3,6 @@ package dataset
 import (
 	"fmt"
 	"path"
-	"slices"
 
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/formats/runs"
@@ -12,45 +11,45 @@ import (
 	"example.com/fpm/store/blob"
 )
 
-// stripped returns cleaned copies of a run's files: the result, then the manifest and the rest of a bundle.
-// A file of the rest that cannot be cleaned stays as it is, for admission to name.
-func stripped(files []blob.File) ([]blob.File, error) {
+// stripped returns cleaned copies of the files. Evidence that cannot be cleaned stays as it is, for admission to name.
+func (b bundle) stripped() (bundle, error) {
 	var cleaner privacy.Cleaner
-	for _, file := range files {
+	for _, file := range b.files() {
 		if saved, err := file.Bytes(document.MaxSize); err == nil {
 			cleaner.Learn(saved)
 		}
 	}
-	files = slices.Clone(files)
-	saved, err := files[0].Bytes(document.MaxSize)
+	saved, err := b.result.Bytes(document.MaxSize)
 	if err != nil {
-		return nil, err
+		return bundle{}, err
 	}
 	result, err := runs.Strip(saved, &cleaner)
 	if err != nil {
-		return nil, err
+		return bundle{}, err
 	}
-	files[0].Blob = blob.FromBytes(result)
-	files[0].Name = cleanName(files[0].Name, 0, &cleaner)
-	if len(files) == 1 {
-		return files, nil
+	clean := bundle{result: b.result}
+	clean.result.Blob = blob.FromBytes(result)
+	clean.result.Name = cleanName(b.result.Name, 0, &cleaner)
+	if b.manifest == nil {
+		return clean, nil
 	}
 
-	const manifestAt = 1
-	digests := document.Object{files[0].Name: files[0].SHA256.String()}
-	for i := manifestAt + 1; i < len(files); i++ {
-		files[i].Blob = cleanContent(files[i].Blob, &cleaner)
-		files[i].Name = cleanName(files[i].Name, i, &cleaner)
-		digests[files[i].Name] = files[i].SHA256.String()
+	const firstEvidence = 2 // its number in the bundle, after the result and the manifest
+	digests := document.Object{clean.result.Name: clean.result.SHA256.String()}
+	for i, file := range b.evidence {
+		file.Blob = cleanContent(file.Blob, &cleaner)
+		file.Name = cleanName(file.Name, firstEvidence+i, &cleaner)
+		digests[file.Name] = file.SHA256.String()
+		clean.evidence = append(clean.evidence, file)
 	}
-	manifest, err := admission.ReadObject(files[manifestAt].Blob)
+	manifest, err := admission.ReadObject(b.manifest.Blob)
 	if err != nil {
-		return nil, err
+		return bundle{}, err
 	}
 	cleaner.Value(manifest)
 	manifest["files"] = digests
-	files[manifestAt].Blob = blob.FromBytes(document.Format(manifest))
-	return files, nil
+	clean.manifest = &blob.File{Blob: blob.FromBytes(document.Format(manifest)), Name: b.manifest.Name, Role: b.manifest.Role}
+	return clean, nil
 }
 
 func cleanContent(content *blob.Blob, cleaner *privacy.Cleaner) *blob.Blob {

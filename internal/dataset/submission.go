@@ -3,6 +3,7 @@ package dataset
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,17 +26,24 @@ const (
 func FindTable(path string) (string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return "", fault.Refused.Errorf("cannot read %s: %v", path, errors.Unwrap(err)).Hintf("give a table, or the folder that holds it")
+		return "", fault.Refused.Errorf("cannot read %s: %v", path, errors.Unwrap(err)).Hintf(giveATable)
 	}
-	if !info.IsDir() {
-		if stem, isSidecar := strings.CutSuffix(path, sidecarSuffix); isSidecar {
-			return FindTable(stem + tableSuffix)
-		}
-		return path, nil
+	if info.IsDir() {
+		return tableIn(path, os.ReadDir)
 	}
-	for _, dir := range []string{path, filepath.Join(path, tableFolder)} {
+	if stem, isSidecar := strings.CutSuffix(path, sidecarSuffix); isSidecar {
+		return FindTable(stem + tableSuffix)
+	}
+	return path, nil
+}
+
+const giveATable = "give a table, or the folder that holds it"
+
+// tableIn returns the one table in a folder, or else in the table folder below it.
+func tableIn(folder string, readDir func(string) ([]fs.DirEntry, error)) (string, error) {
+	for _, dir := range []string{folder, filepath.Join(folder, tableFolder)} {
 		var tables []string
-		entries, _ := os.ReadDir(dir)
+		entries, _ := readDir(dir)
 		for _, entry := range entries {
 			if IsTableName(entry.Name()) {
 				tables = append(tables, filepath.Join(dir, entry.Name()))
@@ -43,11 +51,33 @@ func FindTable(path string) (string, error) {
 		}
 		if len(tables) == 1 {
 			return tables[0], nil
-		} else if len(tables) > 1 {
-			return "", fault.Refused.Errorf("%s holds %d tables: %s", dir, len(tables), strings.Join(tables, ", ")).Hintf("name one of them")
+		}
+		if len(tables) > 1 {
+			return "", fault.Refused.Errorf("%s holds %d tables: %s", dir, len(tables), strings.Join(tables, ", ")).
+				Hintf("name one of them")
 		}
 	}
-	return "", fault.Refused.Errorf("%s holds no Parquet table", path).Hintf("give a table, or the folder that holds it and its sidecar")
+	return "", fault.Refused.Errorf("%s holds no Parquet table", folder).
+		Hintf("give a table, or the folder that holds it and its sidecar")
+}
+
+// Find finds what a path stands for, a table or a run, and returns its file with the way to check it.
+func Find(path string, strip bool) (file string, check func() *admission.Report, err error) {
+	if result, isRun := FindRun(path); isRun {
+		return result, func() *admission.Report { return CheckRun(result, strip) }, nil
+	}
+	table, err := FindTable(path)
+	if err != nil {
+		return "", nil, err
+	}
+	if strip {
+		return "", nil, cannotStrip(table)
+	}
+	return table, func() *admission.Report { return Check(table).AsNew() }, nil
+}
+
+func cannotStrip(table string) error {
+	return fault.Usage.Errorf("--strip is for run files, and %s is a table", table)
 }
 
 // IsTableName leaves out names that start with a dot, which are the leavings of editors and of macOS.
@@ -64,7 +94,7 @@ func SidecarOf(table string) string {
 func Check(table string) *admission.Report {
 	folder, err := OpenFolder(filepath.Dir(table))
 	if err != nil {
-		return &admission.Report{Findings: admission.Findings{Unreadable(filepath.Base(table), err)}}
+		return unreadableReport(filepath.Base(table), err)
 	}
 	return folder.Check(filepath.Base(table), filepath.Base(SidecarOf(table)))
 }
