@@ -56,7 +56,8 @@ func (t *Tree) block(number int64) []byte {
 func (t *Tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 	hashes := make([]tlog.Hash, len(indexes))
 	for i, index := range indexes {
-		block, offset := t.block(index/hashesPerBlock), int(index%hashesPerBlock)*tlog.HashSize
+		block := t.block(index / hashesPerBlock)
+		offset := int(index%hashesPerBlock) * tlog.HashSize
 		if offset >= len(block) {
 			kv.NoRecord(hashBlocks, kv.Number(index/hashesPerBlock))
 		}
@@ -70,14 +71,16 @@ func (t *Tree) Append(leaf merkle.Leaf) {
 	hashes, _ := tlog.StoredHashesForRecordHash(t.size, leaf.Hash(), t) // ReadHashes returns no errors
 	first := tlog.StoredHashIndex(0, t.size)
 	for i, hash := range hashes {
-		number := (first + int64(i)) / hashesPerBlock
+		index := first + int64(i)
+		number := index / hashesPerBlock
 		if t.tail == nil || number != t.tailNumber {
 			// Blocks have one size from the start, so that each write replaces the last in place.
-			t.tail, t.tailNumber = make([]byte, hashesPerBlock*tlog.HashSize), number
+			t.tail = make([]byte, hashesPerBlock*tlog.HashSize)
+			t.tailNumber = number
 			copy(t.tail, t.block(number))
 			t.blocks[number] = t.tail
 		}
-		copy(t.tail[(first+int64(i))%hashesPerBlock*tlog.HashSize:], hash[:])
+		copy(t.tail[index%hashesPerBlock*tlog.HashSize:], hash[:])
 		t.tx.Put(hashBlocks, kv.Number(number), t.tail)
 	}
 	t.size++
@@ -122,9 +125,23 @@ func (t *Tree) ProveConsistency(earlier, later int64) (tlog.TreeProof, error) {
 
 // Has reports whether an entry is the one that the tree has at its index.
 func (t *Tree) Has(entry merkle.Entry) bool {
-	if entry.Index >= t.size || digest.Of(entry.Bundle) != entry.Leaf.Bundle {
+	if entry.Index >= t.size || !entry.IsWhole() {
 		return false
 	}
 	hashes, _ := t.ReadHashes([]int64{tlog.StoredHashIndex(0, entry.Index)})
 	return hashes[0] == entry.Leaf.Hash()
 }
+
+// CheckEntries holds entries that were read from elsewhere to the tree. It returns the error that blame makes for the
+// first one that the tree does not have at its index.
+func (t *Tree) CheckEntries(entries []merkle.Entry, blame func(merkle.Entry) error) error {
+	for _, entry := range entries {
+		if !t.Has(entry) {
+			return blame(entry)
+		}
+	}
+	return nil
+}
+
+// Tile returns the content of a tile of hashes.
+func (t *Tree) Tile(tile tlog.Tile) ([]byte, error) { return tlog.ReadTileData(tile, t) }

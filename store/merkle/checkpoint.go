@@ -12,7 +12,9 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/events"
 	"example.com/fpm/fault"
+	"example.com/fpm/signing"
 )
 
 // Checkpoint is the log's size and Merkle root, with the signed note that states them.
@@ -40,6 +42,25 @@ type logKey struct {
 // NewVerifier starts with no key.
 func NewVerifier(archive digest.Digest) Verifier { return Verifier{origin: Origin(archive)} }
 
+// VerifierOf opens the checkpoints of an archive that has had these log keys.
+func VerifierOf(archive digest.Digest, keys []events.LogKey) (Verifier, error) {
+	verifier := NewVerifier(archive)
+	if len(keys) == 0 {
+		return verifier, fault.Integrity.Errorf("the log has no genesis event").Hintf("restore the archive from a mirror")
+	}
+	for _, key := range keys {
+		public, err := signing.DecodeLogKey(key.Key)
+		if err != nil {
+			return verifier, fault.From(err, fault.Integrity)
+		}
+		verifier, err = verifier.With(key.From, public)
+		if err != nil {
+			return verifier, fault.From(err, fault.Integrity)
+		}
+	}
+	return verifier, nil
+}
+
 // With adds the key that takes over with the event at an index.
 func (v Verifier) With(from int64, key ed25519.PublicKey) (Verifier, error) {
 	encoded, err := note.NewEd25519VerifierKey(v.origin, key)
@@ -47,10 +68,11 @@ func (v Verifier) With(from int64, key ed25519.PublicKey) (Verifier, error) {
 		return v, err
 	}
 	verifier, err := note.NewVerifier(encoded)
-	v.keys = append(slices.Clone(v.keys), logKey{verifier, from, encoded})
+	v.keys = append(slices.Clone(v.keys), logKey{Verifier: verifier, from: from, encoded: encoded})
 	return v, err
 }
 
+// keyFor returns the key that signs the checkpoint of a size.
 func (v Verifier) keyFor(size int64) logKey {
 	key := v.keys[0]
 	for _, later := range v.keys {
@@ -62,18 +84,26 @@ func (v Verifier) keyFor(size int64) logKey {
 }
 
 // NoteKey is the newest key in the form that witnesses and other readers of signed notes take.
-func (v Verifier) NoteKey() string { return v.keys[len(v.keys)-1].encoded }
+func (v Verifier) NoteKey() string { return v.newest().encoded }
+
+func (v Verifier) newest() logKey { return v.keys[len(v.keys)-1] }
 
 const damageHint = `run "fpm repair" on the archive; if that fails, restore it from a mirror with "fpm restore"`
 
 // ErrOtherKey means that a checkpoint is not signed by the key that the verifier has for its size.
-var ErrOtherKey = fault.Integrity.Errorf("a checkpoint is not signed by the archive's log key").WithCode("other-log-key").
-	Hintf("%s", damageHint)
+var ErrOtherKey = fault.Integrity.Errorf("a checkpoint is not signed by the archive's log key").
+	WithCode("other-log-key").Hintf("%s", damageHint)
+
+// maxSize is the largest size of a log that every reader of JSON holds exactly.
+const maxSize = 1 << 53
 
 // Claimed reads a checkpoint without checking who signed it.
 func Claimed(signed []byte) (Checkpoint, error) {
 	var parsed log.Checkpoint
-	if _, err := parsed.Unmarshal(signed); err != nil || len(parsed.Hash) != len(digest.Digest{}) || int64(parsed.Size) < 1 || parsed.Size > 1<<53 {
+	if _, err := parsed.Unmarshal(signed); err != nil {
+		return Checkpoint{}, ErrCheckpoint
+	}
+	if len(parsed.Hash) != len(digest.Digest{}) || parsed.Size < 1 || parsed.Size > maxSize {
 		return Checkpoint{}, ErrCheckpoint
 	}
 	return Checkpoint{Size: int64(parsed.Size), Root: digest.Digest(parsed.Hash), Note: signed}, nil
@@ -83,17 +113,20 @@ func Claimed(signed []byte) (Checkpoint, error) {
 var ErrCheckpoint = fault.Integrity.Errorf("a checkpoint is damaged").WithCode("damaged-checkpoint").
 	Hintf("%s", damageHint)
 
-// Open checks a checkpoint's signature.
+// Open checks a checkpoint's signature. With an error it still returns what a well-formed checkpoint claims.
 func (v Verifier) Open(signed []byte) (Checkpoint, error) {
 	checkpoint, err := Claimed(signed)
 	if err != nil {
 		return checkpoint, err
 	}
 	text, err := v.OpenNote(signed, checkpoint.Size)
-	if err == nil && text != v.text(checkpoint.Size, checkpoint.Root) {
-		err = ErrCheckpoint
+	if err != nil {
+		return checkpoint, err
 	}
-	return checkpoint, err
+	if text != v.text(checkpoint.Size, checkpoint.Root) {
+		return checkpoint, ErrCheckpoint
+	}
+	return checkpoint, nil
 }
 
 // OpenNote returns the text of a note that was signed by the log key for a size.
@@ -101,7 +134,8 @@ func (v Verifier) OpenNote(signed []byte, size int64) (string, error) {
 	opened, err := note.Open(signed, note.VerifierList(v.keyFor(size)))
 	if _, other := errors.AsType[*note.UnverifiedNoteError](err); other {
 		return "", ErrOtherKey
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", ErrCheckpoint
 	}
 	// Base64 has spare bits, so a changed signature line may still decode.
@@ -132,7 +166,7 @@ func (s noteSigner) Sign(message []byte) ([]byte, error) { return s.sign(message
 
 // SignNote signs a text that ends with a line end.
 func (s Signer) SignNote(text string) ([]byte, error) {
-	return note.Sign(&note.Note{Text: text}, noteSigner{s.keys[len(s.keys)-1], s.Key.Sign})
+	return note.Sign(&note.Note{Text: text}, noteSigner{Verifier: s.newest(), sign: s.Key.Sign})
 }
 
 // Tree is a Merkle tree that can be signed.
@@ -161,6 +195,11 @@ func (c Checkpoint) Extends(earlier Checkpoint, proof tlog.TreeProof) bool {
 
 // WithoutCosignatures cuts a checkpoint after its first signature, which is the log's own.
 func WithoutCosignatures(signed []byte) []byte {
-	text, signatures, _ := bytes.Cut(signed, []byte("\n\n"))
-	return signed[:min(len(signed), len(text)+2+bytes.IndexByte(signatures, '\n')+1)]
+	const separator = "\n\n"
+	text, signatures, found := bytes.Cut(signed, []byte(separator))
+	if !found {
+		return signed
+	}
+	firstLine := bytes.IndexByte(signatures, '\n') + 1
+	return signed[:len(text)+len(separator)+firstLine]
 }

@@ -1,4 +1,5 @@
-// Package merkle has the leaves of the log, its signed checkpoints, and the witnesses that a client insists on. It does no I/O.
+// Package merkle has the leaves of the log, its signed checkpoints, and the witnesses that a client insists on.
+// It does no I/O.
 package merkle
 
 import (
@@ -7,12 +8,19 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/events"
 	"example.com/fpm/fault"
 )
 
 const (
 	leafVersion = 1
-	// LeafSize is the length of an encoded leaf.
+
+	// Where the fields of an encoded leaf start, after its version.
+	eventOffset  = 1
+	bundleOffset = eventOffset + len(digest.Digest{})
+	timeOffset   = bundleOffset + len(digest.Digest{})
+
+	// LeafSize is the length of an encoded leaf: its version, two digests and the time.
 	LeafSize = 1 + 32 + 32 + 8
 )
 
@@ -30,9 +38,20 @@ type Entry struct {
 	Bundle []byte
 }
 
+// IsWhole reports whether the bundle is the one that the leaf commits to.
+func (e Entry) IsWhole() bool { return digest.Of(e.Bundle) == e.Leaf.Bundle }
+
+// Logged is an event with its place in the log.
+type Logged struct {
+	*events.Event
+	Entry Entry
+}
+
 // AppendTo encodes the leaf.
 func (l Leaf) AppendTo(b []byte) []byte {
-	b = append(append(append(b, leafVersion), l.Event[:]...), l.Bundle[:]...)
+	b = append(b, leafVersion)
+	b = append(b, l.Event[:]...)
+	b = append(b, l.Bundle[:]...)
 	return binary.BigEndian.AppendUint64(b, uint64(l.Time))
 }
 
@@ -44,5 +63,9 @@ func ParseLeaf(b []byte) (Leaf, error) {
 	if len(b) < LeafSize || b[0] != leafVersion {
 		return Leaf{}, fault.Integrity.Errorf("a leaf is cut short or has an unknown version")
 	}
-	return Leaf{Event: digest.Digest(b[1:33]), Bundle: digest.Digest(b[33:65]), Time: int64(binary.BigEndian.Uint64(b[65:]))}, nil
+	return Leaf{
+		Event:  digest.Digest(b[eventOffset:bundleOffset]),
+		Bundle: digest.Digest(b[bundleOffset:timeOffset]),
+		Time:   int64(binary.BigEndian.Uint64(b[timeOffset:])),
+	}, nil
 }
