@@ -1,5 +1,6 @@
 // Package admission decides what may come into an archive, from the submission's files alone.
-// A lab's dry run, the server's door and a deep audit all call Check.
+// Check applies the rules of the submission's Kind, and Report.Under adds the archive's policies. Package inspect
+// calls both, for a lab's dry run, the server and a deep audit alike.
 package admission
 
 import (
@@ -88,69 +89,43 @@ type Report struct {
 
 	// Run is set in place of the table, the sidecar and the evidence if the submission is a benchmark run.
 	Run *runs.File
-	// Stated is the system that a signed run names, for a check of that event.
-	Stated string
-	cited  digest.Digest
-	judges []*rules.Run // of the policies that govern it
-	sound  bool         // the rows are those of one valid configuration
+
+	signedIdentity []byte // what the event under check states, if there is one yet
+	cited          digest.Digest
+	judges         []*rules.Run // of the policies that govern it
+	sound          bool         // the rows are those of one valid configuration
 	// identifying has the warnings about private data that is no secret.
 	identifying map[events.Finding]privacy.Kind
 }
 
-// Check applies the rules that hold for every FPM table. The files are the table, its sidecar, then the evidence;
-// or else a run with the rest of its bundle.
+// Check applies the rules that hold for every submission of a kind. The files are those of Kind.Roles, then the evidence.
 // It goes on after a fault wherever it can, so that one run names them all.
 func Check(files []blob.File) *Report { return Collect(files, nil) }
 
 // Collect is Check where the evidence is yet to be read. find returns nil for a file that it does not have.
 func Collect(files []blob.File, find func(Evidence) *blob.Blob) *Report {
 	r := &Report{Files: files}
-	if r.IsRun() {
-		return r.checkRun()
-	}
-	r.readSidecar()
-	var badEntries Findings
-	r.Evidence, badEntries = DeclaredEvidence(r.Sidecar, files[1].Name)
-	for i := 0; find != nil && i < len(r.Evidence); i++ {
-		if content := find(r.Evidence[i]); content != nil {
-			r.Files = append(r.Files, blob.File{Blob: content, Name: r.Evidence[i].Name, Role: r.Evidence[i].Role})
-		}
-	}
-	var err error
-	if r.Table, err = table.Read(files[0].Blob); err != nil {
-		r.add(r.inTable("parquet", "", "%v", err), fault.From(err, fault.Refused).Hint)
-	} else {
-		r.checkTable()
-	}
-	if r.Sidecar != nil {
-		r.checkSidecar()
-		r.Findings = append(r.Findings, badEntries...)
-		r.checkEvidence()
-	}
-	if r.sound && r.Sidecar != nil {
-		r.deriveFacts()
-		r.checkCurves()
-		r.checkRounding()
-	}
-	r.checkPrivacy()
+	r.Kind().check(r, find)
 	return r
 }
 
 // Numbers reads a table without its sidecar, or a run without its bundle. It is for files that were admitted before.
 func Numbers(file blob.File) *Report {
 	r := &Report{Files: []blob.File{file}}
-	if r.IsRun() {
-		saved, _ := file.Bytes(document.MaxSize)
-		r.Run, _ = runs.Parse(saved)
-	} else if r.Table, _ = table.Read(file.Blob); r.Table != nil {
-		r.checkTable()
-	}
+	r.Kind().readNumbers(r)
+	return r
+}
+
+// AsSigned tells the report what a signed event states of its files. Call it before Under.
+func (r *Report) AsSigned(stated events.Facts) *Report {
+	r.signedIdentity = stated.Identity
 	return r
 }
 
 // Event is the submit event for the files, if no finding refuses them.
 func (r *Report) Event() *events.Event {
-	return &events.Event{Predicate: events.Predicate{Submit: &events.Submit{Attestation: r.cited, Facts: r.Facts, Findings: r.Findings, Source: r.Source}}, Subjects: blob.Subjects(r.Files)}
+	submit := &events.Submit{Attestation: r.cited, Facts: r.Facts, Findings: r.Findings, Source: r.Source}
+	return &events.Event{Predicate: events.Predicate{Submit: submit}, Subjects: blob.Subjects(r.Files)}
 }
 
 // Confirm returns an error unless the files are admitted and have the facts that an event claims for them.
@@ -175,14 +150,14 @@ func (r *Report) warn(finding events.Finding, hint string) {
 	r.add(finding, hint)
 }
 
-func (r *Report) inTable(rule, column, format string, args ...any) events.Finding {
-	finding := Problem(rule, r.Files[0].Name, format, args...)
+func (r *Report) inMain(rule, column, format string, args ...any) events.Finding {
+	finding := Problem(rule, r.Main().Name, format, args...)
 	finding.Field = column
 	return finding
 }
 
 func (r *Report) inSidecar(rule, field, format string, args ...any) events.Finding {
-	finding := Problem(rule, r.Files[1].Name, format, args...)
+	finding := Problem(rule, r.sidecarFile().Name, format, args...)
 	finding.Field = field
 	return finding
 }

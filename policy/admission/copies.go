@@ -121,7 +121,7 @@ func (r *Report) CheckLabels(overlaps []Overlap, source digest.Digest) error {
 }
 
 func (r *Report) someRows(count int) string {
-	return fmt.Sprintf("%d of the %d rows of table %s", count, len(r.Points), r.Files[0].SHA256.Short())
+	return fmt.Sprintf("%d of the %d rows of table %s", count, len(r.Points), r.Main().SHA256.Short())
 }
 
 // checkRounding warns of a table that could be a copy with no way to tell.
@@ -130,7 +130,7 @@ func (r *Report) checkRounding() {
 	if 2*coarse <= len(r.Points) {
 		return
 	}
-	finding := r.inTable("coarse-latencies", latencyColumn,
+	finding := r.inMain("coarse-latencies", latencyColumn,
 		"%d of the %d latencies are rounded so coarsely that a copy of other measurements cannot be told from a rerun",
 		coarse, len(r.Points))
 	r.warn(finding, "write the latencies with all the digits that the timer gives")
@@ -144,7 +144,7 @@ func (r *Report) CheckDerived(parent *Report) error {
 	}
 	if !sound {
 		return fault.Refused.Errorf("table %s is not a part of the rows of its parent %s, under the same labels",
-			r.Files[0].SHA256.Short(), parent.Files[0].SHA256.Short()).Hintf(`make it with "fpm derive"`)
+			r.Main().SHA256.Short(), parent.Main().SHA256.Short()).Hintf(`make it with "fpm derive"`)
 	}
 	return nil
 }

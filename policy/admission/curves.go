@@ -30,7 +30,7 @@ func (c *curves) warn(rule string, at *table.Point, format string, args ...any) 
 	if c.counts[rule]++; c.counts[rule] > mostPerRule {
 		return
 	}
-	finding := c.inTable(rule, "", format, args...)
+	finding := c.inMain(rule, "", format, args...)
 	if at != nil {
 		finding.Field, finding.Row = latencyColumn, int64(at.Row)+1
 	}
@@ -55,7 +55,7 @@ func (r *Report) checkCurves() {
 	holes := append(findHoles(batches[:firstPrefill]), findHoles(batches[firstPrefill:])...)
 	if len(holes) > 12 && len(holes) > len(r.Points)/20 {
 		// Collectors thin a large grid on purpose.
-		sparse := r.inTable("sparse-grid", "", "the grid is sparse: it lacks %d coordinates that the nearest batch sizes have, such as %s", len(holes), holes[0])
+		sparse := r.inMain("sparse-grid", "", "the grid is sparse: it lacks %d coordinates that the nearest batch sizes have, such as %s", len(holes), holes[0])
 		sparse.Severity, holes = events.Note, nil
 		r.add(sparse, "")
 	}

@@ -96,10 +96,21 @@ func DeclaredEvidence(sidecar document.Object, sidecarName string) (declared []E
 // maxEvidence leaves room in an event for the table, the sidecar and what an import adds.
 const maxEvidence = 1000
 
-func (r *Report) checkEvidence() {
+// collectEvidence adds the declared files that can be found.
+func (r *Report) collectEvidence(find func(Evidence) *blob.Blob) {
 	for _, e := range r.Evidence {
-		switch file := r.evidenceFile(e); {
-		case file == nil:
+		if content := find(e); content != nil {
+			r.Files = append(r.Files, blob.File{Blob: content, Name: e.Name, Role: e.Role})
+		}
+	}
+}
+
+func (r *Report) checkEvidence() {
+	files := r.EvidenceFiles()
+	for _, e := range r.Evidence {
+		file, found := withName(files, e.Name)
+		switch {
+		case !found:
 			r.add(r.inSidecar("evidence-missing", e.Field, "the %s file %s is missing", e.Role, e.Name),
 				"put it back beside the table, or take it out of the sidecar")
 		case file.SHA256 != e.SHA256:
@@ -107,17 +118,10 @@ func (r *Report) checkEvidence() {
 				"restore the file, or write the sidecar again")
 		}
 	}
-	for _, file := range r.Files[2:] {
+	for _, file := range files {
 		if !slices.ContainsFunc(r.Evidence, func(e Evidence) bool { return e.Name == file.Name && e.Role == file.Role }) {
 			r.add(Problem("evidence-undeclared", file.Name, "the sidecar does not list this file as %s", file.Role),
 				"list it in supporting_files, or leave it out")
 		}
 	}
-}
-
-func (r *Report) evidenceFile(e Evidence) *blob.File {
-	if i := slices.IndexFunc(r.Files[2:], func(f blob.File) bool { return f.Name == e.Name }); i >= 0 {
-		return &r.Files[2+i]
-	}
-	return nil
 }

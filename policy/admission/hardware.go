@@ -23,47 +23,47 @@ func (c *Cited) value() any {
 	return document.Merge(document.ObjectOf(c.Machine), document.Object{"id": c.ID.String(), "system": c.System})
 }
 
-// labels are the names that the files give their GPUs.
-func (r *Report) labels(registry hardware.Registry) (labels []string) {
-	if r.Run == nil {
-		return Texts(r.Identity["system"])
-	}
-	for _, card := range r.Run.Cards {
-		labels = append(labels, registry.Model(card))
-	}
-	return Texts(document.List(labels))
-}
-
 // Fits reports whether the submission can have been measured on a machine. Any fits a run that names no GPU.
 func (r *Report) Fits(registry hardware.Registry, machine events.Machine) bool {
-	labels := r.labels(registry)
-	if r.Run != nil && len(labels) == 0 {
-		return !r.Run.OnCPU || len(machine.GPUs) == 0
+	labels := r.Kind().gpuLabels(r, registry)
+	if len(labels) == 0 {
+		return r.Kind().fitsUnlabelled(r, machine)
 	}
-	return len(labels) > 0 && !slices.ContainsFunc(labels, func(label string) bool { return registry.Fit(label, machine.GPUs) != hardware.Fits })
+	for _, label := range labels {
+		if registry.Fit(label, machine.GPUs) != hardware.Fits {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *Report) checkHardware(registry hardware.Registry, cited *Cited) {
 	if len(r.Identity) == 0 {
-		return
+		return // refused already
 	}
 	var cards []events.Card
 	if cited != nil {
-		r.cited, cards = cited.ID, cited.Machine.GPUs
-		for _, label := range r.labels(registry) {
-			if registry.Fit(label, cards) == hardware.Contradicts {
-				r.add(r.inTable("attestation-fits", "system", "it is labelled %s, and the attestation of %s that it cites has %s", label, cited.System, registry.Describe(cards)),
-					`cite the machine that measured it with --attestation; "fpm hardware attest" records one`)
-			}
-		}
+		r.cited = cited.ID
+		cards = cited.Machine.GPUs
+		r.checkLabelsFit(registry, cited)
 	}
-	findings := registry.Findings(cards)
-	if r.Run != nil {
-		findings = append(findings, r.judgeRun(registry, cards)...)
-	}
+	findings := append(registry.Findings(cards), r.Kind().checkOnHardware(r, registry, cards)...)
 	for _, finding := range findings {
-		if finding.File = r.Files[0].Name; !slices.Contains(r.Findings, finding) {
+		finding.File = r.Main().Name
+		if !slices.Contains(r.Findings, finding) {
 			r.Findings = append(r.Findings, finding)
 		}
+	}
+}
+
+func (r *Report) checkLabelsFit(registry hardware.Registry, cited *Cited) {
+	cards := cited.Machine.GPUs
+	for _, label := range r.Kind().gpuLabels(r, registry) {
+		if registry.Fit(label, cards) != hardware.Contradicts {
+			continue
+		}
+		finding := r.inMain("attestation-fits", "system", "it is labelled %s, and the attestation of %s that it cites has %s",
+			label, cited.System, registry.Describe(cards))
+		r.add(finding, `cite the machine that measured it with --attestation; "fpm hardware attest" records one`)
 	}
 }

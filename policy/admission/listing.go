@@ -29,7 +29,7 @@ func (r *Report) Listing(record document.Object) (Listing, error) {
 				"model_id": id["model_path"], "model_revision": r.Sidecar["model_revision"], "framework": id["backend"],
 				"framework_version": id["backend_version"], "parallel_strategy": id["parallel_strategy"], "parallelism": r.parallelism(),
 				"gpu_family":         strings.ToUpper(strings.TrimSuffix(document.As[string](id, "system"), "_sxm")),
-				"configuration_path": r.Leaf(), "snapshot_status": "current", "snapshot_id": "aisim-commit-unknown-" + r.Files[0].SHA256.Short(),
+				"configuration_path": r.Leaf(), "snapshot_status": "current", "snapshot_id": "aisim-commit-unknown-" + r.Main().SHA256.Short(),
 				"aisim_commit": nil, "aisim_commit_status": "unknown",
 			}, document.Pick(record, "gpu_family", "snapshot_id")),
 		Provenance: document.Object{
@@ -37,7 +37,7 @@ func (r *Report) Listing(record document.Object) (Listing, error) {
 			"producer_revisions": document.List(Texts(producer)), "producer_identity_missing": producer == "",
 		},
 		File: document.Merge(document.Pick(r.Sidecar, "schema_name", "schema_version"), document.Object{
-			"sha256": r.Files[0].SHA256.String(), "source_sha256": r.Files[0].SHA256.String(), "bytes": r.Files[0].Size,
+			"sha256": r.Main().SHA256.String(), "source_sha256": r.Main().SHA256.String(), "bytes": r.Main().Size,
 			"row_count": int64(r.Table.Rows), "source_kind": "submitted", "source_revision": record["source_revision"],
 		}),
 	}
@@ -77,7 +77,7 @@ func (r *Report) CheckListed(record document.Object, documents map[string]rules.
 	}
 	l, err := r.Listing(record)
 	if err != nil {
-		return Findings{Problem("listing", r.Files[0].Name, "%v", err)}
+		return Findings{Problem("listing", r.Main().Name, "%v", err)}
 	}
 	for _, run := range r.judges {
 		run.Give("listing", rules.Document{Value: document.Object{"identity": l.Identity, "provenance": l.Provenance, "file": l.File}})

@@ -28,21 +28,8 @@ type Policies struct {
 	Proceed func() error
 }
 
-// Governing returns the policies that apply to the submission. Any name that it gives its model counts.
-func (r *Report) Governing(policies Policies) []*rules.Policy {
-	if r.IsRun() {
-		return nil
-	} else if policies.Outright || len(policies.All) == 0 {
-		return policies.All
-	}
-	models := Texts(r.Sidecar["model_paths"], document.Lookup(r.Sidecar, "configuration_selector", "model_path"))
-	if r.Table != nil {
-		models = append(models, Texts(r.Table.Distinct("model_path"))...)
-	}
-	return slices.DeleteFunc(slices.Clone(policies.All), func(p *rules.Policy) bool {
-		return !p.Selects(models, document.As[string](r.Sidecar, "import_policy"))
-	})
-}
+// Governing returns the policies that apply to the submission.
+func (r *Report) Governing(policies Policies) []*rules.Policy { return r.Kind().governing(r, policies) }
 
 // Under adds the verdict of each policy that governs the submission, and returns the report.
 func (r *Report) Under(policies Policies) *Report {
@@ -55,8 +42,8 @@ func (r *Report) Under(policies Policies) *Report {
 		run, unreadable := r.Begin(p, policies.Cited)
 		run.While(policies.Proceed)
 		r.judges, r.Findings = append(r.judges, run), append(r.Findings, unreadable...)
-		if reason, withdrawn := p.Withdrawal(r.Files[0].SHA256); withdrawn {
-			finding := r.inTable("withdrawn", "", "its digest is withdrawn: %s", reason)
+		if reason, withdrawn := p.Withdrawal(r.Main().SHA256); withdrawn {
+			finding := r.inMain("withdrawn", "", "its digest is withdrawn: %s", reason)
 			finding.Policy = p.Name
 			r.add(finding, "measure again and submit the new table")
 		}
@@ -64,7 +51,7 @@ func (r *Report) Under(policies Policies) *Report {
 		if p.Slot != nil && !r.Findings.Refuses() {
 			slot, err := run.Value(p.Slot)
 			if err != nil {
-				r.Findings = append(r.Findings, policyProblem(p, "slot", r.Files[0].Name, err))
+				r.Findings = append(r.Findings, policyProblem(p, "slot", r.Main().Name, err))
 			}
 			r.Facts.Slots = append(r.Facts.Slots, digest.Of(canonical([]any{p.Name, slot})))
 		}
@@ -93,10 +80,10 @@ func policyProblem(p *rules.Policy, rule, file string, cause error) events.Findi
 // Begin gives a policy the variables of the table stage. The findings are for evidence that it cannot read.
 func (r *Report) Begin(p *rules.Policy, cited *Cited) (run *rules.Run, unreadable Findings) {
 	run = p.Begin()
-	tableName, sidecarName := r.Files[0].Name, r.Files[1].Name
+	tableName, sidecarName := r.Main().Name, r.sidecarFile().Name
 	evidence, evidenceLeaf := document.Object{}, r.Leaf()
 	for _, e := range r.Evidence {
-		if file := r.evidenceFile(e); file != nil {
+		if file, found := withName(r.EvidenceFiles(), e.Name); found {
 			entry := document.Object{"name": e.Name, "path": e.Path, "sha256": file.SHA256.String(), "size": file.Size}
 			evidence[e.Role] = append(document.As[[]any](evidence, e.Role), entry)
 		}
@@ -111,16 +98,15 @@ func (r *Report) Begin(p *rules.Policy, cited *Cited) (run *rules.Run, unreadabl
 	run.Give("sidecar", rules.Document{File: sidecarName, Value: r.Sidecar})
 	run.Give("evidence", rules.Document{File: sidecarName, Value: evidence})
 	run.Give("table", rules.Document{File: tableName, Value: document.Object{
-		"sha256": r.Files[0].SHA256.String(), "size": r.Files[0].Size, "rows": int64(r.Table.Rows), "phase_rows": r.phaseRows(),
+		"sha256": r.Main().SHA256.String(), "size": r.Main().Size, "rows": int64(r.Table.Rows), "phase_rows": r.phaseRows(),
 		"columns": columns, "leaf": r.Leaf(), "evidence_leaf": evidenceLeaf,
 	}})
 	for name, role := range p.Documents {
-		i := slices.IndexFunc(r.Files[2:], func(f blob.File) bool { return f.Role == role })
-		if i < 0 {
+		file, found := withRole(r.EvidenceFiles(), role)
+		if !found {
 			run.Withhold(name, fmt.Errorf("no supporting file has the role %s", role))
 			continue
 		}
-		file := r.Files[2+i]
 		if value, err := readEvidence(file); err != nil {
 			run.Withhold(name, err)
 			unreadable = append(unreadable, policyProblem(p, "evidence-format", file.Name, err))
@@ -162,7 +148,7 @@ func (r *Report) AsHistory() *Report {
 		}
 	}
 	if !r.Findings.Refuses() && !r.sound {
-		table := r.Files[0].SHA256
+		table := r.Main().SHA256
 		r.Facts = events.Facts{Configuration: table, Fingerprint: table, Identity: []byte("{}"), Origin: canonical(r.origin()), Sketch: []byte{}}
 	}
 	return r

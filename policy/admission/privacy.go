@@ -25,45 +25,24 @@ const (
 	maxPrivateWarnings = 40
 )
 
-const (
-	secretHint = "take it out and try again; if it has left this machine, revoke it"
-	stripHint  = "add --strip to submit a cleaned copy"
-	bundleHint = "add --strip to submit a cleaned copy; take a binary, packed or very large file out of the bundle and its manifest"
-)
+const secretHint = "take it out and try again; if it has left this machine, revoke it"
 
-// checkPrivacy looks through all that the submission would publish. A run may hold nothing private, since it can be
-// stripped. A table's files are kept byte for byte, and may be public already, so there only a secret is an error until AsNew.
-func (r *Report) checkPrivacy() {
-	for i, file := range r.Files {
-		scanner := privacy.Scanner{InRun: r.IsRun()}
-		var err error
-		switch {
-		case i == 0 && r.Run != nil:
-			scanner.Leaks = r.Run.Leaks()
-		case i == 0 && r.Table != nil:
-			err = scanTable(&scanner, r.Table, file.Blob)
-		case i == 0: // refused already
-		case i == 1 && r.Sidecar != nil:
-			scanner.Value(r.Sidecar)
-		default:
-			err = scanFile(&scanner, file.Blob)
-		}
-		r.addLeaks(file, &scanner, err)
-	}
+// searchFile adds the findings about private data in a file of any format.
+func (r *Report) searchFile(file blob.File, scanner *privacy.Scanner) {
+	err := scanFile(scanner, file.Blob)
+	r.addLeaks(file, scanner, err)
 }
 
 // CheckImported looks through the files that come with an import, and belong to no table.
 func CheckImported(files []blob.File) Findings {
 	r := &Report{}
 	for _, file := range files {
-		var scanner privacy.Scanner
-		err := scanFile(&scanner, file.Blob)
-		r.addLeaks(file, &scanner, err)
+		r.searchFile(file, &privacy.Scanner{})
 	}
 	return r.Findings
 }
 
-// AsNew holds a table that a lab brings to more than one that is imported or archived already: what identifies a host
+// AsNew applies the stricter rule for a table that is neither imported nor archived already: what identifies a host
 // or a person is an error too, unless the sidecar says that the lab means to publish that kind. A card's UUID stays a
 // warning: every report of nvidia-smi has one, and it leads to nobody.
 func (r *Report) AsNew() *Report {
@@ -100,20 +79,19 @@ func (r *Report) addLeaks(file blob.File, scanner *privacy.Scanner, unread error
 func (r *Report) addLeak(file, holder string, leak privacy.Leak) {
 	finding := Problem(PrivateRule, file, "%s holds %s", holder, leak.Kind)
 	finding.Field = leak.Place()
-	switch {
-	case r.IsRun() && len(r.Files) > 1:
-		r.add(finding, bundleHint)
-	case r.IsRun():
-		r.add(finding, stripHint)
-	case leak.Kind.IsSecret():
-		r.add(finding, secretHint)
-	case r.hasRoomFor(leak.Kind):
-		r.warn(finding, "everyone who can read the archive sees it")
-		if r.identifying == nil {
-			r.identifying = map[events.Finding]privacy.Kind{}
-		}
-		r.identifying[r.Findings[len(r.Findings)-1]] = leak.Kind
+	r.Kind().addLeak(r, finding, leak.Kind)
+}
+
+// warnOfIdentifying adds a warning that AsNew may turn into an error.
+func (r *Report) warnOfIdentifying(finding events.Finding, kind privacy.Kind) {
+	if !r.hasRoomFor(kind) {
+		return
 	}
+	r.warn(finding, "everyone who can read the archive sees it")
+	if r.identifying == nil {
+		r.identifying = map[events.Finding]privacy.Kind{}
+	}
+	r.identifying[r.Findings[len(r.Findings)-1]] = kind
 }
 
 // hasRoomFor always has room for the first warning of a kind, which AsNew needs.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
@@ -25,24 +24,8 @@ func (r *Report) TierOf(record document.Object) events.Tier {
 
 // DraftRecord writes the review record of an admitted submission, so that a reviewer types nothing.
 func (r *Report) DraftRecord(tier events.Tier) (document.Object, error) {
-	if r.IsRun() {
-		return document.Merge(document.Pick(r.Identity, "tool", "model_path", "system", "runs"), document.Object{"admission": string(tier)}), nil
-	}
-	record := document.Object{
-		"backend": r.Identity["backend"], "system": r.Identity["system"], "tp": r.Identity["tp"],
-		"precision": r.Identity["weight_quantization"], "phase_rows": r.phaseRows(), "admission": string(tier),
-	}
-	jobs := document.Object{}
-	if job, phase := r.Table.Column(jobColumn), r.Table.Column(phaseColumn); job != nil {
-		groups, _ := r.Table.Groups(phase, job)
-		for _, group := range groups {
-			if id, _ := job.Value(group.First).(string); id != "" && utf8.ValidString(id) {
-				earlier, _ := jobs[phase.Text(group.First)].([]any)
-				jobs[phase.Text(group.First)] = append(earlier, id)
-			}
-		}
-	}
-	record["jobs"] = jobs
+	record := r.Kind().draftRecord(r)
+	record["admission"] = string(tier)
 	for _, run := range r.judges {
 		fields, err := run.Object(run.Record)
 		if err != nil {

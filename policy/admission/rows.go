@@ -17,7 +17,7 @@ const (
 
 func (r *Report) checkTable() {
 	if r.Table.Rows == 0 {
-		r.add(r.inTable("rows", "", "the table has no rows"), collectAgain)
+		r.add(r.inMain("rows", "", "the table has no rows"), collectAgain)
 		return
 	}
 	r.Identity = document.Object{}
@@ -60,12 +60,12 @@ func (r *Report) checkColumn(spec column) *table.Column {
 	required := spec.since != 0 && r.schemaVersion() >= spec.since
 	switch {
 	case c == nil && required:
-		r.add(r.inTable("columns", spec.name, "the column is missing, and schema %d requires it", r.schemaVersion()), collectAgain)
+		r.add(r.inMain("columns", spec.name, "the column is missing, and schema %d requires it", r.schemaVersion()), collectAgain)
 		return nil
 	case c == nil || (c.Kind == table.Null && !required):
 		return nil
 	case c.Kind != spec.kind && c.Kind != table.Null && (spec.kind != table.Number || c.Kind != table.Integer):
-		r.add(r.inTable("columns", spec.name, "the column's type is %s, and must be %s", c.Kind, spec.kind), collectAgain)
+		r.add(r.inMain("columns", spec.name, "the column's type is %s, and must be %s", c.Kind, spec.kind), collectAgain)
 		return nil
 	}
 	if spec.use != perRow && !c.IsNull(0) {
@@ -114,7 +114,7 @@ func (r *Report) eachValue(c *table.Column, rule, need string, good func(c *tabl
 		bad = failing(r.Table.Rows, func(row int) bool { return good(c, row) })
 	}
 	if bad.Count > 0 {
-		r.add(bad.Place(r.inTable(rule, c.Name, "it is %s, and %s", document.Show(c.Value(bad.First)), need)), collectAgain)
+		r.add(bad.Place(r.inMain(rule, c.Name, "it is %s, and %s", document.Show(c.Value(bad.First)), need)), collectAgain)
 	}
 	return bad.Count == 0
 }
@@ -138,7 +138,7 @@ func (r *Report) checkOneConfiguration() bool {
 		}
 		one = false
 		other := failing(r.Table.Rows, func(row int) bool { return c.Code(row) == c.Code(0) })
-		r.add(other.Place(r.inTable("one-configuration", c.Name, "the table mixes configurations: row 1 has %s, and this row has %s",
+		r.add(other.Place(r.inMain("one-configuration", c.Name, "the table mixes configurations: row 1 has %s, and this row has %s",
 			document.Show(c.Value(0)), document.Show(c.Value(other.First)))), `make one table of each configuration with "fpm split"`)
 	}
 	return one
@@ -152,7 +152,7 @@ func (r *Report) checkPoints(usable map[string]*table.Column, oneConfiguration b
 	if bad := failing(r.Table.Rows, func(row int) bool {
 		return (phase.Text(row) != "prefill" || prefill.Int(row) > 0) && (phase.Text(row) != "decode" || prefill.Int(row) == 0)
 	}); bad.Count > 0 {
-		r.add(bad.Place(r.inTable("coordinate", prefillColumn, "a %s row has %d prefill tokens; prefill rows need some, and decode rows have none",
+		r.add(bad.Place(r.inMain("coordinate", prefillColumn, "a %s row has %d prefill tokens; prefill rows need some, and decode rows have none",
 			phase.Text(bad.First), prefill.Int(bad.First))), collectAgain)
 	}
 	if !oneConfiguration {
@@ -173,7 +173,7 @@ func (r *Report) checkPoints(usable map[string]*table.Column, oneConfiguration b
 	if twice := failing(len(r.Points), func(i int) bool { return i == 0 || r.Points[i].Coordinate != r.Points[i-1].Coordinate }); twice.Count > 0 {
 		point, earlier := r.Points[twice.First], r.Points[twice.First-1]
 		twice.First = int(point.Row)
-		r.add(twice.Place(r.inTable("unique-rows", "", "duplicate row key: row %d has this coordinate too (%s)",
+		r.add(twice.Place(r.inMain("unique-rows", "", "duplicate row key: row %d has this coordinate too (%s)",
 			earlier.Row+1, point.Coordinate)), "keep one measurement of each coordinate")
 	}
 }
@@ -183,7 +183,7 @@ func (r *Report) checkEncoding() {
 	const hint = "write the table with zstd, int64 and double before you submit it"
 	for _, codec := range r.Table.Codecs {
 		if !slices.Contains([]string{"ZSTD", "SNAPPY", "UNCOMPRESSED"}, codec) {
-			r.warn(r.inTable("loader-encoding", "", "it is compressed with %s, and the simulator's loader reads only zstd and snappy",
+			r.warn(r.inMain("loader-encoding", "", "it is compressed with %s, and the simulator's loader reads only zstd and snappy",
 				strings.ToLower(codec)), hint)
 		}
 	}
@@ -194,10 +194,10 @@ func (r *Report) checkEncoding() {
 		}
 	}
 	if narrow != nil {
-		r.warn(r.inTable("loader-encoding", "", "%s: stored as int32 or float32, and the simulator's loader reads only int64 and double",
+		r.warn(r.inMain("loader-encoding", "", "%s: stored as int32 or float32, and the simulator's loader reads only int64 and double",
 			strings.Join(narrow, ", ")), hint)
 	}
 	if r.schemaVersion() >= 8 && r.Table.Column(powerColumn) == nil {
-		r.warn(r.inTable("columns", powerColumn, "the column is missing, and schema 8 has it"), "declare schema 7, or add the column")
+		r.warn(r.inMain("columns", powerColumn, "the column is missing, and schema 8 has it"), "declare schema 7, or add the column")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/fpm/events"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/formats/table"
 	"example.com/fpm/store/blob"
@@ -23,10 +24,17 @@ func ReadObject(file *blob.Blob) (document.Object, error) {
 	return document.ParseObject(data)
 }
 
+func (r *Report) sidecarFile() blob.File {
+	file, _ := r.File(events.RoleSidecar)
+	return file
+}
+
 func (r *Report) readSidecar() {
 	var err error
-	if r.Sidecar, err = ReadObject(r.Files[1].Blob); err != nil {
-		r.add(r.inSidecar("sidecar-json", "", "%v", err), "correct the sidecar, or copy it again from the collector; bulky data belongs in an evidence file")
+	r.Sidecar, err = ReadObject(r.sidecarFile().Blob)
+	if err != nil {
+		r.add(r.inSidecar("sidecar-json", "", "%v", err),
+			"correct the sidecar, or copy it again from the collector; bulky data belongs in an evidence file")
 	}
 }
 
@@ -46,7 +54,7 @@ func (r *Report) checkSidecar() {
 	if r.Table == nil {
 		return // the digest of a broken file says nothing more
 	}
-	r.matches("parquet_sha256", r.Files[0].SHA256.String(), true)
+	r.matches("parquet_sha256", r.Main().SHA256.String(), true)
 	r.matches("row_count", int64(r.Table.Rows), true)
 	for _, field := range []string{"system", "backend", "backend_version", "measurement_policy"} {
 		r.matches(field, r.Identity[field], true)
