@@ -138,7 +138,7 @@ func CheckCopies(ctx context.Context, catalog Catalog, report *admission.Report,
 // Check refuses a table that is a copy of banned measurements, or an undeclared one of others. It returns the table's
 // trace, which is empty for a run.
 func (n Newcomer) Check(ctx context.Context, catalog Catalog) (trace.Trace, error) {
-	if n.Report.IsRun() {
+	if !n.Report.Kind().HasRows() {
 		return nil, nil
 	}
 	own := MeasurementsOf(n.Report.Points)

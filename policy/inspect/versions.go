@@ -8,7 +8,6 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/policy/admission"
-	"example.com/fpm/store/blob"
 )
 
 // Objection is today's refusal of an event that an earlier version of admission let in. It is no fault of the archive.
@@ -17,24 +16,24 @@ type Objection struct {
 	Refusal *fault.Error
 }
 
-// Reinspect is Inspect for an event that is in the log. It fails only for what the admission of the event's own time
-// would have refused too.
-func Reinspect(ctx context.Context, archive Archive, event *events.Event, files []blob.File) (*Objection, error) {
-	version, err := admittedBy(ctx, archive, event)
+// logged fails only for what the admission of the event's own time would have refused too.
+func (in *inspection) logged(ctx context.Context) error {
+	version, err := admittedBy(ctx, in.archive, in.Event)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if version > admission.Version {
-		return nil, ErrNewerAdmission
+		return ErrNewerAdmission
 	}
-	report, err := inspect(ctx, archive, event, files)
+	err = in.claims(ctx)
 	if version == admission.Version || !fault.Is(err, fault.Refused) || errors.Is(err, ErrRedacted) {
-		return nil, err
+		return err
 	}
-	if version >= admission.FactsSince && misstatesFacts(event, report) {
-		return nil, err
+	if version >= admission.FactsSince && misstatesFacts(in.Event, in.result.Report) {
+		return err
 	}
-	return &Objection{Version: version, Refusal: fault.From(err, fault.Refused)}, nil
+	in.result.Objection = &Objection{Version: version, Refusal: fault.From(err, fault.Refused)}
+	return nil
 }
 
 // ErrNewerAdmission means that this release cannot repeat the checks that let an event in.
@@ -62,7 +61,10 @@ func admittedBy(ctx context.Context, archive Archive, event *events.Event) (int6
 }
 
 func misstatesFacts(event *events.Event, report *admission.Report) bool {
-	return event.Submit != nil && report != nil && !report.Findings.Refuses() && !reflect.DeepEqual(event.Submit.Facts, report.Facts)
+	if event.Submit == nil || report == nil || report.Findings.Refuses() {
+		return false
+	}
+	return !reflect.DeepEqual(event.Submit.Facts, report.Facts)
 }
 
 // isOfThisAdmission refuses a new event that names other checks than those that it is about to get.
