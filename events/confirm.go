@@ -17,17 +17,3 @@ func (c *Confirm) validate(subjects []Subject) error {
 	}
 	return checkReason(c.Reason, true)
 }
-
-// Indexes are places in the log after genesis, ascending.
-type Indexes []int64
-
-func (list Indexes) validate() error {
-	var last int64
-	for _, index := range list {
-		if index <= last || !isCount(index) {
-			return malformed("the indexes of events are above 0, and ascend")
-		}
-		last = index
-	}
-	return nil
-}

@@ -39,72 +39,10 @@ type Event struct {
 	Subjects      []Subject `json:"subject"`
 }
 
-// Predicate says who signs, for which archive, and what. Exactly one of its pointer fields is set.
-type Predicate struct {
-	Archive   digest.Digest `json:"archive,omitzero"`
-	Attest    *Attest       `json:"attest,omitzero"`
-	Confirm   *Confirm      `json:"confirm,omitzero"`
-	Dispute   *Dispute      `json:"dispute,omitzero"`
-	Expires   int64         `json:"expires,omitzero"` // Unix milliseconds
-	Genesis   *Genesis      `json:"genesis,omitzero"`
-	Key       *KeyChange    `json:"key,omitzero"`
-	Login     *Login        `json:"login,omitzero"`
-	Member    *Member       `json:"member,omitzero"`
-	Policy    *Policy       `json:"policy,omitzero"`
-	Redact    *Redact       `json:"redact,omitzero"`
-	Reinstate *Reinstate    `json:"reinstate,omitzero"`
-	Review    *Review       `json:"review,omitzero"`
-	Seen      Seen          `json:"seen,omitzero"`
-	Settings  *Settings     `json:"settings,omitzero"`
-	Signer    Signer        `json:"signer"`
-	Spec      *Spec         `json:"spec,omitzero"`
-	Submit    *Submit       `json:"submit,omitzero"`
-	Supersede *Supersede    `json:"supersede,omitzero"`
-	Upgrade   *Upgrade      `json:"upgrade,omitzero"`
-	Withdraw  *Withdraw     `json:"withdraw,omitzero"`
-}
-
 // Seen is the checkpoint that the signer last saw. It ties the event to one history of the log.
 type Seen struct {
 	Root digest.Digest `json:"root"`
 	Size int64         `json:"size"`
-}
-
-// body is what a kind of event adds to the common fields.
-type body interface {
-	kind() Kind
-	validate(subjects []Subject) error
-}
-
-// body returns nil unless there is exactly one.
-func (p *Predicate) body() body {
-	var found body
-	for _, candidate := range []struct {
-		body body
-		set  bool
-	}{
-		{p.Genesis, p.Genesis != nil}, {p.Member, p.Member != nil}, {p.Submit, p.Submit != nil},
-		{p.Review, p.Review != nil}, {p.Withdraw, p.Withdraw != nil}, {p.Supersede, p.Supersede != nil},
-		{p.Reinstate, p.Reinstate != nil}, {p.Policy, p.Policy != nil}, {p.Key, p.Key != nil},
-		{p.Settings, p.Settings != nil}, {p.Redact, p.Redact != nil}, {p.Attest, p.Attest != nil}, {p.Spec, p.Spec != nil},
-		{p.Dispute, p.Dispute != nil}, {p.Login, p.Login != nil}, {p.Upgrade, p.Upgrade != nil}, {p.Confirm, p.Confirm != nil},
-	} {
-		if candidate.set {
-			if found != nil {
-				return nil
-			}
-			found = candidate.body
-		}
-	}
-	return found
-}
-
-// Kind is empty for a malformed event.
-func (e *Event) Kind() Kind {
-	if b := e.body(); b != nil {
-		return b.kind()
-	}
-	return ""
 }
 
 // Encode checks the event, returns the bytes to sign and sets the id.

@@ -5,10 +5,8 @@ import (
 	"path"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/fault"
 )
 
 // Subject is either a file, which has annotations, or a mention of something else by its SHA-256.
@@ -143,33 +141,6 @@ func mentions(subjects []Subject, names ...string) bool {
 	return true
 }
 
-func checkName(what, name string) error {
-	// Fixed ranges, not Unicode tables, so that a replay under a later Go gives the same verdict.
-	hidden := func(r rune) bool {
-		return unicode.IsControl(r) || (r >= 0x200b && r <= 0x200f) || (r >= 0x2028 && r <= 0x202e) ||
-			(r >= 0x2060 && r <= 0x2069) || r == 0xfeff
-	}
-	if name == "" || len(name) > MaxName || !utf8.ValidString(name) || trimSpace(name) != name ||
-		strings.ContainsFunc(name, hidden) {
-		return fault.Refused.Errorf("%s %.120q is not usable", what, name).
-			Hintf("use 1 to %d bytes of visible text, with no space at either end", MaxName)
-	}
-	return nil
-}
-
-func checkReason(reason string, required bool) error {
-	switch {
-	case required && trimSpace(reason) == "":
-		return fault.Refused.Errorf("a reason is required").Hintf("say why with --reason TEXT")
-	case len(reason) > MaxReason:
-		return fault.Refused.Errorf("the reason has %d bytes, and the limit is %d", len(reason), MaxReason).
-			Hintf("shorten it; a reason stays in the log for ever")
-	case !utf8.ValidString(reason):
-		return fault.Refused.Errorf("the reason is not UTF-8 text").Hintf("retype it, or convert it to UTF-8")
-	}
-	return nil
-}
-
 // isCount reports whether every value is a non-negative integer that any JSON reader holds exactly.
 func isCount(values ...int64) bool {
 	for _, v := range values {
@@ -178,4 +149,8 @@ func isCount(values ...int64) bool {
 		}
 	}
 	return true
+}
+
+func namesArchive(subjects []Subject) bool {
+	return len(subjects) == 1 && mentions(subjects, AboutArchive)
 }

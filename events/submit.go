@@ -95,3 +95,19 @@ func (e *Event) AdmissionVersion() int64 {
 	}
 	return 1
 }
+
+// Relation says how a submission's measurements come from another's.
+type Relation string
+
+// The relations.
+const (
+	Borrowed Relation = "borrowed" // they stand in for a configuration that was not measured
+	Corrects Relation = "corrects" // the other had wrong labels
+	Derived  Relation = "derived"  // some rows of the other, under its labels
+)
+
+// Source is the submission that another takes its measurements from.
+type Source struct {
+	Relation   Relation      `json:"relation"`
+	Submission digest.Digest `json:"submission"`
+}

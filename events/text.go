@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/rangetable"
+
+	"example.com/fpm/fault"
 )
 
 // Go's Unicode tables grow with each release, and a replay must give the same verdict under all of them. So the rules
@@ -25,4 +27,31 @@ func foldRune(r rune) rune {
 
 func trimSpace(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) && unicode.Is(knownCharacters, r) })
+}
+
+func checkName(what, name string) error {
+	// Fixed ranges, not Unicode tables, so that a replay under a later Go gives the same verdict.
+	hidden := func(r rune) bool {
+		return unicode.IsControl(r) || (r >= 0x200b && r <= 0x200f) || (r >= 0x2028 && r <= 0x202e) ||
+			(r >= 0x2060 && r <= 0x2069) || r == 0xfeff
+	}
+	if name == "" || len(name) > MaxName || !utf8.ValidString(name) || trimSpace(name) != name ||
+		strings.ContainsFunc(name, hidden) {
+		return fault.Refused.Errorf("%s %.120q is not usable", what, name).
+			Hintf("use 1 to %d bytes of visible text, with no space at either end", MaxName)
+	}
+	return nil
+}
+
+func checkReason(reason string, required bool) error {
+	switch {
+	case required && trimSpace(reason) == "":
+		return fault.Refused.Errorf("a reason is required").Hintf("say why with --reason TEXT")
+	case len(reason) > MaxReason:
+		return fault.Refused.Errorf("the reason has %d bytes, and the limit is %d", len(reason), MaxReason).
+			Hintf("shorten it; a reason stays in the log for ever")
+	case !utf8.ValidString(reason):
+		return fault.Refused.Errorf("the reason is not UTF-8 text").Hintf("retype it, or convert it to UTF-8")
+	}
+	return nil
 }

@@ -16,10 +16,6 @@ func (u *Upgrade) validate(subjects []Subject) error {
 	return u.Keep.validate()
 }
 
-func namesArchive(subjects []Subject) bool {
-	return len(subjects) == 1 && mentions(subjects, AboutArchive)
-}
-
 // EndedCopies is the field in which a revocation or an upgrade names the copies that it ends. It is nil for other events.
 func (e *Event) EndedCopies() *Selection {
 	switch {

@@ -42,3 +42,19 @@ func (w *Withdraw) validate(subjects []Subject) error {
 	}
 	return checkReason(w.Reason, true)
 }
+
+// Ban says what may not return after a withdrawal.
+type Ban string
+
+// The bans.
+const (
+	BanNone         Ban = "none"         // only this claim ends
+	BanBytes        Ban = "bytes"        // this digest
+	BanMeasurements Ban = "measurements" // these numbers, in any file
+)
+
+// Bans lists every ban, weakest first.
+var Bans = []Ban{BanNone, BanBytes, BanMeasurements}
+
+// Covers reports whether b forbids at least what other does.
+func (b Ban) Covers(other Ban) bool { return slices.Index(Bans, b) >= slices.Index(Bans, other) }

@@ -1,7 +1,6 @@
 package events
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"strings"
@@ -64,34 +63,16 @@ func (s Selection) Numbers() (numbers []int64) {
 // Subjects mentions the selection.
 func (s Selection) Subjects() []Subject { return []Subject{About(AboutSelection, digest.Of(s))} }
 
-// Dispute marks a submission, or rows of it, as doubted. With Resolves it ends the dispute that the event at that index opened.
-type Dispute struct {
-	Reason   string  `json:"reason"`
-	Resolves int64   `json:"resolves,omitzero"`
-	Rows     RowList `json:"rows,omitempty"`
-}
+// Indexes are places in the log after genesis, ascending.
+type Indexes []int64
 
-func (*Dispute) kind() Kind { return KindDispute }
-
-func (d *Dispute) validate(subjects []Subject) error {
-	if len(subjects) != 1 || !mentions(subjects, AboutSubmission) || !isCount(d.Resolves) || (d.Resolves != 0 && len(d.Rows) > 0) {
-		return malformed("a dispute names one submission, and a resolution no rows")
+func (list Indexes) validate() error {
+	var last int64
+	for _, index := range list {
+		if index <= last || !isCount(index) {
+			return malformed("the indexes of events are above 0, and ascend")
+		}
+		last = index
 	}
-	return cmp.Or(d.Rows.validate(), checkReason(d.Reason, true))
-}
-
-// Relation says how a submission's measurements come from another's.
-type Relation string
-
-// The relations.
-const (
-	Borrowed Relation = "borrowed" // they stand in for a configuration that was not measured
-	Corrects Relation = "corrects" // the other had wrong labels
-	Derived  Relation = "derived"  // some rows of the other, under its labels
-)
-
-// Source is the submission that another takes its measurements from.
-type Source struct {
-	Relation   Relation      `json:"relation"`
-	Submission digest.Digest `json:"submission"`
+	return nil
 }
