@@ -4,6 +4,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"maps"
 )
 
 // Kind is also the exit code of a command that fails this way.
@@ -20,9 +21,13 @@ const (
 // Error is a failure with its kind and next step. It crosses the wire as it is.
 type Error struct {
 	Kind    Kind
-	Code    Code // set only where a caller acts on this very failure
+	Code    Code // set where a caller acts on this very failure, or words the next step for it
 	Message string
-	Hint    string
+	// Hint is the next step. The ledger leaves it empty, since the step depends on the program that the user runs.
+	// That program words it from Code and Details.
+	Hint string
+	// Details are the values that the next step needs, by name. The comment of each code says which it has.
+	Details map[string]string `json:",omitempty"`
 }
 
 // Code names a failure. It stays the same in every release, while the message may be reworded.
@@ -55,12 +60,24 @@ func (e *Error) WithCode(code Code) *Error {
 	return &coded
 }
 
+// WithDetail returns a copy of the error that has one more of its Details.
+func (e *Error) WithDetail(name, value string) *Error {
+	detailed := *e
+	detailed.Details = make(map[string]string, len(e.Details)+1)
+	maps.Copy(detailed.Details, e.Details)
+	detailed.Details[name] = value
+	return &detailed
+}
+
 // From flattens err, keeping the text of any wrappers. An unsorted error gets the fallback kind.
 func From(err error, fallback Kind) *Error {
-	if sorted, ok := errors.AsType[*Error](err); ok {
-		return &Error{Kind: sorted.Kind, Code: sorted.Code, Message: err.Error(), Hint: sorted.Hint}
+	sorted, ok := errors.AsType[*Error](err)
+	if !ok {
+		return &Error{Kind: fallback, Message: err.Error()}
 	}
-	return &Error{Kind: fallback, Message: err.Error()}
+	flat := *sorted
+	flat.Message = err.Error()
+	return &flat
 }
 
 // Is reports whether err is of the given kind.
