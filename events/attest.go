@@ -6,6 +6,9 @@ import (
 	"example.com/fpm/digest"
 )
 
+// KindAttest is the kind of an event whose body is an Attest.
+const KindAttest Kind = "attest"
+
 // Attest is a member's claim that they have a machine. A nil pointer in it means unknown.
 type Attest struct {
 	Machine Machine `json:"machine"`
@@ -51,8 +54,6 @@ type Card struct {
 // MaxCards is more GPUs than one host has.
 const MaxCards = 128
 
-func (*Attest) kind() Kind { return KindAttest }
-
 // Subjects mentions the system.
 func (a *Attest) Subjects() []Subject {
 	return []Subject{About(AboutSystem, digest.Of([]byte(a.System)))}
@@ -63,4 +64,10 @@ func (a *Attest) validate(subjects []Subject) error {
 		return malformed("an attestation names its system, and has at most %d cards", MaxCards)
 	}
 	return checkName("system name", a.System)
+}
+
+func (*Attest) reason() string { return "" }
+
+func (a *Attest) summary(*Event) string {
+	return "attested " + a.System
 }

@@ -6,14 +6,12 @@ package events
 
 import (
 	"bytes"
-	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/fault"
 )
 
 const statementType = "https://in-toto.io/Statement/v1"
@@ -77,7 +75,8 @@ func Decode(statement []byte) (*Event, error) {
 	}
 	e := &Event{ID: digest.Of(statement)}
 	// Looking for duplicates here is slow, and Parse finds them when it encodes the event again.
-	if err := json.Unmarshal(statement, e, json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true)); err != nil {
+	err := json.Unmarshal(statement, e, json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true))
+	if err != nil {
 		return nil, malformed("%v", err).Hintf("if a newer fpm wrote it, upgrade this one")
 	}
 	return e, e.validate()
@@ -97,18 +96,18 @@ func Parse(statement []byte) (*Event, error) {
 }
 
 func (e *Event) validate() error {
-	b := e.body()
-	switch {
-	case b == nil:
+	kind, b := e.body()
+	if b == nil {
 		return malformed("the predicate needs exactly one body")
-	case e.Type != statementType || e.PredicateType != b.kind().PredicateType():
-		return malformed("type %.80q with predicate type %.80q does not fit a %s event", e.Type, e.PredicateType, b.kind())
-	case len(e.Subjects) == 0 || len(e.Subjects) > MaxSubjects:
+	}
+	if e.Type != statementType || e.PredicateType != kind.PredicateType() {
+		return malformed("type %.80q with predicate type %.80q does not fit a %s event", e.Type, e.PredicateType, kind)
+	}
+	if len(e.Subjects) == 0 || len(e.Subjects) > MaxSubjects {
 		return malformed("it has %d subjects; 1 to %d are allowed", len(e.Subjects), MaxSubjects)
-	case e.Genesis != nil && (!e.Archive.IsZero() || e.Expires != 0 || e.Seen != Seen{} || e.Signer.IsKeyless()):
-		return malformed("genesis names no archive, expiry or checkpoint, and is signed with a key")
-	case e.Genesis == nil && (e.Archive.IsZero() || !isCount(e.Expires, e.Seen.Size) || (e.Seen.Size == 0) != (e.Login != nil)):
-		return malformed("it needs an archive id, an expiry and the checkpoint that its signer saw")
+	}
+	if err := e.validateContext(); err != nil {
+		return err
 	}
 	if err := e.Signer.validate(); err != nil {
 		return err
@@ -119,7 +118,18 @@ func (e *Event) validate() error {
 	return b.validate(e.Subjects)
 }
 
-func malformed(format string, args ...any) *fault.Error {
-	return fault.Refused.Errorf("invalid event: %s", fmt.Sprintf(format, args...)).
-		Hintf("docs/format.md describes the event format")
+// validateContext checks the fields that tie an event to one archive, one history and one time.
+func (e *Event) validateContext() error {
+	if e.Genesis != nil {
+		if !e.Archive.IsZero() || e.Expires != 0 || e.Seen != (Seen{}) || e.Signer.IsKeyless() {
+			return malformed("genesis names no archive, expiry or checkpoint, and is signed with a key")
+		}
+		return nil
+	}
+	hasCheckpoint := e.Seen.Size != 0
+	needsCheckpoint := e.Login == nil
+	if e.Archive.IsZero() || !isCount(e.Expires, e.Seen.Size) || hasCheckpoint != needsCheckpoint {
+		return malformed("it needs an archive id, an expiry and the checkpoint that its signer saw")
+	}
+	return nil
 }

@@ -34,6 +34,9 @@ func TestFieldsAreDeclaredInCanonicalOrder(t *testing.T) {
 		last := ""
 		for field := range kind.Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if name == "-" || !field.IsExported() {
+				continue
+			}
 			if field.Anonymous && name == "" { // its fields stand in its place, and it comes first
 				check(field.Type)
 				name = field.Type.Field(field.Type.NumField() - 1).Tag.Get("json")

@@ -5,11 +5,13 @@ import (
 	"strings"
 
 	"example.com/fpm/digest"
+	"example.com/fpm/fault"
 )
 
 // Acceptance is how an approval names this very finding: its rule, a colon, and a hash of its place and its words.
 func (f Finding) Acceptance() string {
-	return f.Rule + ":" + digest.Of(fmt.Appendf(nil, "%s\n%s\n%s\n%d\n%s", f.Policy, f.File, f.Field, f.Row, f.Message)).String()[:acceptanceDigits]
+	sum := digest.Of(fmt.Appendf(nil, "%s\n%s\n%s\n%d\n%s", f.Policy, f.File, f.Field, f.Row, f.Message))
+	return f.Rule + ":" + sum.String()[:acceptanceDigits]
 }
 
 const acceptanceDigits = 32
@@ -34,7 +36,20 @@ type Finding struct {
 	Row      int64    `json:"row,omitzero"`    // the first row concerned, counted from 1
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`
+
+	cause *fault.Error // never encoded
 }
+
+// WithCause returns the finding with the refusal that it reports, and with that refusal's hint if it has one.
+func (f Finding) WithCause(refusal error) Finding {
+	f.cause = fault.From(refusal, fault.Refused)
+	f.Hint = f.cause.Hint
+	return f
+}
+
+// Cause returns the refusal that the finding reports, or nil. The ledger's refusals have no hint, so a program
+// words one from the cause's code.
+func (f Finding) Cause() *fault.Error { return f.cause }
 
 func (f Finding) String() string {
 	var place []string

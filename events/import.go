@@ -1,6 +1,7 @@
 package events
 
 import (
+	"fmt"
 	"slices"
 
 	"example.com/fpm/digest"
@@ -25,15 +26,18 @@ func (i *Import) IsHistory() bool { return i != nil && i.Ban != "" }
 func (i *Import) IsReviewed() bool { return i != nil && i.Admission != "" }
 
 func (i *Import) validate(subjects []Subject) error {
-	switch {
-	case i.Files < 0 || i.Files > int64(len(subjects)-2):
+	if i.Files < 0 || i.Files > int64(len(subjects)-tableAndSidecar) {
 		return malformed("an import counts more files than it has")
-	case i.IsReviewed() && (i.IsHistory() || !slices.Contains(Tiers, i.Admission) || i.Files == 0 ||
-		subjects[len(subjects)-int(i.Files)].Annotations.Role != RoleRecord):
+	}
+	imported := subjects[len(subjects)-int(i.Files):]
+	hasRecord := len(imported) > 0 && imported[0].Annotations.Role == RoleRecord
+	if i.IsReviewed() && (i.IsHistory() || !slices.Contains(Tiers, i.Admission) || !hasRecord) {
 		return malformed("an imported review needs a tier and a record, and no ban")
-	case i.IsHistory() && slices.Contains(Bans, i.Ban):
+	}
+	if i.IsHistory() && slices.Contains(Bans, i.Ban) {
 		return checkReason(i.Reason, true)
-	case i.IsHistory() || i.Reason != "" || i.Superseded || !i.Successor.IsZero():
+	}
+	if i.IsHistory() || i.Reason != "" || i.Superseded || !i.Successor.IsZero() {
 		return malformed("imported history needs a ban from %v", Bans)
 	}
 	return nil
@@ -45,4 +49,26 @@ func (e *Event) OwnFiles() int {
 		return len(e.Subjects)
 	}
 	return len(e.Subjects) - int(e.Submit.Import.Files)
+}
+
+func (i *Import) summary(table Subject) string {
+	switch {
+	case i.IsReviewed():
+		return fmt.Sprintf("imported table %s, with a review for %s that was made elsewhere", table.short(), i.Admission)
+	case i.IsHistory():
+		return fmt.Sprintf("imported table %s as history", table.short())
+	}
+	return fmt.Sprintf("imported table %s, unreviewed", table.short())
+}
+
+// ImportedFiles returns the files of a submit event that came with the snapshot, and not with the table.
+func (e *Event) ImportedFiles() []Subject { return e.Subjects[e.OwnFiles():] }
+
+// ImportedRecord returns the review record of an import that was reviewed elsewhere.
+// File(RoleRecord) will not do, since a sidecar may give its evidence that role too.
+func (e *Event) ImportedRecord() (Subject, bool) {
+	if e.Submit == nil || !e.Submit.Import.IsReviewed() {
+		return Subject{}, false
+	}
+	return e.ImportedFiles()[0], true
 }

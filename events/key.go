@@ -1,7 +1,12 @@
 package events
 
+import "fmt"
+
 // KeySubjects mentions a key.
 func KeySubjects(key PublicKey) []Subject { return []Subject{About(AboutKey, key.Fingerprint())} }
+
+// KindKey is the kind of an event whose body is a KeyChange.
+const KindKey Kind = "key"
 
 // KeyChange retires the credential that is its subject. With From it revokes it too: what it signed from that index
 // of the log on is not to be trusted.
@@ -13,10 +18,8 @@ type KeyChange struct {
 	Reason string    `json:"reason,omitzero"`
 }
 
-func (*KeyChange) kind() Kind { return KindKey }
-
 func (k *KeyChange) validate(subjects []Subject) error {
-	if len(subjects) != 1 || !mentions(subjects, AboutKey) || !isCount(k.From) {
+	if !mentionsOne(subjects, AboutKey) || !isCount(k.From) {
 		return malformed("a key event names one key")
 	}
 	if len(k.Keep)+len(k.Copies) > 0 && k.From == 0 {
@@ -26,4 +29,22 @@ func (k *KeyChange) validate(subjects []Subject) error {
 		return err
 	}
 	return checkReason(k.Reason, k.From > 0)
+}
+
+func (k *KeyChange) reason() string { return k.Reason }
+
+func (k *KeyChange) summary(e *Event) string {
+	key := e.Target().short()
+	if k.From > 0 {
+		return fmt.Sprintf("revoked key %s of %s from event %d on%s", key, k.Member, k.From, keeping(k.Keep))
+	}
+	return fmt.Sprintf("retired key %s of %s", key, k.Member)
+}
+
+// keeping ends the summary of an event that confirms others.
+func keeping(indexes Indexes) string {
+	if len(indexes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", and kept the events %v", indexes)
 }

@@ -2,59 +2,16 @@ package events
 
 import "example.com/fpm/digest"
 
+// To add a kind of event, write its body in a file of its own, and give it a field in Predicate and a row in kindTable.
+// The compiler then asks for the body's methods, and the tests of this package and of policy/ledger for the rest.
+
 // Kind names what an event does.
 type Kind string
-
-// The kinds of event.
-const (
-	KindGenesis   Kind = "genesis"
-	KindMember    Kind = "member"
-	KindAttest    Kind = "attest"
-	KindSpec      Kind = "spec"
-	KindKey       Kind = "key"
-	KindSettings  Kind = "settings"
-	KindUpgrade   Kind = "upgrade"
-	KindConfirm   Kind = "confirm"
-	KindRedact    Kind = "redact"
-	KindPolicy    Kind = "policy"
-	KindSubmit    Kind = "submit"
-	KindReview    Kind = "review"
-	KindWithdraw  Kind = "withdraw"
-	KindSupersede Kind = "supersede"
-	KindReinstate Kind = "reinstate"
-	KindDispute   Kind = "dispute"
-	KindLogin     Kind = "login"
-)
 
 // PredicateType is the in-toto predicate type of the kind.
 func (k Kind) PredicateType() string { return "urn:fpm:" + string(k) + ":v1" }
 
-// Reason is what the signer gave as the cause, if the kind has one.
-func (e *Event) Reason() string {
-	switch {
-	case e.Review != nil:
-		return e.Review.Reason
-	case e.Withdraw != nil:
-		return e.Withdraw.Reason
-	case e.Supersede != nil:
-		return e.Supersede.Reason
-	case e.Reinstate != nil:
-		return e.Reinstate.Reason
-	case e.Dispute != nil:
-		return e.Dispute.Reason
-	case e.Key != nil:
-		return e.Key.Reason
-	case e.Confirm != nil:
-		return e.Confirm.Reason
-	case e.Redact != nil:
-		return e.Redact.Reason
-	case e.Submit != nil && e.Submit.Import != nil:
-		return e.Submit.Import.Reason
-	}
-	return ""
-}
-
-// Predicate says who signs, for which archive, and what. Exactly one of its pointer fields is set.
+// Predicate says who signs, for which archive, and what. Exactly one of its pointer fields, the body, is set.
 type Predicate struct {
 	Archive   digest.Digest `json:"archive,omitzero"`
 	Attest    *Attest       `json:"attest,omitzero"`
@@ -79,39 +36,89 @@ type Predicate struct {
 	Withdraw  *Withdraw     `json:"withdraw,omitzero"`
 }
 
-// body is what a kind of event adds to the common fields.
-type body interface {
-	kind() Kind
-	validate(subjects []Subject) error
+// kindTable has each kind of event, with its field of the predicate.
+var kindTable = []struct {
+	kind Kind
+	// field returns the kind's body, and whether the predicate has it.
+	field func(*Predicate) (body, bool)
+}{
+	{KindGenesis, func(p *Predicate) (body, bool) { return p.Genesis, p.Genesis != nil }},
+	{KindMember, func(p *Predicate) (body, bool) { return p.Member, p.Member != nil }},
+	{KindAttest, func(p *Predicate) (body, bool) { return p.Attest, p.Attest != nil }},
+	{KindSpec, func(p *Predicate) (body, bool) { return p.Spec, p.Spec != nil }},
+	{KindKey, func(p *Predicate) (body, bool) { return p.Key, p.Key != nil }},
+	{KindSettings, func(p *Predicate) (body, bool) { return p.Settings, p.Settings != nil }},
+	{KindUpgrade, func(p *Predicate) (body, bool) { return p.Upgrade, p.Upgrade != nil }},
+	{KindConfirm, func(p *Predicate) (body, bool) { return p.Confirm, p.Confirm != nil }},
+	{KindRedact, func(p *Predicate) (body, bool) { return p.Redact, p.Redact != nil }},
+	{KindPolicy, func(p *Predicate) (body, bool) { return p.Policy, p.Policy != nil }},
+	{KindSubmit, func(p *Predicate) (body, bool) { return p.Submit, p.Submit != nil }},
+	{KindReview, func(p *Predicate) (body, bool) { return p.Review, p.Review != nil }},
+	{KindWithdraw, func(p *Predicate) (body, bool) { return p.Withdraw, p.Withdraw != nil }},
+	{KindSupersede, func(p *Predicate) (body, bool) { return p.Supersede, p.Supersede != nil }},
+	{KindReinstate, func(p *Predicate) (body, bool) { return p.Reinstate, p.Reinstate != nil }},
+	{KindDispute, func(p *Predicate) (body, bool) { return p.Dispute, p.Dispute != nil }},
+	{KindLogin, func(p *Predicate) (body, bool) { return p.Login, p.Login != nil }},
 }
 
-// body returns nil unless there is exactly one.
-func (p *Predicate) body() body {
-	var found body
-	for _, candidate := range []struct {
-		body body
-		set  bool
-	}{
-		{p.Genesis, p.Genesis != nil}, {p.Member, p.Member != nil}, {p.Submit, p.Submit != nil},
-		{p.Review, p.Review != nil}, {p.Withdraw, p.Withdraw != nil}, {p.Supersede, p.Supersede != nil},
-		{p.Reinstate, p.Reinstate != nil}, {p.Policy, p.Policy != nil}, {p.Key, p.Key != nil},
-		{p.Settings, p.Settings != nil}, {p.Redact, p.Redact != nil}, {p.Attest, p.Attest != nil}, {p.Spec, p.Spec != nil},
-		{p.Dispute, p.Dispute != nil}, {p.Login, p.Login != nil}, {p.Upgrade, p.Upgrade != nil}, {p.Confirm, p.Confirm != nil},
-	} {
-		if candidate.set {
-			if found != nil {
-				return nil
-			}
-			found = candidate.body
-		}
+// Kinds lists every kind of event.
+var Kinds = listKinds()
+
+func listKinds() []Kind {
+	kinds := make([]Kind, len(kindTable))
+	for i, row := range kindTable {
+		kinds[i] = row.kind
 	}
-	return found
+	return kinds
+}
+
+// body is what a kind of event adds to the common fields.
+type body interface {
+	// validate checks the body and its subjects, of which there is at least one. It knows nothing of the log.
+	validate(subjects []Subject) error
+	// reason is the cause that the signer gave. It is empty if the kind has none.
+	reason() string
+	// summary says what the signer of a valid event did, in the past tense.
+	summary(e *Event) string
+}
+
+// body returns nil unless the predicate has exactly one.
+func (p *Predicate) body() (Kind, body) {
+	var kind Kind
+	var found body
+	for _, row := range kindTable {
+		candidate, isSet := row.field(p)
+		if !isSet {
+			continue
+		}
+		if found != nil {
+			return "", nil
+		}
+		kind, found = row.kind, candidate
+	}
+	return kind, found
 }
 
 // Kind is empty for a malformed event.
 func (e *Event) Kind() Kind {
-	if b := e.body(); b != nil {
-		return b.kind()
+	kind, _ := e.body()
+	return kind
+}
+
+// Reason is what the signer gave as the cause, if the kind has one.
+func (e *Event) Reason() string {
+	_, b := e.body()
+	if b == nil {
+		return ""
 	}
-	return ""
+	return b.reason()
+}
+
+// Summary says for people what the signer did, as in "approved 3f80617c for serving". It is empty for a malformed event.
+func (e *Event) Summary() string {
+	_, b := e.body()
+	if b == nil {
+		return ""
+	}
+	return b.summary(e)
 }

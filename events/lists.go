@@ -3,6 +3,7 @@ package events
 import (
 	"encoding/binary"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"example.com/fpm/digest"
@@ -17,7 +18,8 @@ const MaxRowList = 50_000
 
 func (r RowList) validate() error {
 	if len(r) > MaxRowList {
-		return fault.Refused.Errorf("that is %d rows, and one event can name %d", len(r), MaxRowList).Hintf("leave out --rows, which means the whole table")
+		return fault.Refused.Errorf("that is %d rows, and one event can name %d", len(r), MaxRowList).
+			WithCode(CodeTooManyRows)
 	}
 	for i, row := range r {
 		if row < 1 || !isCount(row) || (i > 0 && row <= r[i-1]) {
@@ -27,10 +29,17 @@ func (r RowList) validate() error {
 	return nil
 }
 
+// maxListedRows is how many rows String names.
+const maxListedRows = 10
+
 func (r RowList) String() string {
-	text := strings.ReplaceAll(strings.Trim(fmt.Sprint([]int64(r[:min(len(r), 10)])), "[]"), " ", ", ")
-	if len(r) > 10 {
-		text += fmt.Sprintf(" and %d more", len(r)-10)
+	var listed []string
+	for _, row := range r[:min(len(r), maxListedRows)] {
+		listed = append(listed, strconv.FormatInt(row, 10))
+	}
+	text := strings.Join(listed, ", ")
+	if more := len(r) - len(listed); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
 	}
 	return text
 }
@@ -43,19 +52,23 @@ type Selection []byte
 func Select[Number ~int64](numbers []Number) (s Selection) {
 	var last Number
 	for _, n := range numbers {
-		s, last = binary.AppendUvarint(s, uint64(n-last)), n
+		s = binary.AppendUvarint(s, uint64(n-last))
+		last = n
 	}
 	return s
 }
 
 // Numbers returns nil for a malformed selection.
 func (s Selection) Numbers() (numbers []int64) {
-	for last := int64(0); len(s) > 0; {
+	var last int64
+	for len(s) > 0 {
 		step, length := binary.Uvarint(s)
-		if last += int64(step); length <= 0 || step == 0 || !isCount(int64(step), last) {
+		last += int64(step)
+		if length <= 0 || step == 0 || !isCount(int64(step), last) {
 			return nil
 		}
-		numbers, s = append(numbers, last), s[length:]
+		numbers = append(numbers, last)
+		s = s[length:]
 	}
 	return numbers
 }

@@ -1,8 +1,12 @@
 package events
 
 import (
+	"fmt"
 	"slices"
 )
+
+// KindMember is the kind of an event whose body is a Member.
+const KindMember Kind = "member"
 
 // Member enrols a member, or restates one in full with other roles, another organisation or more credentials.
 type Member struct {
@@ -18,8 +22,6 @@ type Member struct {
 // RecoverySigner is the member name under which the recovery key signs.
 const RecoverySigner = "recovery key"
 
-func (*Member) kind() Kind { return KindMember }
-
 // Credentials lists the member's keys, then their identities.
 func (m *Member) Credentials() (all []Credential) {
 	for _, key := range m.Keys {
@@ -33,13 +35,14 @@ func (m *Member) Credentials() (all []Credential) {
 
 // Add gives the member a credential, unless they have it.
 func (m *Member) Add(c Credential) {
-	switch {
-	case slices.ContainsFunc(m.Credentials(), c.Is):
-	case c.IsKeyless():
-		m.Identities = append(m.Identities, c.Identity)
-	default:
-		m.Keys = append(m.Keys, c.Key)
+	if slices.ContainsFunc(m.Credentials(), c.Is) {
+		return
 	}
+	if c.IsKeyless() {
+		m.Identities = append(m.Identities, c.Identity)
+		return
+	}
+	m.Keys = append(m.Keys, c.Key)
 }
 
 // Subjects mentions each of the member's credentials.
@@ -60,8 +63,11 @@ func (m *Member) validate(subjects []Subject) error {
 		}
 	}
 	for _, c := range m.Credentials() {
-		if c.IsKeyless() && c.Identity.validate() != nil {
-			return c.Identity.validate()
+		if !c.IsKeyless() {
+			continue
+		}
+		if err := c.Identity.validate(); err != nil {
+			return err
 		}
 	}
 	if err := checkName("member name", m.Name); err != nil {
@@ -83,3 +89,15 @@ const (
 
 // Roles lists every role, sorted.
 var Roles = []Role{Admin, Auditor, Lab, Reviewer}
+
+func (*Member) reason() string { return "" }
+
+func (m *Member) summary(e *Event) string {
+	switch {
+	case m.Recovery:
+		return fmt.Sprintf("made %s the only admin, with %s", m.Name, listSubjects(e.Subjects))
+	case len(m.Roles) == 0:
+		return "took all roles from " + m.Name
+	}
+	return fmt.Sprintf("enrolled %s of %s as %v, with %s", m.Name, m.Org, m.Roles, listSubjects(e.Subjects))
+}

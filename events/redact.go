@@ -6,6 +6,9 @@ import (
 	"example.com/fpm/digest"
 )
 
+// KindRedact is the kind of an event whose body is a Redact.
+const KindRedact Kind = "redact"
+
 // Redact has the bytes of the files that its subjects mention erased. Their digests stay. The event's own files are
 // the traces of those that are tables, by which the archive still knows a copy.
 type Redact struct {
@@ -31,8 +34,6 @@ func (e *Event) TraceOf(table digest.Digest) Subject {
 	return Subject{}
 }
 
-func (*Redact) kind() Kind { return KindRedact }
-
 func (r *Redact) validate(subjects []Subject) error {
 	event := Event{Subjects: subjects}
 	erased := event.Erased()
@@ -46,4 +47,10 @@ func (r *Redact) validate(subjects []Subject) error {
 		}
 	}
 	return checkReason(r.Reason, true)
+}
+
+func (r *Redact) reason() string { return r.Reason }
+
+func (*Redact) summary(e *Event) string {
+	return "redacted " + listSubjects(e.Erased())
 }

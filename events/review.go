@@ -1,6 +1,7 @@
 package events
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,6 +20,9 @@ const (
 // Tiers lists every tier.
 var Tiers = []Tier{Serving, Development}
 
+// KindReview is the kind of an event whose body is a Review.
+const KindReview Kind = "review"
+
 // Review is one reviewer's verdict on a submission. An approval has a tier, and its record as a second subject.
 type Review struct {
 	Accepted         []string `json:"accepted,omitempty"` // the Acceptance of each warning that an approver was shown
@@ -28,21 +32,27 @@ type Review struct {
 	Reason           string   `json:"reason,omitzero"`
 }
 
-func (*Review) kind() Kind { return KindReview }
-
 func (r *Review) validate(subjects []Subject) error {
-	approval := len(subjects) == 2 && subjects[1].Annotations.Role == RoleRecord && slices.Contains(Tiers, r.Admission) && isCount(r.AdmissionVersion)
-	rejection := len(subjects) == 1 && r.Admission == "" && len(r.Accepted) == 0 && r.AdmissionVersion == 0
-	if !mentions(subjects[:1], AboutSubmission) || (r.Approve && !approval) || (!r.Approve && !rejection) {
+	if !mentions(subjects[:1], AboutSubmission) || !r.fits(subjects[1:]) {
 		return malformed("a review names one submission; an approval alone has a tier and a record")
 	}
 	return checkReason(r.Reason, false)
 }
 
+// fits reports whether the review's fields and files are those of its verdict.
+func (r *Review) fits(files []Subject) bool {
+	if !r.Approve {
+		return len(files) == 0 && r.Admission == "" && len(r.Accepted) == 0 && r.AdmissionVersion == 0
+	}
+	hasRecord := len(files) == 1 && files[0].Annotations.Role == RoleRecord
+	return hasRecord && slices.Contains(Tiers, r.Admission) && isCount(r.AdmissionVersion)
+}
+
 // AcceptedRules gives the rules of what an approval accepts. The first release recorded nothing but those.
 func AcceptedRules(accepted []string) (rules []string) {
 	for _, acceptance := range accepted {
-		if end := len(acceptance) - acceptanceDigits - 1; end > 0 && acceptance[end] == ':' {
+		end := len(acceptance) - acceptanceDigits - 1
+		if end > 0 && acceptance[end] == ':' {
 			acceptance = acceptance[:end]
 		}
 		rules = append(rules, acceptance)
@@ -60,8 +70,10 @@ func (r *Review) Unaccepted(findings []Finding) (warnings []Finding) {
 		if finding.Severity != Warning {
 			continue
 		}
-		if acceptance := finding.Acceptance(); !known[acceptance] {
-			known[acceptance], warnings = true, append(warnings, finding)
+		acceptance := finding.Acceptance()
+		if !known[acceptance] {
+			known[acceptance] = true
+			warnings = append(warnings, finding)
 		}
 	}
 	return warnings
@@ -76,6 +88,16 @@ func (r *Review) Accepts(findings []Finding) error {
 	if lines == nil {
 		return nil
 	}
-	return fault.Refused.Errorf("the submission has warnings that the approval does not accept:%s", strings.Join(lines, "")).
-		Hintf("review it again, which shows them; with no terminal, add --yes to accept them")
+	list := strings.Join(lines, "")
+	return fault.Refused.Errorf("the submission has warnings that the approval does not accept:%s", list).
+		WithCode(CodeUnacceptedWarnings)
+}
+
+func (r *Review) reason() string { return r.Reason }
+
+func (r *Review) summary(e *Event) string {
+	if r.Approve {
+		return fmt.Sprintf("approved %s for %s", e.Target().short(), r.Admission)
+	}
+	return "rejected " + e.Target().short()
 }

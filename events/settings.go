@@ -1,8 +1,14 @@
 package events
 
 import (
-	"slices"
+	"fmt"
+	"strings"
+
+	"example.com/fpm/digest"
 )
+
+// KindSettings is the kind of an event whose body is a Settings.
+const KindSettings Kind = "settings"
 
 // Settings changes those of the archive's settings that it has.
 type Settings struct {
@@ -13,14 +19,17 @@ type Settings struct {
 	TrustedRoot    []byte    `json:"trusted_root,omitempty"` // Sigstore's, for identities
 }
 
-func (*Settings) kind() Kind { return KindSettings }
-
 func (s *Settings) validate(subjects []Subject) error {
-	if len(subjects) != 1 || !mentions(subjects, AboutArchive) || !isCount(s.AdminThreshold) || !slices.Contains([]Access{"", Public, Members}, s.Access) ||
-		int(s.AdminThreshold)+len(s.Access)+len(s.LogKey)+len(s.RecoveryKey)+len(s.TrustedRoot) == 0 {
+	isKnownAccess := s.Access == "" || s.Access == Public || s.Access == Members
+	if !mentionsOne(subjects, AboutArchive) || !isCount(s.AdminThreshold) || !isKnownAccess || s.isEmpty() {
 		return malformed("a settings event names the archive, and has a setting")
 	}
 	return nil
+}
+
+func (s *Settings) isEmpty() bool {
+	return s.Access == "" && s.AdminThreshold == 0 &&
+		len(s.LogKey) == 0 && len(s.RecoveryKey) == 0 && len(s.TrustedRoot) == 0
 }
 
 // Access says who may read a served archive.
@@ -36,4 +45,26 @@ const (
 type LogKey struct {
 	From int64     `json:"from"`
 	Key  PublicKey `json:"key"`
+}
+
+func (*Settings) reason() string { return "" }
+
+func (s *Settings) summary(*Event) string {
+	var parts []string
+	if s.Access != "" {
+		parts = append(parts, "the access to "+string(s.Access))
+	}
+	if s.AdminThreshold > 0 {
+		parts = append(parts, fmt.Sprint("the admin threshold to ", s.AdminThreshold))
+	}
+	if len(s.LogKey) > 0 {
+		parts = append(parts, "the log key to "+s.LogKey.Fingerprint().Short())
+	}
+	if len(s.RecoveryKey) > 0 {
+		parts = append(parts, "the recovery key to "+s.RecoveryKey.Fingerprint().Short())
+	}
+	if len(s.TrustedRoot) > 0 {
+		parts = append(parts, "the trusted root to "+digest.Of(s.TrustedRoot).Short())
+	}
+	return "set " + strings.Join(parts, ", ")
 }

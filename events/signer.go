@@ -56,16 +56,21 @@ func (c Credential) String() string {
 }
 
 func (s Signer) validate() error {
-	if keyless := s.IsKeyless(); keyless == (s.Identity == Identity{}) || keyless == s.Root.IsZero() {
+	hasIdentity := s.Identity != Identity{}
+	hasRoot := !s.Root.IsZero()
+	if hasIdentity != s.IsKeyless() || hasRoot != s.IsKeyless() {
 		return malformed("the signer has either a key, or an identity and a trusted root")
 	}
 	return checkName("member name", s.Member)
 }
 
+const maxIdentityPart = 1024
+
 func (i Identity) validate() error {
 	for _, text := range []string{i.Issuer, i.Subject} {
-		if text == "" || len(text) > 1024 || trimSpace(text) != text || strings.ContainsFunc(text, unicode.IsControl) {
-			return malformed("an identity needs an issuer and a subject, each of 1 to 1024 visible bytes")
+		if text == "" || len(text) > maxIdentityPart || trimSpace(text) != text ||
+			strings.ContainsFunc(text, unicode.IsControl) {
+			return malformed("an identity needs an issuer and a subject, each of 1 to %d visible bytes", maxIdentityPart)
 		}
 	}
 	return nil

@@ -9,6 +9,9 @@ import (
 	"example.com/fpm/fault"
 )
 
+// KindSpec is the kind of an event whose body is a Spec.
+const KindSpec Kind = "spec"
+
 // Spec describes a model of GPU. It replaces any other of the same id. Zero means unknown.
 type Spec struct {
 	Bandwidth   float64  `json:"bandwidth_gb_s,omitzero"`
@@ -27,17 +30,18 @@ type Spec struct {
 	TDP         float64  `json:"tdp_w,omitzero"`
 }
 
-func (*Spec) kind() Kind { return KindSpec }
-
 // Subjects mentions the model.
 func (s *Spec) Subjects() []Subject { return []Subject{About(AboutGPU, digest.Of([]byte(s.ID)))} }
+
+// maxFigure is above any figure of a real GPU, in the units of a Spec.
+const maxFigure = 1e9
 
 var pciID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9a-f]{4}:[0-9a-f]{4}$`) })
 
 func (s *Spec) validate(subjects []Subject) error {
 	sound := slices.Equal(subjects, s.Subjects()) && IsPolicyName(s.ID) && s.Sources != "" && len(s.Sources) <= MaxReason
 	for _, value := range []float64{s.Bandwidth, s.BF16, s.BoostClock, s.FP4, s.FP8, s.MemoryClock, s.MemoryGB, s.TDP} {
-		sound = sound && value >= 0 && value < 1e9
+		sound = sound && value >= 0 && value < maxFigure
 	}
 	for _, id := range s.PCIIDs {
 		sound = sound && pciID().MatchString(id)
@@ -47,4 +51,10 @@ func (s *Spec) validate(subjects []Subject) error {
 			Hintf("it needs an id such as h100_sxm, its sources, figures that are not negative, and PCI ids such as 10de:2330")
 	}
 	return checkName("GPU name", s.Name)
+}
+
+func (*Spec) reason() string { return "" }
+
+func (s *Spec) summary(*Event) string {
+	return "set the spec of " + s.ID
 }

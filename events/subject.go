@@ -1,8 +1,10 @@
 package events
 
 import (
+	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -59,6 +61,8 @@ func About(name string, id digest.Digest) Subject {
 // IsFile reports whether the archive stores bytes for this subject.
 func (s Subject) IsFile() bool { return s.Annotations.Role != "" }
 
+func (s Subject) short() string { return s.Digest.SHA256.Short() }
+
 // Files returns the subjects that the archive stores bytes for.
 func (e *Event) Files() []Subject {
 	for i, subject := range e.Subjects {
@@ -67,6 +71,25 @@ func (e *Event) Files() []Subject {
 		}
 	}
 	return nil
+}
+
+// File returns the first of the event's files that has a role.
+func (e *Event) File(role string) (Subject, bool) {
+	for _, file := range e.Files() {
+		if file.Annotations.Role == role {
+			return file, true
+		}
+	}
+	return Subject{}, false
+}
+
+// Target returns what an event is mainly about: the submission that it reviews, disputes or supersedes, the key that
+// it retires, or the first of all that it withdraws. For a submit event that is its main file.
+func (e *Event) Target() Subject {
+	if len(e.Subjects) == 0 {
+		return Subject{}
+	}
+	return e.Subjects[0]
 }
 
 // FileSize adds up the sizes that the event states.
@@ -79,14 +102,16 @@ func (e *Event) FileSize() (total int64) {
 
 func checkSubjects(subjects []Subject) error {
 	for i, s := range subjects {
-		switch {
-		case s.Digest.SHA256.IsZero() || s.IsFile() == s.Digest.BLAKE3.IsZero() || (!s.IsFile() && s.Annotations.Size != 0):
+		if !s.hasItsDigests() {
 			return malformed("subject %.80q needs both digests and a role, or SHA-256 alone", s.Name)
-		case !s.IsFile() && i > 0 && subjects[i-1].IsFile():
-			return malformed("files come after the other subjects")
-		case !s.IsFile():
+		}
+		if !s.IsFile() {
+			if i > 0 && subjects[i-1].IsFile() {
+				return malformed("files come after the other subjects")
+			}
 			continue
-		case !IsFileName(s.Name) || !isCount(s.Annotations.Size):
+		}
+		if !IsFileName(s.Name) || !isCount(s.Annotations.Size) {
 			return malformed("file %.80q needs a plain relative name and a size", s.Name)
 		}
 		if err := checkName("file role", s.Annotations.Role); err != nil {
@@ -94,6 +119,17 @@ func checkSubjects(subjects []Subject) error {
 		}
 	}
 	return checkFileNamesApart(subjects)
+}
+
+// hasItsDigests reports whether a file has both digests, or a mention has SHA-256 and nothing of a file.
+func (s Subject) hasItsDigests() bool {
+	if s.Digest.SHA256.IsZero() {
+		return false
+	}
+	if s.IsFile() {
+		return !s.Digest.BLAKE3.IsZero()
+	}
+	return s.Digest.BLAKE3.IsZero() && s.Annotations.Size == 0
 }
 
 // checkFileNamesApart makes sure that the files can be written into one folder, even where case is ignored.
@@ -119,9 +155,11 @@ func checkFileNamesApart(subjects []Subject) error {
 	return nil
 }
 
+const maxFileName = 1024
+
 // IsFileName reports whether name is a relative path that stays inside any folder that it is joined to.
 func IsFileName(name string) bool {
-	return name != "." && len(name) <= 1024 && fs.ValidPath(name) &&
+	return name != "." && len(name) <= maxFileName && fs.ValidPath(name) &&
 		!strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.IsControl(r) })
 }
 
@@ -129,11 +167,7 @@ func IsFileName(name string) bool {
 func mentions(subjects []Subject, names ...string) bool {
 	seen := make(map[digest.Digest]bool, len(subjects))
 	for _, s := range subjects {
-		known := false
-		for _, name := range names {
-			known = known || s.Name == name
-		}
-		if s.IsFile() || !known || seen[s.Digest.SHA256] {
+		if s.IsFile() || !slices.Contains(names, s.Name) || seen[s.Digest.SHA256] {
 			return false
 		}
 		seen[s.Digest.SHA256] = true
@@ -141,16 +175,35 @@ func mentions(subjects []Subject, names ...string) bool {
 	return true
 }
 
+// maxExactInteger is the largest integer that a float64 tells from its neighbours.
+const maxExactInteger = 1<<53 - 1
+
 // isCount reports whether every value is a non-negative integer that any JSON reader holds exactly.
 func isCount(values ...int64) bool {
 	for _, v := range values {
-		if v < 0 || v >= 1<<53 {
+		if v < 0 || v > maxExactInteger {
 			return false
 		}
 	}
 	return true
 }
 
-func namesArchive(subjects []Subject) bool {
-	return len(subjects) == 1 && mentions(subjects, AboutArchive)
+// mentionsOne reports whether the only subject is a mention under the name.
+func mentionsOne(subjects []Subject, name string) bool {
+	return len(subjects) == 1 && mentions(subjects, name)
+}
+
+// maxListedSubjects is how many subjects a summary names.
+const maxListedSubjects = 3
+
+func listSubjects(subjects []Subject) string {
+	var names []string
+	for _, subject := range subjects[:min(len(subjects), maxListedSubjects)] {
+		names = append(names, subject.Name+" "+subject.short())
+	}
+	list := strings.Join(names, ", ")
+	if more := len(subjects) - len(names); more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	return list
 }

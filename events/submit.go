@@ -2,12 +2,16 @@ package events
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/fpm/digest"
 )
+
+// KindSubmit is the kind of an event whose body is a Submit.
+const KindSubmit Kind = "submit"
 
 // Submit offers a table, with its sidecar and evidence files, or a run, with the rest of its bundle.
 type Submit struct {
@@ -41,22 +45,24 @@ type Rows struct {
 	Prefill int64 `json:"prefill"`
 }
 
-func (*Submit) kind() Kind { return KindSubmit }
+// tableAndSidecar is the number of files that every table's submission starts with.
+const tableAndSidecar = 2
+
+func startsWithTable(subjects []Subject) bool {
+	return len(subjects) >= tableAndSidecar &&
+		subjects[0].Annotations.Role == RoleTable && subjects[1].Annotations.Role == RoleSidecar
+}
 
 func (s *Submit) validate(subjects []Subject) error {
-	isTable := len(subjects) >= 2 && subjects[0].Annotations.Role == RoleTable && subjects[1].Annotations.Role == RoleSidecar
-	if isRun := subjects[0].Annotations.Role == RoleRun && s.Import == nil; !isTable && !isRun {
+	isRun := subjects[0].Annotations.Role == RoleRun && s.Import == nil
+	if !startsWithTable(subjects) && !isRun {
 		return malformed("a submission's subjects start with its table and its sidecar, or with a run")
 	}
-	if s.Source != (Source{}) && (s.Source.Submission.IsZero() || !slices.Contains([]Relation{Borrowed, Corrects, Derived}, s.Source.Relation)) {
+	if s.Source != (Source{}) && !s.Source.isComplete() {
 		return malformed("a source is a submission, and a relation to it")
 	}
-	f := s.Facts
-	counts := isCount(s.AdmissionVersion, f.Pace, f.SchemaVersion, f.Rows.Decode, f.Rows.Prefill)
-	for _, finding := range s.Findings {
-		counts = counts && isCount(finding.Row)
-	}
-	if !counts || f.Configuration.IsZero() || f.Fingerprint.IsZero() || f.Identity.Kind() != '{' || f.Origin.Kind() != '{' {
+	hasBadRow := slices.ContainsFunc(s.Findings, func(f Finding) bool { return !isCount(f.Row) })
+	if hasBadRow || !isCount(s.AdmissionVersion) || !s.Facts.isComplete() {
 		return malformed("a submission's facts are incomplete")
 	}
 	if s.Import != nil {
@@ -65,8 +71,18 @@ func (s *Submit) validate(subjects []Subject) error {
 	return nil
 }
 
+func (s Source) isComplete() bool {
+	return !s.Submission.IsZero() && slices.Contains([]Relation{Borrowed, Corrects, Derived}, s.Relation)
+}
+
+func (f *Facts) isComplete() bool {
+	return isCount(f.Pace, f.SchemaVersion, f.Rows.Decode, f.Rows.Prefill) &&
+		!f.Configuration.IsZero() && !f.Fingerprint.IsZero() &&
+		f.Identity.Kind() == '{' && f.Origin.Kind() == '{'
+}
+
 // isCanonical covers the parts that are kept as raw JSON, which re-encoding the event passes through.
-func (f Facts) isCanonical() bool {
+func (f *Facts) isCanonical() bool {
 	for _, raw := range []jsontext.Value{f.Identity, f.Origin} {
 		canonical := raw.Clone()
 		if canonical.Canonicalize() != nil || !bytes.Equal(canonical, raw) {
@@ -110,4 +126,44 @@ const (
 type Source struct {
 	Relation   Relation      `json:"relation"`
 	Submission digest.Digest `json:"submission"`
+}
+
+func (s *Submit) reason() string {
+	if s.Import == nil {
+		return ""
+	}
+	return s.Import.Reason
+}
+
+func (s *Submit) summary(e *Event) string {
+	file := e.MainFile()
+	if s.Import != nil {
+		return s.Import.summary(file)
+	}
+	summary := "submitted " + file.Annotations.Role + " " + file.short()
+	if s.Source.Relation != "" {
+		summary += fmt.Sprintf(", from submission %s (%s)", s.Source.Submission.Short(), s.Source.Relation)
+	}
+	return summary
+}
+
+// MainFile returns the table or the run of a submit event. It is zero for any other event.
+func (e *Event) MainFile() Subject {
+	if e.Submit == nil {
+		return Subject{}
+	}
+	return e.Target()
+}
+
+// Evidence returns the files that support a submit event's table or run: all but that file, a table's sidecar,
+// and what an import adds. It is nil for any other event.
+func (e *Event) Evidence() []Subject {
+	if e.Submit == nil {
+		return nil
+	}
+	own := e.Subjects[:e.OwnFiles()]
+	if startsWithTable(own) {
+		return own[tableAndSidecar:]
+	}
+	return own[min(1, len(own)):]
 }

@@ -1,8 +1,13 @@
 package events
 
 import (
+	"fmt"
+
 	"example.com/fpm/fault"
 )
+
+// KindSupersede is the kind of an event whose body is a Supersede.
+const KindSupersede Kind = "supersede"
 
 // Supersede is one reviewer's vote to replace its first subject by its second.
 type Supersede struct {
@@ -18,15 +23,31 @@ type Coverage struct {
 	Lost  int64 `json:"lost"`
 }
 
-func (*Supersede) kind() Kind { return KindSupersede }
-
 func (s *Supersede) validate(subjects []Subject) error {
-	if len(subjects) != 2 || !mentions(subjects[:1], AboutSubmission, AboutTable) ||
-		!mentions(subjects[1:], AboutSuccessor) || !isCount(s.Coverage.Added, s.Coverage.Kept, s.Coverage.Lost) {
+	old, successor := subjects[:1], subjects[1:]
+	if !mentions(old, AboutSubmission, AboutTable) || !mentionsOne(successor, AboutSuccessor) ||
+		!isCount(s.Coverage.Added, s.Coverage.Kept, s.Coverage.Lost) {
 		return malformed("a supersession names a submission or a table, then its successor")
 	}
-	if subjects[0].Digest == subjects[1].Digest {
-		return fault.Refused.Errorf("a submission cannot supersede itself").Hintf("name the old one first, then the new one")
+	if old[0].Digest == successor[0].Digest {
+		return fault.Refused.Errorf("a submission cannot supersede itself").
+			Hintf("name the old one first, then the new one")
 	}
 	return checkReason(s.Reason, true)
+}
+
+func (s *Supersede) reason() string { return s.Reason }
+
+func (*Supersede) summary(e *Event) string {
+	return fmt.Sprintf("voted to supersede %s by %s", e.Target().short(), e.Successor().short())
+}
+
+// Successor returns the submission that a supersede event names to take over. It is zero for any other event.
+func (e *Event) Successor() Subject {
+	for _, subject := range e.Subjects {
+		if subject.Name == AboutSuccessor && !subject.IsFile() {
+			return subject
+		}
+	}
+	return Subject{}
 }

@@ -29,14 +29,18 @@ func trimSpace(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) && unicode.Is(knownCharacters, r) })
 }
 
+// isHidden uses fixed ranges, not Unicode tables, so that a replay under a later Go gives the same verdict.
+func isHidden(r rune) bool {
+	return unicode.IsControl(r) ||
+		(r >= 0x200b && r <= 0x200f) || // characters of no width, and marks of direction
+		(r >= 0x2028 && r <= 0x202e) || // line breaks, and overrides of direction
+		(r >= 0x2060 && r <= 0x2069) || // invisible operators, and isolates
+		r == 0xfeff // the byte order mark
+}
+
 func checkName(what, name string) error {
-	// Fixed ranges, not Unicode tables, so that a replay under a later Go gives the same verdict.
-	hidden := func(r rune) bool {
-		return unicode.IsControl(r) || (r >= 0x200b && r <= 0x200f) || (r >= 0x2028 && r <= 0x202e) ||
-			(r >= 0x2060 && r <= 0x2069) || r == 0xfeff
-	}
 	if name == "" || len(name) > MaxName || !utf8.ValidString(name) || trimSpace(name) != name ||
-		strings.ContainsFunc(name, hidden) {
+		strings.ContainsFunc(name, isHidden) {
 		return fault.Refused.Errorf("%s %.120q is not usable", what, name).
 			Hintf("use 1 to %d bytes of visible text, with no space at either end", MaxName)
 	}
@@ -46,7 +50,7 @@ func checkName(what, name string) error {
 func checkReason(reason string, required bool) error {
 	switch {
 	case required && trimSpace(reason) == "":
-		return fault.Refused.Errorf("a reason is required").Hintf("say why with --reason TEXT")
+		return fault.Refused.Errorf("a reason is required").WithCode(CodeNoReason)
 	case len(reason) > MaxReason:
 		return fault.Refused.Errorf("the reason has %d bytes, and the limit is %d", len(reason), MaxReason).
 			Hintf("shorten it; a reason stays in the log for ever")

@@ -1,10 +1,14 @@
 package events
 
 import (
+	"fmt"
 	"slices"
 
 	"example.com/fpm/fault"
 )
+
+// KindWithdraw is the kind of an event whose body is a Withdraw.
+const KindWithdraw Kind = "withdraw"
 
 // Withdraw ends the submissions, and bans the table digests, that are its subjects.
 type Withdraw struct {
@@ -20,8 +24,6 @@ type Withdraw struct {
 	Spared Selection `json:"spared,omitempty"`
 }
 
-func (*Withdraw) kind() Kind { return KindWithdraw }
-
 func (w *Withdraw) validate(subjects []Subject) error {
 	named := mentions(subjects, AboutSubmission, AboutTable)
 	if len(w.Selection) > 0 {
@@ -29,7 +31,7 @@ func (w *Withdraw) validate(subjects []Subject) error {
 	}
 	if len(w.Rows) > 0 && (subjects[0].Name != AboutSubmission || w.Ban != BanMeasurements) {
 		return fault.Refused.Errorf("bad rows can be named only for one submission, whose measurements are banned").
-			Hintf("name one, and leave out --ban")
+			WithCode(CodeMisplacedRows)
 	}
 	if !named || !slices.Contains(Bans, w.Ban) {
 		return malformed("a withdrawal names distinct submissions or tables, and a ban from %v", Bans)
@@ -58,3 +60,15 @@ var Bans = []Ban{BanNone, BanBytes, BanMeasurements}
 
 // Covers reports whether b forbids at least what other does.
 func (b Ban) Covers(other Ban) bool { return slices.Index(Bans, b) >= slices.Index(Bans, other) }
+
+func (w *Withdraw) reason() string { return w.Reason }
+
+func (w *Withdraw) summary(e *Event) string {
+	switch {
+	case len(w.Selection) > 0:
+		return fmt.Sprintf("withdrew %d submissions (ban: %s)", len(w.Selection.Numbers()), w.Ban)
+	case w.Imported:
+		return fmt.Sprintf("imported the withdrawal of %s (ban: %s)", listSubjects(e.Subjects), w.Ban)
+	}
+	return fmt.Sprintf("withdrew %s (ban: %s)", listSubjects(e.Subjects), w.Ban)
+}

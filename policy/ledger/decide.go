@@ -15,21 +15,6 @@ type Position struct {
 	IsNew bool  // the event asks to be logged, and is not being replayed
 }
 
-// Change is the new value of everything that an event alters.
-type Change struct {
-	Archive      Archive
-	Members      []*Member
-	Motion       *Motion
-	Redacted     []digest.Digest
-	Acts         []*Act
-	Policies     []Policy
-	Attestations []Attestation
-	Specs        []SpecChange
-	Submissions  []*Submission // the one that the event is mainly about comes first
-	// Repeats is set if the log says this already, and nothing then changes. It is the index of the event that does.
-	Repeats *int64
-}
-
 // decision is one run of the rules. Its lookups see the changes made so far.
 type decision struct {
 	Change
@@ -74,43 +59,6 @@ func (d *decision) apply() (Change, error) {
 		return d.vote(), nil
 	}
 	return d.Change, err
-}
-
-func (d *decision) dispatch() error {
-	switch d.event.Kind() {
-	case events.KindKey:
-		return d.changeKey()
-	case events.KindSettings:
-		return d.settings()
-	case events.KindUpgrade:
-		return d.upgrade()
-	case events.KindConfirm:
-		return d.confirm()
-	case events.KindRedact:
-		d.record(Act{})
-		return d.redact()
-	case events.KindMember:
-		return d.member()
-	case events.KindPolicy:
-		return d.policy()
-	case events.KindAttest:
-		return d.attest()
-	case events.KindSpec:
-		return d.spec()
-	case events.KindSubmit:
-		return d.submit()
-	case events.KindReview:
-		return d.review()
-	case events.KindWithdraw:
-		return d.withdraw()
-	case events.KindSupersede:
-		return d.supersede()
-	case events.KindDispute:
-		return d.dispute()
-	case events.KindReinstate:
-		return d.reinstate()
-	}
-	return refuse("version %d of the rules has no %q event", d.Archive.Rules, d.event.Kind())
 }
 
 func refuse(format string, args ...any) *fault.Error { return fault.Refused.Errorf(format, args...) }

@@ -128,3 +128,8 @@ func (d *decision) dropLostQuorum(s *Submission) {
 		s.Standing.Status, s.Standing.Current, s.Standing.Tier = Submitted, false, ""
 	}
 }
+
+// keyChangeTakesAdmins is false only where members retire their own keys.
+func keyChangeTakesAdmins(event *events.Event) bool {
+	return event.Key.From != 0 || event.Key.Member != event.Signer.Member
+}

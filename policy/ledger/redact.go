@@ -20,6 +20,7 @@ func (d *decision) redact() error {
 		return d.repeats(earlier)
 	}
 	d.Archive.Redactions++
+	d.record(Act{})
 	return nil
 }
 
