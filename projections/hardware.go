@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -97,35 +96,6 @@ func (s *State) Attestations() (all []ledger.Attestation) {
 		all = append(all, a.Attestation)
 	}
 	return all
-}
-
-func (s *State) eachSpec(size int64, visit func(ledger.SpecChange, int64)) {
-	for key, text := range s.tx.Scan(specs, nil) {
-		if index := int64(binary.BigEndian.Uint64(key)); index < size {
-			visit(readJSON[ledger.SpecChange](text), index)
-		}
-	}
-}
-
-// Spec implements ledger.State.
-func (s *State) Spec(id string) (found *events.Spec, at int64) {
-	s.eachSpec(s.Tree.Size(), func(change ledger.SpecChange, index int64) {
-		if change.ID == id {
-			found, at = change.Spec, index
-		}
-	})
-	return found, at
-}
-
-// SpecsAt lists the specs that admins had added when the log had the given size.
-func (s *State) SpecsAt(size int64) (added hardware.Registry) {
-	s.eachSpec(size, func(change ledger.SpecChange, _ int64) {
-		added = slices.DeleteFunc(added, func(old events.Spec) bool { return old.ID == change.ID })
-		if change.Spec != nil {
-			added = append(added, *change.Spec)
-		}
-	})
-	return added
 }
 
 func (a attested) machine() events.Machine { return readJSON[events.Machine](a.Machine) }
