@@ -10,7 +10,7 @@ import (
 )
 
 // These records find the tables that share rows with one. The fold writes the first two. The others come from the
-// tables' bytes, which the fold never opens: the service adds them, and keeps count of how far it has come.
+// tables' bytes, which the fold never opens: the server adds them, and keeps count of how far it has come.
 var (
 	bySketch   = kv.Scattered("sketches", numberList)
 	dependants = kv.Scattered("dependants", numberList) // the submissions that declare one as their source
@@ -28,8 +28,6 @@ var (
 	})
 )
 
-var numberList = kv.ListOf(kv.Int[ledger.Number])
-
 // progress says how far the records that come from bytes are up to date.
 type progress struct {
 	Tables     ledger.Number   // every submission up to this one has been read
@@ -40,7 +38,7 @@ type progress struct {
 }
 
 const (
-	indexedOfSketch = 4
+	indexedOfSketch = 4 // how many of the hashes in a sketch the fold indexes
 	// SampleRows is how much of each table's trace is kept.
 	SampleRows = 128
 	// BannedSampleRows is how much of a banned table's trace is kept.
@@ -58,6 +56,7 @@ func (s *State) progress() progress {
 	return p
 }
 
+// addToList adds a number to those under a key, unless there are too many.
 func (s *State) addToList(index *kv.Records[[]ledger.Number], key int64, n ledger.Number, most int) {
 	numbers, _ := index.Get(s.tx, kv.Number(key))
 	if len(numbers) < most && !slices.Contains(numbers, n) {
@@ -69,7 +68,8 @@ func (s *State) addToList(index *kv.Records[[]ledger.Number], key int64, n ledge
 func (s *State) putSketch(n ledger.Number, sketch []byte) {
 	hashes := trace.SketchHashes(sketch)
 	s.PutSketchHashes(n, hashes[:min(len(hashes), indexedOfSketch)])
-	if source := s.Submission(n).Source; source != 0 {
+	source := s.Submission(n).Source
+	if source != 0 {
 		dependants.Put(s.tx, kv.Number(int64(source)), append(s.Dependants(source), n))
 	}
 }
@@ -174,7 +174,7 @@ func (s *State) PutBannedKeys(n ledger.Number, keys []trace.Key) {
 	}
 }
 
-// PutBannedTrace follows the last of a banned table's keys.
+// PutBannedTrace marks a banned table as read. Call it once PutBannedKeys has had all the table's keys.
 func (s *State) PutBannedTrace(n ledger.Number, t trace.Trace) {
 	s.PutTrace(n, t)
 	s.tx.Put(samples, kv.Number(int64(n)), t.Sample(BannedSampleRows).Bytes())
@@ -188,7 +188,7 @@ func (s *State) PutBannedTrace(n ledger.Number, t trace.Trace) {
 	progresses.Put(s.tx, onlyKey, p)
 }
 
-// MarkBansRead takes the index that UnreadBans gave.
+// MarkBansRead notes that every ban up to an index, which UnreadBans gave, has been read.
 func (s *State) MarkBansRead(upTo int64) {
 	p := s.progress()
 	p.Bans = upTo

@@ -1,8 +1,6 @@
 package projections
 
 import (
-	"cmp"
-
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections/catalog"
@@ -28,9 +26,13 @@ var endings = kv.Ascending("endings", func(c *kv.Codec, e *Ending) { // counted 
 func (s *State) recordEnding(index, time int64, changed []*ledger.Submission) {
 	e := Ending{Index: index, Time: time}
 	for _, submission := range changed {
-		if submission.Standing.Ended == index && index > 0 {
-			e.Count, e.first = e.Count+1, cmp.Or(e.first, submission.Number)
+		if index == 0 || submission.Standing.Ended != index { // Ended is 0 for a live one
+			continue
 		}
+		if e.Count == 0 {
+			e.first = submission.Number
+		}
+		e.Count++
 	}
 	if e.Count > 0 {
 		s.summary.Endings++
@@ -38,7 +40,7 @@ func (s *State) recordEnding(index, time int64, changed []*ledger.Submission) {
 	}
 }
 
-// Endings lists the newest, newest first.
+// Endings lists the last page of endings, newest first.
 func (s *State) Endings() (list []Ending) {
 	for n := s.summary.Endings; n > 0 && len(list) < PageLength; n-- {
 		e := endings.Need(s.tx, kv.Number(n))

@@ -7,6 +7,18 @@ import (
 	"example.com/fpm/projections/catalog"
 )
 
+// Each function here hands the fields of one record to the codec, for writing and for reading alike. Their order is the
+// stored format: a change needs a new Layout.
+
+var numberList = kv.ListOf(kv.Int[ledger.Number])
+
+func peerFields(c *kv.Codec, p *peer) {
+	kv.Int(c, &p.Org)
+	kv.Int(c, &p.Work)
+	kv.Int(c, &p.Number)
+	kv.Int(c, &p.Pace)
+}
+
 func summaryFields(c *kv.Codec, s *summary) {
 	kv.Digest(c, &s.Archive.ID)
 	kv.Int(c, &s.Archive.Rules)

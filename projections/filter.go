@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"cmp"
 	"errors"
 	"reflect"
 	"slices"
@@ -18,7 +17,7 @@ import (
 	"example.com/fpm/projections/catalog"
 )
 
-// viewFields finds the fields of a View by their JSON names, so that a filter sees exactly what show prints.
+// viewFields finds the fields of a submission by their JSON names, so that a filter sees exactly what show prints.
 var viewFields = sync.OnceValue(func() map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for field := range reflect.TypeFor[catalog.Submission]().Fields() {
@@ -30,13 +29,25 @@ var viewFields = sync.OnceValue(func() map[string]reflect.StructField {
 })
 
 var filterScope = sync.OnceValue(func() expression.Scope {
-	kinds := map[reflect.Kind]*cel.Type{reflect.String: cel.StringType, reflect.Array: cel.StringType, reflect.Bool: cel.BoolType, reflect.Int64: cel.IntType}
-	variables := expression.Scope{}
+	scope := expression.Scope{}
 	for name, field := range viewFields() {
-		variables[name] = cmp.Or(kinds[field.Type.Kind()], cel.DynType)
+		scope[name] = celType(field.Type.Kind())
 	}
-	return variables
+	return scope
 })
+
+func celType(kind reflect.Kind) *cel.Type {
+	switch kind {
+	case reflect.String, reflect.Array: // the arrays are digests
+		return cel.StringType
+	case reflect.Bool:
+		return cel.BoolType
+	case reflect.Int64:
+		return cel.IntType
+	default:
+		return cel.DynType
+	}
+}
 
 // The budget of a filter, in the steps of package expression. It is one for a whole listing, and each submission adds
 // a little to it. So an ordinary filter gets through any number of submissions, and a costly one is refused early.
@@ -50,36 +61,54 @@ type Filter struct {
 	program *expression.Program
 	budget  expression.Budget
 	search  Search                     // what the expression implies
-	exact   bool                       // and it says no more than that
-	related bool                       // it looks at what other submissions say
+	exact   bool                       // the expression says no more than search
+	related bool                       // the expression looks at what other submissions say
 	objects map[string]document.Object // parsed identities, which many submissions share
 }
 
-// NewFilter compiles an expression over the fields of a View.
+// maxObjects bounds the documents that a filter keeps parsed: origins differ for every submission.
+const maxObjects = 10_000
+
+// NewFilter compiles an expression over the fields of a catalog.Submission.
 func NewFilter(source string) (*Filter, error) {
-	f := &Filter{objects: map[string]document.Object{}, budget: expression.Budget{Left: filterSteps}}
-	err := filterScope().Vet(source, true)
-	if err == nil {
-		f.program, err = expression.Compile(source)
+	if err := filterScope().Vet(source, true); err != nil {
+		return nil, FilterError(err)
 	}
+	program, err := expression.Compile(source)
 	if err != nil {
 		return nil, FilterError(err)
 	}
-	f.related = strings.Contains(source, "findings") || strings.Contains(source, "other_claims")
-	demands, whole := f.program.Demands()
-	f.exact = whole
+	demands, whole := program.Demands()
+	f := &Filter{
+		program: program,
+		budget:  expression.Budget{Left: filterSteps},
+		exact:   whole,
+		related: strings.Contains(source, "findings") || strings.Contains(source, "other_claims"),
+		objects: map[string]document.Object{},
+	}
 	for path, value := range demands {
-		if i := slices.Index(FacetPaths[:], path); i >= 0 && value != true && value != "" {
-			f.search.Facets[i] = value.(string)
-		} else if path == "current" && value == true {
-			f.search.Current = true
-		} else if text, _ := value.(string); path == "status" && text != "" {
-			f.search.Statuses = []ledger.Status{ledger.Status(text)}
-		} else {
+		if !f.search.require(path, value) {
 			f.exact = false
 		}
 	}
 	return f, nil
+}
+
+// require narrows the search to a field's value, and reports whether the search index can do that.
+func (search *Search) require(path string, value any) bool {
+	text, _ := value.(string)
+	facet := slices.Index(FacetPaths[:], path)
+	switch {
+	case facet >= 0 && text != "":
+		search.Facets[facet] = text
+	case path == "status" && text != "":
+		search.Statuses = []ledger.Status{ledger.Status(text)}
+	case path == "current" && value == true:
+		search.Current = true
+	default:
+		return false
+	}
+	return true
 }
 
 // While has the filter, which may be nil, end with the first error that proceed gives.
@@ -89,7 +118,7 @@ func (f *Filter) While(proceed func() error) {
 	}
 	f.budget.Proceed = func() error {
 		if err := proceed(); err != nil {
-			return stopped{err}
+			return stopped{error: err}
 		}
 		return nil
 	}
@@ -119,10 +148,11 @@ func (f *Filter) Narrow(statuses []ledger.Status) Search {
 		return Search{Statuses: statuses}
 	}
 	search := f.search
-	if search.Statuses == nil {
+	switch {
+	case search.Statuses == nil:
 		search.Statuses = statuses
-	} else if len(statuses) > 0 && !slices.Contains(statuses, search.Statuses[0]) {
-		search.Statuses = []ledger.Status{""}
+	case len(statuses) > 0 && !slices.Contains(statuses, search.Statuses[0]):
+		search.Statuses = []ledger.Status{""} // nothing can match, and an empty list would select all
 	}
 	return search
 }
@@ -150,10 +180,7 @@ func FilterError(cause error) error {
 // missing then names the field.
 func (f *Filter) Matches(view *catalog.Submission) (matches bool, missing string, err error) {
 	f.budget.Left = min(f.budget.Left+stepsPerSubmission, filterSteps)
-	result, err := f.budget.Eval(f.program, f.variables(view))
-	if err == nil {
-		matches, err = expression.Truth(result)
-	}
+	matches, err = f.evaluate(view)
 	if err == nil {
 		return matches, "", nil
 	}
@@ -169,9 +196,18 @@ func (f *Filter) Matches(view *catalog.Submission) (matches bool, missing string
 	return false, "", FilterError(err)
 }
 
+func (f *Filter) evaluate(view *catalog.Submission) (bool, error) {
+	result, err := f.budget.Eval(f.program, f.variables(view))
+	if err != nil {
+		return false, err
+	}
+	return expression.Truth(result)
+}
+
 // ErrCostlyFilter refuses a filter that has used up its budget.
 var ErrCostlyFilter = fault.Usage.
-	Errorf("--where: it passes the cost limit of %d steps, and %d more for each submission", filterSteps, stepsPerSubmission).
+	Errorf("--where: it passes the cost limit of %d steps, and %d more for each submission",
+		filterSteps, stepsPerSubmission).
 	WithCode("costly-filter").Hintf(`make it simpler, or filter the output of "fpm list --json"`)
 
 // variables converts each field at most once, since that work is not counted.
@@ -202,13 +238,20 @@ func (f *Filter) value(field reflect.Value) any {
 	default:
 	}
 	if raw, isRaw := field.Interface().(jsontext.Value); isRaw {
-		if len(f.objects) > 10_000 { // origins differ for every submission
-			clear(f.objects)
-		}
-		if f.objects[string(raw)] == nil {
-			f.objects[string(raw)], _ = document.ParseObject(raw)
-		}
-		return f.objects[string(raw)]
+		return f.object(raw)
 	}
+	// Any other field is seen as its JSON.
 	return document.ObjectOf(map[string]any{"value": field.Interface()})["value"]
+}
+
+func (f *Filter) object(raw jsontext.Value) document.Object {
+	if len(f.objects) > maxObjects {
+		clear(f.objects)
+	}
+	object := f.objects[string(raw)]
+	if object == nil {
+		object, _ = document.ParseObject(raw)
+		f.objects[string(raw)] = object
+	}
+	return object
 }

@@ -1,6 +1,9 @@
 package projections
 
 import (
+	"errors"
+	"fmt"
+
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
@@ -23,17 +26,18 @@ func (s *State) decide(event *events.Event, at ledger.Position) (ledger.Change, 
 
 // Replay folds in the next entry of a log, which is a fault in the log unless the rules accept it.
 func (s *State) Replay(entry merkle.Entry, event *events.Event) error {
-	change, err := s.decide(event, ledger.Position{Index: s.Tree.Size(), Time: entry.Leaf.Time})
-	switch {
-	case entry.Index != s.Tree.Size():
-		err = fault.Integrity.Errorf("it stands where event %d is due", s.Tree.Size())
-	case entry.Leaf.Time < s.EarliestTime(event):
-		err = fault.Integrity.Errorf("its time is before that of the event ahead of it")
-	case err == nil && change.Repeats != nil:
-		err = fault.Integrity.Errorf("it repeats event %d", *change.Repeats)
+	if due := s.Tree.Size(); entry.Index != due {
+		return Violation(entry, fmt.Errorf("it stands where event %d is due", due))
 	}
+	if entry.Leaf.Time < s.EarliestTime(event) {
+		return Violation(entry, errors.New("its time is before that of the event ahead of it"))
+	}
+	change, err := s.decide(event, ledger.Position{Index: entry.Index, Time: entry.Leaf.Time})
 	if err != nil {
 		return Violation(entry, err)
+	}
+	if change.Repeats != nil {
+		return Violation(entry, fmt.Errorf("it repeats event %d", *change.Repeats))
 	}
 	s.Record(event, entry.Leaf, change)
 	return nil
@@ -53,12 +57,15 @@ func Violation(entry merkle.Entry, cause error) error {
 // Record logs an event with the change that Decide gave for it.
 func (s *State) Record(event *events.Event, leaf merkle.Leaf, change ledger.Change) {
 	entry := logged{Index: s.Tree.Size()}
-	if len(change.Submissions) > 0 && len(change.Members) == 0 && event.Upgrade == nil && event.Confirm == nil {
+	// These change submissions only as a consequence, so their ids name none.
+	isGovernance := len(change.Members) > 0 || event.Upgrade != nil || event.Confirm != nil
+	if len(change.Submissions) > 0 && !isGovernance {
 		entry.Submission = change.Submissions[0].Number
 	}
 	loggedEvents.Put(s.tx, event.ID[:], entry)
 	s.Tree.Append(leaf)
-	s.summary.Archive, s.summary.Time = change.Archive, leaf.Time
+	s.summary.Archive = change.Archive
+	s.summary.Time = leaf.Time
 	s.recordGovernance(event, entry.Index, change)
 	s.recordHardware(event, leaf, entry.Index, change)
 	for _, submission := range change.Submissions {
@@ -67,22 +74,17 @@ func (s *State) Record(event *events.Event, leaf merkle.Leaf, change ledger.Chan
 	if event.Submit != nil {
 		s.putListing(change.Submissions[0], event, leaf.Time)
 	}
-	s.shelve(change.Submissions, event)
+	s.updateIndex(change.Submissions, event)
 	s.recordEnding(entry.Index, leaf.Time, change.Submissions)
 	summaries.Put(s.tx, onlyKey, s.summary)
 }
 
+// putSubmission stores a submission as the event at an index made it or left it.
 func (s *State) putSubmission(after *ledger.Submission, index int64) {
 	n := after.Number
 	var before ledger.Standing
 	if after.Index == index {
-		byTable.Put(s.tx, after.Table[:], append(s.WithTable(after.Table), n))
-		if after.Relation == events.Derived {
-			derived.Put(s.tx, kv.Number(int64(after.Source)), append(s.DerivedFrom(after.Source), n))
-		}
-		if !after.IsBare() {
-			byMeasurements.Put(s.tx, after.Fingerprint[:], append(s.WithMeasurements(after.Fingerprint), n))
-		}
+		s.addToLookups(after)
 	} else {
 		before = s.Submission(n).Standing
 		earlier.Put(s.tx, kv.Number(index, int64(n)), before)
@@ -91,14 +93,7 @@ func (s *State) putSubmission(after *ledger.Submission, index int64) {
 	if after.Standing.Ban == events.BanMeasurements {
 		s.summary.LastBan = index
 	}
-
-	for _, key := range after.Configuration {
-		if after.Standing.Current && !before.Current {
-			current.Put(s.tx, key[:], n)
-		} else if before.Current && !after.Standing.Current && s.Current(key) == n {
-			current.Delete(s.tx, key[:])
-		}
-	}
+	s.updateCurrent(after, before.Current)
 	for _, key := range rejectionKeys(before, n) {
 		rejections.Delete(s.tx, key)
 	}
@@ -107,9 +102,39 @@ func (s *State) putSubmission(after *ledger.Submission, index int64) {
 	}
 }
 
+// addToLookups lets a new submission be found by its table, its parent and its measurements.
+func (s *State) addToLookups(added *ledger.Submission) {
+	n := added.Number
+	byTable.Put(s.tx, added.Table[:], append(s.WithTable(added.Table), n))
+	if added.Relation == events.Derived {
+		derived.Put(s.tx, kv.Number(int64(added.Source)), append(s.DerivedFrom(added.Source), n))
+	}
+	if !added.IsBare() {
+		byMeasurements.Put(s.tx, added.Fingerprint[:], append(s.WithMeasurements(added.Fingerprint), n))
+	}
+}
+
+func (s *State) updateCurrent(after *ledger.Submission, wasCurrent bool) {
+	if after.Standing.Current == wasCurrent {
+		return
+	}
+	for _, key := range after.Configuration {
+		switch {
+		case after.Standing.Current:
+			current.Put(s.tx, key[:], after.Number)
+		case s.Current(key) == after.Number: // else the same event has given the key to a successor
+			current.Delete(s.tx, key[:])
+		}
+	}
+}
+
+// rejectionKeys lists the entries that a submission has in rejections.
 func rejectionKeys(standing ledger.Standing, n ledger.Number) (keys [][]byte) {
+	if standing.Status != ledger.Rejected {
+		return nil
+	}
 	for _, verdict := range standing.Verdicts {
-		if !verdict.Approve && standing.Status == ledger.Rejected {
+		if !verdict.Approve {
 			member := digest.Of([]byte(verdict.Member))
 			keys = append(keys, append(member[:], kv.Number(int64(n))...))
 		}

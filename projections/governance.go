@@ -1,7 +1,7 @@
 package projections
 
 import (
-	"encoding/binary"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -33,39 +33,54 @@ func (s *State) recordGovernance(event *events.Event, index int64, change ledger
 	for _, policy := range change.Policies {
 		s.putPolicy(policy, event)
 	}
-	if m := change.Motion; m != nil && m.Votes == nil {
-		motions.Delete(s.tx, m.Act[:])
-	} else if m != nil {
-		motions.Put(s.tx, m.Act[:], m.Votes)
+	if change.Motion != nil {
+		s.putMotion(change.Motion)
 	}
 	for _, file := range change.Redacted {
 		redactions.Put(s.tx, file[:], index)
 	}
+	if event.Settings != nil && len(event.Settings.TrustedRoot) > 0 {
+		root := digest.Of(event.Settings.TrustedRoot)
+		s.tx.Put(texts, root[:], event.Settings.TrustedRoot)
+	}
+	if about, governs := governedBy(event); governs {
+		governance.Put(s.tx, kv.Number(index), about)
+	}
+}
+
+// putMotion forgets a motion that has been enacted, and so has no votes left.
+func (s *State) putMotion(m *ledger.Motion) {
+	if m.Votes == nil {
+		motions.Delete(s.tx, m.Act[:])
+		return
+	}
+	motions.Put(s.tx, m.Act[:], m.Votes)
+}
+
+// governedBy returns an event's entry in governance: a member's name, or "" for what concerns everyone.
+func governedBy(event *events.Event) (about string, governs bool) {
 	switch {
-	case event.Settings != nil:
-		if root := event.Settings.TrustedRoot; len(root) > 0 {
-			s.tx.Put(texts, new(digest.Of(root))[:], root)
-		}
-		governance.Put(s.tx, kv.Number(index), "")
-	case event.Upgrade != nil, event.Confirm != nil:
-		governance.Put(s.tx, kv.Number(index), "")
-	case event.Member != nil && event.Member.Recovery, event.Member != nil && slices.Contains(event.Member.Roles, events.Admin):
-		governance.Put(s.tx, kv.Number(index), adminMark+event.Member.Name)
+	case event.Settings != nil, event.Upgrade != nil, event.Confirm != nil:
+		return "", true
+	case event.Member != nil && (event.Member.Recovery || slices.Contains(event.Member.Roles, events.Admin)):
+		return adminMark + event.Member.Name, true
 	case event.Member != nil:
-		governance.Put(s.tx, kv.Number(index), event.Member.Name)
+		return event.Member.Name, true
 	case event.Key != nil && len(event.Key.Keep) > 0: // what it confirms may be about anyone
-		governance.Put(s.tx, kv.Number(index), adminMark+event.Key.Member)
+		return adminMark + event.Key.Member, true
 	case event.Key != nil:
-		governance.Put(s.tx, kv.Number(index), event.Key.Member)
+		return event.Key.Member, true
 	case event.Genesis != nil:
-		governance.Put(s.tx, kv.Number(index), adminMark+event.Signer.Member)
+		return adminMark + event.Signer.Member, true
+	default:
+		return "", false
 	}
 }
 
 // adminMark starts the name of a member whom the event would make an admin. No name can start with it.
 const adminMark = "\n"
 
-// Authority lists the events on which some members' standing rests: every change to them, to anyone who was ever an
+// Authority lists the events on which some members' rights rest: every change to them, to anyone who was ever an
 // admin, and to the settings.
 func (s *State) Authority(names ...string) (indexes []int64) {
 	concerned := map[string]bool{"": true}
@@ -79,7 +94,7 @@ func (s *State) Authority(names ...string) (indexes []int64) {
 	}
 	for key, about := range governance.Scan(s.tx, nil) {
 		if concerned[strings.TrimPrefix(about, adminMark)] {
-			indexes = append(indexes, int64(binary.BigEndian.Uint64(key)))
+			indexes = append(indexes, firstIndex(key))
 		}
 	}
 	return indexes
@@ -88,11 +103,12 @@ func (s *State) Authority(names ...string) (indexes []int64) {
 // Member implements ledger.State.
 func (s *State) Member(name string) (ledger.Member, bool) {
 	name = ledger.FoldName(name)
-	member, found := s.members[name]
-	if !found {
-		if member, found = members.Get(s.tx, []byte(name)); found {
-			s.members[name] = member
-		}
+	if member, cached := s.members[name]; cached {
+		return member, true
+	}
+	member, found := members.Get(s.tx, []byte(name))
+	if found {
+		s.members[name] = member
 	}
 	return member, found
 }
@@ -109,7 +125,7 @@ func (s *State) Members() []ledger.Member {
 // LastGovernance is the index of the last change to a member or a setting.
 func (s *State) LastGovernance() int64 { return s.summary.LastGovernance }
 
-// Stored adds up the files of a member's events, those that the archive had already too.
+// Stored adds up the sizes of the files in a member's events, counting those that the archive already had.
 func (s *State) Stored(member string) int64 {
 	size, _ := stored.Get(s.tx, []byte(member))
 	return size
@@ -129,11 +145,12 @@ func (s *State) Motion(act digest.Digest) []ledger.Signature {
 // Motions lists the admins' acts that wait for more votes at a time, with those that they have.
 func (s *State) Motions(now int64) (open []ledger.Motion) {
 	for act, votes := range motions.Scan(s.tx, nil) {
-		if votes = slices.DeleteFunc(votes, func(v ledger.Signature) bool { return !v.IsOpen(now) }); len(votes) > 0 {
+		votes = slices.DeleteFunc(votes, func(v ledger.Signature) bool { return !v.IsOpen(now) })
+		if len(votes) > 0 {
 			open = append(open, ledger.Motion{Act: digest.Digest(act), Votes: votes})
 		}
 	}
-	slices.SortFunc(open, func(a, b ledger.Motion) int { return int(a.Votes[0].Index - b.Votes[0].Index) })
+	slices.SortFunc(open, func(a, b ledger.Motion) int { return cmp.Compare(a.Votes[0].Index, b.Votes[0].Index) })
 	return open
 }
 

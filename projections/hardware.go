@@ -24,9 +24,12 @@ type attested struct {
 	Machine []byte // JSON
 }
 
+// nameKey gives each name the same length, so that the key of the first names is a prefix of the key of all.
 func nameKey(names ...string) (key []byte) {
+	const bytesPerName = 16
 	for _, name := range names {
-		key = append(key, new(digest.Of([]byte(name)))[:16]...)
+		sum := digest.Of([]byte(name))
+		key = append(key, sum[:bytesPerName]...)
 	}
 	return key
 }
@@ -48,8 +51,10 @@ func (s *State) recordHardware(event *events.Event, leaf merkle.Leaf, index int6
 
 func (s *State) addAttestation(a *ledger.Attestation, event *events.Event, leaf merkle.Leaf) {
 	index := a.Index
-	machine, _ := json.Marshal(event.Attest.Machine)
-	attestations.Put(s.tx, kv.Number(index), attested{*a, event.ID, leaf.Time, event.Attest.System, machine})
+	machine, _ := json.Marshal(event.Attest.Machine) // it came from JSON
+	attestations.Put(s.tx, kv.Number(index), attested{
+		Attestation: *a, ID: event.ID, Time: leaf.Time, System: event.Attest.System, Machine: machine,
+	})
 	key := nameKey(a.Member, event.Attest.System)
 	history, _ := systems.Get(s.tx, key)
 	systems.Put(s.tx, key, append(history, index))
@@ -133,18 +138,30 @@ func (s *State) Attested(index int64, registry hardware.Registry) catalog.Attest
 	a := attestations.Need(s.tx, kv.Number(index))
 	history := systems.Need(s.tx, nameKey(a.Member, a.System))
 	place, _ := slices.BinarySearch(history, index)
-	view := catalog.Attested{ID: a.ID, Index: index, Time: catalog.FormatTime(a.Time), Member: a.Member, Org: a.Org, System: a.System, Latest: slices.Contains(s.latest(history), index), Machine: a.machine()}
+	view := catalog.Attested{
+		ID:      a.ID,
+		Index:   index,
+		Time:    catalog.FormatTime(a.Time),
+		Member:  a.Member,
+		Org:     a.Org,
+		System:  a.System,
+		Latest:  slices.Contains(s.latest(history), index),
+		Machine: a.machine(),
+	}
 	if place > 0 {
-		view.Changes = hardware.Changes(attestations.Need(s.tx, kv.Number(history[place-1])).machine(), view.Machine)
+		previous := attestations.Need(s.tx, kv.Number(history[place-1]))
+		view.Changes = hardware.Changes(previous.machine(), view.Machine)
 	}
 	view.Findings = append(registry.Findings(view.GPUs), s.sharedCards(a.Member, view.GPUs, s.Tree.Size())...)
 	if a.Suspended != 0 {
-		view.Findings = append(view.Findings, revokedKey(fmt.Sprintf("it rests on a revoked key, and has not counted since event %d", a.Suspended)))
+		doubt := fmt.Sprintf("it rests on a revoked key, and has not counted since event %d", a.Suspended)
+		view.Findings = append(view.Findings, revokedKey(doubt))
 	}
 	return view
 }
 
-// sharedCards only notes it, since rented and resold cards do pass between members.
+// sharedCards notes the cards that another member attests too. That is no warning, since rented and resold cards do
+// pass between members.
 func (s *State) sharedCards(member string, cards []events.Card, size int64) (findings []events.Finding) {
 	for _, card := range cards {
 		if card.Device == nil {
@@ -153,8 +170,8 @@ func (s *State) sharedCards(member string, cards []events.Card, size int64) (fin
 		owners, _ := devices.Get(s.tx, card.Device[:])
 		for _, owner := range owners {
 			if owner.Member != member && owner.Index < size {
-				findings = append(findings, events.Finding{Rule: "shared-card", Severity: events.Note,
-					Message: fmt.Sprintf("%s attests card %s too, at event %d", owner.Member, card.Device.Short(), owner.Index)})
+				findings = append(findings,
+					note("shared-card", "%s attests card %s too, at event %d", owner.Member, card.Device.Short(), owner.Index))
 			}
 		}
 	}
@@ -171,7 +188,7 @@ func (s *State) addHardware(v *catalog.Submission, id digest.Digest, size int64)
 	if id.IsZero() {
 		return
 	}
-	key := citationKey{id, size}
+	key := citationKey{attestation: id, size: size}
 	c, known := s.citations[key]
 	if !known {
 		c = s.cite(id, size)
@@ -180,7 +197,8 @@ func (s *State) addHardware(v *catalog.Submission, id digest.Digest, size int64)
 		}
 		s.citations[key] = c
 	}
-	v.Hardware, v.Findings = c.Cited, append(v.Findings, c.notes...)
+	v.Hardware = c.Cited
+	v.Findings = append(v.Findings, c.notes...)
 }
 
 // cite gives nothing for an attestation that does not count.
@@ -190,7 +208,10 @@ func (s *State) cite(id digest.Digest, size int64) citation {
 		return citation{}
 	}
 	cards := a.machine().GPUs
-	return citation{catalog.Cited{Attestation: id.String(), System: a.System, GPUs: cards}, s.sharedCards(a.Member, cards, size)}
+	return citation{
+		Cited: catalog.Cited{Attestation: id.String(), System: a.System, GPUs: cards},
+		notes: s.sharedCards(a.Member, cards, size),
+	}
 }
 
 type citationKey struct {

@@ -13,16 +13,19 @@ import (
 	"example.com/fpm/policy/ledger"
 )
 
-// The shelf holds a few bytes for each submission, in chunks, so that a search reads the catalog only where it matches.
+// The search index holds one slot of a few bytes for each submission, so that a search reads a submission's record only
+// where its slot matches. Slots are stored in chunks of consecutive numbers.
 
 // Facets are the texts that most searches go by. Many submissions share them.
 type Facets [len(FacetPaths)]string
 
 // FacetPaths are the facets as a filter names them.
-var FacetPaths = [...]string{"identity.model_path", "identity.system", "identity.backend", "identity.weight_quantization", "submitter",
-	"identity.backend_version", "identity.timing_boundary", "kind", "org"}
+var FacetPaths = [...]string{
+	"identity.model_path", "identity.system", "identity.backend", "identity.weight_quantization", "submitter",
+	"identity.backend_version", "identity.timing_boundary", "kind", "org",
+}
 
-// The facets that a catalog offers to choose from come first.
+// The facets that a catalog offers to choose from come first. Choices counts them.
 const (
 	FacetModel = iota
 	FacetSystem
@@ -32,14 +35,21 @@ const (
 	Choices
 )
 
-// slot is the facets' ordinal, or 0 for a bare digest; the index of the last change; the status; and flags.
+// slot is a submission's entry in the search index.
 type slot []byte
 
+// The layout of a slot. It starts with 4 bytes for the ordinal of its facets, which is 0 for a bare digest.
 const (
-	slotSize  = 12
-	chunkSize = 64
+	changedAt    = 4 // 6 bytes: the index of the last change
+	statusAt     = 10
+	flagsAt      = 11
+	slotSize     = 12
+	changedShift = 16 // the index is read and written as 8 bytes, the status and the flags being the last two
+
+	chunkSize = 64 // slots
 )
 
+// The flags of a slot.
 const (
 	isCurrent = 1 << iota
 	isBanned
@@ -47,70 +57,87 @@ const (
 )
 
 var (
-	shelf         = &kv.Table{Name: "shelf"}
-	facetOrdinals = kv.Scattered("facet-ordinals", kv.Int[int])
-	facets        = kv.Ascending("facets", func(c *kv.Codec, f *Facets) {
-		for i := range f {
-			kv.Text(c, &f[i])
-		}
-	})
+	searchIndex   = &kv.Table{Name: "shelf"}                    // chunks, by their number
+	facetOrdinals = kv.Scattered("facet-ordinals", kv.Int[int]) // by the digest of what the facets are taken from
+	facets        = kv.Ascending("facets", facetFields)         // by ordinal
 )
 
-func (s slot) facets() int           { return int(binary.BigEndian.Uint32(s)) }
-func (s slot) changed() int64        { return int64(binary.BigEndian.Uint64(s[4:]) >> 16) }
-func (s slot) status() ledger.Status { return ledger.Statuses[s[10]] }
-func (s slot) has(flag byte) bool    { return s[11]&flag != 0 }
-
-func (s slot) set(standing ledger.Standing) slot {
-	binary.BigEndian.PutUint64(s[4:], uint64(standing.Changed)<<16)
-	s[10] = byte(slices.Index(ledger.Statuses, standing.Status))
-	for i, set := range [...]bool{standing.Current, standing.Ban == events.BanMeasurements, standing.Status == ledger.Submitted || len(standing.Votes) > 0} {
-		if set {
-			s[11] |= 1 << i
-		}
+func facetFields(c *kv.Codec, f *Facets) {
+	for i := range f {
+		kv.Text(c, &f[i])
 	}
-	return s
 }
 
-func (s *State) shelve(changed []*ledger.Submission, event *events.Event) {
+func (s slot) facets() int           { return int(binary.BigEndian.Uint32(s)) }
+func (s slot) changed() int64        { return int64(binary.BigEndian.Uint64(s[changedAt:]) >> changedShift) }
+func (s slot) status() ledger.Status { return ledger.Statuses[s[statusAt]] }
+func (s slot) has(flag byte) bool    { return s[flagsAt]&flag != 0 }
+
+func (s slot) setFacets(ordinal int) { binary.BigEndian.PutUint32(s, uint32(ordinal)) }
+
+func (s slot) setStanding(standing ledger.Standing) {
+	var flags byte
+	if standing.Current {
+		flags |= isCurrent
+	}
+	if standing.Ban == events.BanMeasurements {
+		flags |= isBanned
+	}
+	if standing.Status == ledger.Submitted || len(standing.Votes) > 0 {
+		flags |= isWaiting
+	}
+	binary.BigEndian.PutUint64(s[changedAt:], uint64(standing.Changed)<<changedShift)
+	s[statusAt] = byte(slices.Index(ledger.Statuses, standing.Status))
+	s[flagsAt] = flags
+}
+
+func chunkNumber(n ledger.Number) int64 { return int64(n) / chunkSize }
+
+func slotIn(chunk []byte, n ledger.Number) slot { return chunk[n%chunkSize*slotSize:] }
+
+// updateIndex sets the slots of the submissions that an event changed. It writes a chunk once for neighbours in it.
+func (s *State) updateIndex(changed []*ledger.Submission, event *events.Event) {
 	var chunk []byte
 	for i, submission := range changed {
-		number := int64(submission.Number) / chunkSize
+		number := chunkNumber(submission.Number)
 		if chunk == nil {
 			chunk = make([]byte, chunkSize*slotSize)
-			copy(chunk, s.tx.Get(shelf, kv.Number(number)))
+			copy(chunk, s.tx.Get(searchIndex, kv.Number(number)))
 		}
-		own := slot(chunk[submission.Number%chunkSize*slotSize:]).set(submission.Standing)
-		if i == 0 && event.Submit != nil {
-			binary.BigEndian.PutUint32(own, uint32(s.facetOrdinal(submission, event)))
+		own := slotIn(chunk, submission.Number)
+		own.setStanding(submission.Standing)
+		if i == 0 && event.Submit != nil { // a submit event lists its own submission first
+			own.setFacets(s.facetOrdinal(submission, event))
 		}
-		if i == len(changed)-1 || int64(changed[i+1].Number)/chunkSize != number {
-			s.tx.Put(shelf, kv.Number(number), chunk)
+		if i == len(changed)-1 || chunkNumber(changed[i+1].Number) != number {
+			s.tx.Put(searchIndex, kv.Number(number), chunk)
 			chunk = nil
 		}
 	}
 }
 
+// facetOrdinal numbers the distinct facets from 1, and stores those that are new.
 func (s *State) facetOrdinal(submission *ledger.Submission, event *events.Event) int {
 	kind := event.Subjects[0].Annotations.Role
-	key := digest.Of(slices.Concat(event.Submit.Facts.Identity, []byte(submission.Submitter+"\n"+submission.Org+"\n"+kind)))
-	ordinal, known := facetOrdinals.Get(s.tx, key[:])
-	if !known {
-		identity, _ := document.ParseObject(event.Submit.Facts.Identity)
-		fields := document.Object{"identity": identity, "submitter": submission.Submitter, "org": submission.Org, "kind": kind}
-		var f Facets
-		for i, path := range FacetPaths {
-			f[i] = document.As[string](fields, strings.Split(path, ".")...)
-		}
-		s.summary.Facets++
-		ordinal = s.summary.Facets
-		facets.Put(s.tx, kv.Number(int64(ordinal)), f)
-		facetOrdinals.Put(s.tx, key[:], ordinal)
+	identity := event.Submit.Facts.Identity
+	key := digest.Of(slices.Concat(identity, []byte(submission.Submitter+"\n"+submission.Org+"\n"+kind)))
+	if ordinal, known := facetOrdinals.Get(s.tx, key[:]); known {
+		return ordinal
 	}
+	parsed, _ := document.ParseObject(identity)
+	fields := document.Object{"identity": parsed, "submitter": submission.Submitter, "org": submission.Org, "kind": kind}
+	var f Facets
+	for i, path := range FacetPaths {
+		f[i] = document.As[string](fields, strings.Split(path, ".")...)
+	}
+	s.summary.Facets++
+	ordinal := s.summary.Facets
+	facets.Put(s.tx, kv.Number(int64(ordinal)), f)
+	facetOrdinals.Put(s.tx, key[:], ordinal)
 	return ordinal
 }
 
-// slots yields those after a number, up to another. Each is valid until the next.
+// slots yields the slots after a number, up to another. Each is valid until the next.
 func (s *State) slots(after, last ledger.Number) iter.Seq2[ledger.Number, slot] {
 	return func(yield func(ledger.Number, slot) bool) {
 		if after >= last {
@@ -121,7 +148,7 @@ func (s *State) slots(after, last ledger.Number) iter.Seq2[ledger.Number, slot] 
 			if chunk == nil || n%chunkSize == 0 {
 				chunk = s.chunkOf(n)
 			}
-			if !yield(n, chunk[n%chunkSize*slotSize:]) {
+			if !yield(n, slotIn(chunk, n)) {
 				return
 			}
 		}
@@ -130,10 +157,10 @@ func (s *State) slots(after, last ledger.Number) iter.Seq2[ledger.Number, slot] 
 
 // chunkOf returns the chunk that has a submission's slot.
 func (s *State) chunkOf(n ledger.Number) []byte {
-	key := kv.Number(int64(n) / chunkSize)
-	chunk := s.tx.Get(shelf, key)
+	key := kv.Number(chunkNumber(n))
+	chunk := s.tx.Get(searchIndex, key)
 	if chunk == nil {
-		kv.NoRecord(shelf, key)
+		kv.NoRecord(searchIndex, key)
 	}
 	return chunk
 }

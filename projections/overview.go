@@ -26,8 +26,11 @@ type Cell struct {
 	Current int    `json:"current"`
 }
 
-// Window is a part of the catalog: the submissions after one number up to another, and a page of those before a third.
-type Window struct{ After, Last, Before ledger.Number }
+// Window is the part of the catalog that an overview covers.
+type Window struct {
+	After, Last ledger.Number // it sums up the submissions after one number, up to another
+	Before      ledger.Number // its page has those before this number; 0 gives the newest
+}
 
 // Limits of an overview.
 const (
@@ -36,26 +39,32 @@ const (
 	maxCells   = 2000
 )
 
-// Overview reads the shelf once.
+// tally counts the submissions that share their facets.
+type tally struct {
+	facets         *Facets
+	total, current int
+}
+
+// Overview reads the search index once, and the records of one page.
 func (s *State) Overview(search Search, w Window, size int64) Overview {
 	o := Overview{Size: size}
-	type tally struct {
-		facets         *Facets
-		total, current int
-	}
-	tallies := make([]tally, s.summary.Facets+1)
-	var newest [PageLength]ledger.Number
+	tallies := make([]tally, s.summary.Facets+1) // by ordinal
+	var newest [PageLength]ledger.Number         // a ring
 	eligible := 0
 	for hit := range s.Search(search, w.After, size) {
 		if hit.Number > w.Last {
 			break
 		}
+		o.Total++
 		t := &tallies[hit.Ordinal]
-		if t.facets, t.total, o.Total = hit.Facets, t.total+1, o.Total+1; hit.Current {
+		t.facets = hit.Facets
+		t.total++
+		if hit.Current {
 			t.current++
 		}
 		if w.Before == 0 || hit.Number < w.Before {
-			newest[eligible%PageLength], eligible = hit.Number, eligible+1
+			newest[eligible%PageLength] = hit.Number
+			eligible++
 		}
 	}
 	for i := eligible - 1; i >= max(0, eligible-PageLength); i-- {
@@ -63,27 +72,39 @@ func (s *State) Overview(search Search, w Window, size int64) Overview {
 		o.Views = append(o.Views, s.View(submission, size).Brief())
 	}
 	o.Older = eligible > PageLength
-	cells, values := map[[2]string]int{}, [Choices]map[string]bool{{}, {}, {}, {}, {}}
-	for _, t := range tallies {
-		if t.facets == nil {
-			continue
-		}
-		for i := range values {
-			values[i][t.facets[i]] = true
-		}
-		key := [2]string{t.facets[FacetModel], t.facets[FacetSystem]}
-		if cells[key] == 0 {
-			o.Cells = append(o.Cells, Cell{Model: key[0], System: key[1]})
-			cells[key] = len(o.Cells)
-		}
-		cell := &o.Cells[cells[key]-1]
-		cell.Total, cell.Current = cell.Total+t.total, cell.Current+t.current
-	}
-	slices.SortStableFunc(o.Cells, func(a, b Cell) int { return b.Total - a.Total })
-	o.Cells = o.Cells[:min(len(o.Cells), maxCells)]
-	for i := range values {
-		delete(values[i], "")
-		o.Choices[i] = slices.Sorted(maps.Keys(values[i]))[:min(len(values[i]), maxChoices)]
+	tallies = slices.DeleteFunc(tallies, func(t tally) bool { return t.total == 0 })
+	o.Cells = cellsOf(tallies)
+	for facet := range o.Choices {
+		o.Choices[facet] = valuesOf(facet, tallies)
 	}
 	return o
+}
+
+// cellsOf adds the tallies up by model and system, the most submissions first.
+func cellsOf(tallies []tally) (cells []Cell) {
+	places := map[Cell]int{} // by the cell with no counts
+	for _, t := range tallies {
+		empty := Cell{Model: t.facets[FacetModel], System: t.facets[FacetSystem]}
+		place, known := places[empty]
+		if !known {
+			place = len(cells)
+			places[empty] = place
+			cells = append(cells, empty)
+		}
+		cells[place].Total += t.total
+		cells[place].Current += t.current
+	}
+	slices.SortStableFunc(cells, func(a, b Cell) int { return b.Total - a.Total })
+	return cells[:min(len(cells), maxCells)]
+}
+
+// valuesOf lists in order the values that a facet has.
+func valuesOf(facet int, tallies []tally) []string {
+	seen := map[string]bool{}
+	for _, t := range tallies {
+		seen[t.facets[facet]] = true
+	}
+	delete(seen, "")
+	values := slices.Sorted(maps.Keys(seen))
+	return values[:min(len(values), maxChoices)]
 }

@@ -29,9 +29,11 @@ func (s *State) policiesByName(size int64) map[string]ledger.Policy {
 		if p.Index >= size {
 			break
 		}
-		if inForce[p.Name] = p; p.SHA256.IsZero() {
+		if p.SHA256.IsZero() { // it was removed
 			delete(inForce, p.Name)
+			continue
 		}
+		inForce[p.Name] = p
 	}
 	return inForce
 }
@@ -51,7 +53,7 @@ func (s *State) PoliciesAt(size int64) (list []Policy) {
 		if source == nil {
 			kv.Damaged("a policy is missing")
 		}
-		list = append(list, Policy{p, slices.Clone(source)})
+		list = append(list, Policy{Policy: p, Source: slices.Clone(source)})
 	}
 	return list
 }

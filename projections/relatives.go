@@ -2,7 +2,6 @@ package projections
 
 import (
 	"encoding/binary"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -22,19 +21,20 @@ func (s *State) addRelatives(v *catalog.Submission, submission ledger.Submission
 		if !made {
 			break
 		}
-		if other.Table == submission.Table && other.Standing.Status.IsLive() {
+		isLive := other.Standing.Status.IsLive()
+		if isLive && other.Table == submission.Table {
 			v.OtherClaims = append(v.OtherClaims, other.ID.String())
-			v.Findings = append(v.Findings, events.Finding{Rule: "other-claim", Severity: events.Warning,
-				Message: fmt.Sprintf("%s also claims this table, as submission %s", other.Submitter, other.ID)})
+			v.Findings = append(v.Findings,
+				warning("other-claim", "%s also claims this table, as submission %s", other.Submitter, other.ID))
 		}
-		if other.Work != submission.Work && submission.Source == 0 && other.Source == 0 && other.Standing.Status.IsLive() {
-			v.Findings = append(v.Findings, events.Finding{Rule: "same-measurements", Severity: events.Warning,
-				Message: fmt.Sprintf("submission %s from %s has the same measurements under another GPU or other labels", other.ID, other.Submitter)})
+		if isLive && other.Work != submission.Work && submission.Source == 0 && other.Source == 0 {
+			v.Findings = append(v.Findings, warning("same-measurements",
+				"submission %s from %s has the same measurements under another GPU or other labels", other.ID, other.Submitter))
 		}
 		for _, verdict := range other.Standing.Verdicts {
 			if !verdict.Approve && n < submission.Number {
-				v.Findings = append(v.Findings, events.Finding{Rule: "rejected-before", Severity: events.Warning,
-					Message: fmt.Sprintf("%s rejected the same measurements in submission %s: %s", verdict.Member, other.ID, verdict.Reason)})
+				v.Findings = append(v.Findings, warning("rejected-before",
+					"%s rejected the same measurements in submission %s: %s", verdict.Member, other.ID, verdict.Reason))
 			}
 		}
 	}
@@ -51,22 +51,33 @@ func short(d digest.Digest) uint32 { return binary.BigEndian.Uint32(d[:]) }
 
 func orgOf(s *ledger.Submission) uint32 { return short(digest.Of([]byte(ledger.FoldName(s.Org)))) }
 
+// How many peers a configuration keeps.
+const (
+	maxPeers       = 32
+	maxPeersPerOrg = 4
+)
+
 // putPeer keeps the newest few of each organisation, so that one busy lab crowds out no other.
 func (s *State) putPeer(submission *ledger.Submission, facts events.Facts) {
-	const perOrg, most = 4, 32
 	if submission.Borrowed {
 		return
 	}
+	added := peer{Number: submission.Number, Org: orgOf(submission), Work: short(facts.Work), Pace: facts.Pace}
 	peers, _ := byConfiguration.Get(s.tx, facts.Configuration[:])
-	added := peer{submission.Number, orgOf(submission), short(facts.Work), facts.Pace}
-	isOwn := func(p peer) bool { return p.Org == added.Org }
-	if oldest := slices.IndexFunc(peers, isOwn); len(peers)-len(slices.DeleteFunc(slices.Clone(peers), isOwn)) >= perOrg {
-		peers = slices.Delete(peers, oldest, oldest+1)
+	var own []int // the places of the same organisation's, oldest first
+	for i, p := range peers {
+		if p.Org == added.Org {
+			own = append(own, i)
+		}
 	}
-	byConfiguration.Put(s.tx, facts.Configuration[:], append(peers[max(0, len(peers)+1-most):], added))
+	if len(own) >= maxPeersPerOrg {
+		peers = slices.Delete(peers, own[0], own[0]+1)
+	}
+	peers = append(peers, added)
+	byConfiguration.Put(s.tx, facts.Configuration[:], peers[max(0, len(peers)-maxPeers):])
 }
 
-// peers returns the live measurements of a submission's configuration that are not its own and that keep allows.
+// peers yields, newest first, the other live measurements of a submission's configuration that keep allows.
 func (s *State) peers(submission ledger.Submission, size int64, keep func(peer) bool) iter.Seq2[peer, ledger.Submission] {
 	return func(yield func(peer, ledger.Submission) bool) {
 		all, _ := byConfiguration.Get(s.tx, submission.Configuration[0][:])
@@ -75,7 +86,10 @@ func (s *State) peers(submission ledger.Submission, size int64, keep func(peer) 
 				continue
 			}
 			other, made := s.SubmissionAt(p.Number, size)
-			if made && other.Standing.Status.IsLive() && other.Standing.HoldsLabels() && other.Fingerprint != submission.Fingerprint && !yield(p, other) {
+			if !made || !other.Standing.Status.IsLive() || !other.Standing.HoldsLabels() {
+				continue
+			}
+			if other.Fingerprint != submission.Fingerprint && !yield(p, other) {
 				return
 			}
 		}
@@ -90,7 +104,8 @@ func (s *State) Reproductions(submission ledger.Submission, size int64) (views [
 	listed := map[uint32]bool{orgOf(&submission): true}
 	for p, other := range s.peers(submission, size, func(p peer) bool { return !listed[p.Org] }) {
 		if other.Source != submission.Number && submission.Source != other.Number {
-			views, listed[p.Org] = append(views, s.View(other, size)), true
+			views = append(views, s.View(other, size))
+			listed[p.Org] = true
 		}
 	}
 	return views
@@ -101,17 +116,27 @@ func (s *State) addPace(v *catalog.Submission, submission ledger.Submission, pac
 	const far = 1.25
 	isFar := func(other int64) bool { return float64(max(pace, other)) > far*float64(min(pace, other)) }
 	isComparable := func(p peer) bool { return pace > 0 && p.Pace > 0 && p.Work == short(submission.Work) }
-	var paces []int64
 	// Most results are near all their peers, and then none has to be read.
-	for range s.peers(submission, size, func(p peer) bool { return isComparable(p) && isFar(p.Pace) }) {
-		for p := range s.peers(submission, size, isComparable) {
-			paces = append(paces, p.Pace)
-		}
-		break
+	if isEmpty(s.peers(submission, size, func(p peer) bool { return isComparable(p) && isFar(p.Pace) })) {
+		return
 	}
+	var paces []int64
+	for p := range s.peers(submission, size, isComparable) {
+		paces = append(paces, p.Pace)
+	}
+	slices.Sort(paces)
 	// With two in the middle, being near either is enough.
-	if slices.Sort(paces); paces != nil && isFar(paces[len(paces)/2]) && isFar(paces[(len(paces)-1)/2]) {
-		v.Findings = append(v.Findings, events.Finding{Rule: "far-from-others", Severity: events.Note, Message: fmt.Sprintf(
-			"it takes about %.2g times as long as other submissions of the same work on this model of GPU (the median of %d)", float64(pace)/float64(paces[len(paces)/2]), len(paces))})
+	lower, upper := paces[(len(paces)-1)/2], paces[len(paces)/2]
+	if isFar(lower) && isFar(upper) {
+		v.Findings = append(v.Findings, note("far-from-others",
+			"it takes about %.2g times as long as other submissions of the same work on this model of GPU (the median of %d)",
+			float64(pace)/float64(upper), len(paces)))
 	}
+}
+
+func isEmpty[K, V any](all iter.Seq2[K, V]) bool {
+	for range all {
+		return false
+	}
+	return true
 }

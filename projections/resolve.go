@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -24,20 +25,28 @@ func (s *State) Resolve(ref catalog.Ref, size int64, intent catalog.Intent) (led
 		}
 	}
 	for _, numbers := range matching(s.tx, byTable, ref) {
-		candidates = append(candidates, choose(s.allAt(numbers, size), intent)...)
+		candidates = append(candidates, s.chooseClaims(numbers, size, intent)...)
 	}
-	slices.SortFunc(candidates, func(a, b ledger.Submission) int { return int(a.Number - b.Number) })
-	switch candidates = slices.CompactFunc(candidates, func(a, b ledger.Submission) bool { return a.Number == b.Number }); len(candidates) {
+	slices.SortFunc(candidates, func(a, b ledger.Submission) int { return cmp.Compare(a.Number, b.Number) })
+	candidates = slices.CompactFunc(candidates, func(a, b ledger.Submission) bool { return a.Number == b.Number })
+	switch len(candidates) {
 	case 0:
 		return ledger.Submission{}, false, nil
 	case 1:
 		return candidates[0], true, nil
+	default:
+		return ledger.Submission{}, false, ambiguous(ref, candidates)
 	}
+}
+
+func ambiguous(ref catalog.Ref, candidates []ledger.Submission) error {
+	const mostListed = 20
 	var list strings.Builder
-	for _, c := range candidates[:min(len(candidates), 20)] {
-		fmt.Fprintf(&list, "\n  %s  %s  table %s  %s", c.Subject().Digest.SHA256, c.Standing.Status, c.Table.Short(), c.Submitter)
+	for _, c := range candidates[:min(len(candidates), mostListed)] {
+		id := c.Subject().Digest.SHA256
+		fmt.Fprintf(&list, "\n  %s  %s  table %s  %s", id, c.Standing.Status, c.Table.Short(), c.Submitter)
 	}
-	return ledger.Submission{}, false, fault.Refused.Errorf("%s is ambiguous: it matches %d submissions:%s", ref, len(candidates), &list).
+	return fault.Refused.Errorf("%s is ambiguous: it matches %d submissions:%s", ref, len(candidates), &list).
 		Hintf("name one of them by its id")
 }
 
@@ -49,40 +58,17 @@ func (s *State) Claims(table digest.Digest) (views []*catalog.Submission) {
 	return views
 }
 
-func (s *State) allAt(numbers []ledger.Number, size int64) []ledger.Submission {
-	var all []ledger.Submission
+// chooseClaims returns those of a table's claims that its digest meant at a size of the log.
+func (s *State) chooseClaims(numbers []ledger.Number, size int64, intent catalog.Intent) []ledger.Submission {
+	var claims []ledger.Submission
 	for _, n := range numbers {
 		if submission, made := s.SubmissionAt(n, size); made {
-			all = append(all, submission)
+			claims = append(claims, submission)
 		}
 	}
-	return all
-}
-
-func choose(claims []ledger.Submission, intent catalog.Intent) []ledger.Submission {
-	where := func(keep func(ledger.Standing) bool) []ledger.Submission {
-		return slices.DeleteFunc(slices.Clone(claims), func(c ledger.Submission) bool { return !keep(c.Standing) })
-	}
-	live := where(func(s ledger.Standing) bool { return s.Status.IsLive() })
-	banning := where(ledger.Standing.BansTable)
-	last := claims[max(0, len(claims)-1):]
-	var preferences [][]ledger.Submission
-	switch intent {
-	case catalog.ToRead:
-		reviewed := where(func(s ledger.Standing) bool { return s.Status == ledger.Reviewed })
-		preferences = append(preferences, where(func(s ledger.Standing) bool { return s.Current }),
-			reviewed[:min(1, len(reviewed))], live, banning[max(0, len(banning)-1):])
-	case catalog.ToChange:
-		preferences = append(preferences, live, banning[max(0, len(banning)-1):])
-	case catalog.ToReinstate:
-		preferences = append(preferences, banning, where(func(s ledger.Standing) bool { return !s.Status.IsLive() }))
-	}
-	for _, preferred := range preferences {
-		if len(preferred) > 0 {
-			return preferred
-		}
-	}
-	return last
+	return catalog.Choose(claims, intent, func(c ledger.Submission) catalog.Claim {
+		return catalog.Claim{Status: c.Standing.Status, Current: c.Standing.Current, BansTable: c.Standing.BansTable()}
+	})
 }
 
 // FindEvents returns the indexes of the events whose ids the REF matches.
@@ -96,7 +82,8 @@ func (s *State) FindEvents(ref catalog.Ref) []int64 {
 
 // matching returns the records whose keys, which are digests, the REF matches.
 func matching[T any](tx *kv.Tx, table *kv.Records[T], ref catalog.Ref) (found []T) {
-	prefix, _ := hex.DecodeString(string(ref[:len(ref)&^1]))
+	wholeBytes := ref[:len(ref)-len(ref)%2]
+	prefix, _ := hex.DecodeString(string(wholeBytes))
 	if len(prefix) == len(digest.Digest{}) {
 		if record, ok := table.Get(tx, prefix); ok {
 			found = append(found, record)

@@ -65,17 +65,19 @@ func (s *State) Sharers(t trace.Trace, rows int64, smallest []uint64) (sharers [
 	var probedRows int
 	if len(p.RecentBans) > 0 {
 		rowKeys := t.BannedRowProbes()
-		byRows, probedRows = s.vote(byBannedKey, rowKeys), len(rowKeys)
+		byRows = s.vote(byBannedKey, rowKeys)
+		probedRows = len(rowKeys)
 		candidates = distinct(candidates, byRows.best())
 	}
 	if p.OlderBans > 0 {
 		candidates = distinct(candidates, s.vote(byBannedKey, t.BannedPairProbes()).best())
 	}
+	const largeShare = 8 // a very large table is compared in full if it has more than 1 in this many probed rows
 	for _, n := range candidates {
 		other := s.Submission(n)
 		// The sample of a very large table may have none of the rows in common.
 		isLarge := other.Rows > BannedSampleRows && other.Standing.Ban == events.BanMeasurements
-		if (isLarge && byRows[n] > probedRows/8) || s.Resembles(t, rows, other) {
+		if (isLarge && byRows[n] > probedRows/largeShare) || s.Resembles(t, rows, other) {
 			sharers = append(sharers, n)
 		}
 	}
@@ -86,5 +88,6 @@ func (s *State) Sharers(t trace.Trace, rows int64, smallest []uint64) (sharers [
 // Resembles compares the start of a trace, of a table with so many rows, with another table's sample.
 func (s *State) Resembles(t trace.Trace, rows int64, other ledger.Submission) bool {
 	sample := s.Sample(other.Number)
-	return trace.Resembles(t, sample, int64(len(t)) == rows && int64(len(sample)) == other.Rows)
+	bothWhole := int64(len(t)) == rows && int64(len(sample)) == other.Rows
+	return trace.Resembles(t, sample, bothWhole)
 }

@@ -25,11 +25,13 @@ func (s *State) SourceOf(submission ledger.Submission, size int64) (Source, bool
 	if submission.IsRun {
 		return Source{}, false
 	}
-	if claims := s.WithTable(submission.Table); len(claims) > 1 && choose(s.allAt(claims, size), catalog.ToRead)[0].Number != submission.Number {
+	claims := s.WithTable(submission.Table)
+	if len(claims) > 1 && s.chooseClaims(claims, size, catalog.ToRead)[0].Number != submission.Number {
 		return Source{}, false
 	}
 	if standing.Status == ledger.Reviewed {
-		return Source{Table: submission.Table, Reviewed: true, Record: standing.Record(), Redacted: s.Redaction(standing.Record()) != 0}, true
+		record := standing.Record()
+		return Source{Table: submission.Table, Reviewed: true, Record: record, Redacted: s.Redaction(record) != 0}, true
 	}
 	source := Source{Table: submission.Table, Reason: standing.Reason}
 	if standing.Successor != 0 {

@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"example.com/fpm/events"
@@ -9,9 +8,11 @@ import (
 	"example.com/fpm/policy/ledger"
 )
 
+// eachSpec visits the changes to the specs in log order, up to a size of the log.
 func (s *State) eachSpec(size int64, visit func(ledger.SpecChange, int64)) {
 	for key, text := range s.tx.Scan(specs, nil) {
-		if index := int64(binary.BigEndian.Uint64(key)); index < size {
+		index := firstIndex(key)
+		if index < size {
 			visit(readJSON[ledger.SpecChange](text), index)
 		}
 	}

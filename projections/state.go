@@ -3,7 +3,6 @@
 package projections
 
 import (
-	"encoding/binary"
 	"slices"
 	"sort"
 
@@ -15,10 +14,12 @@ import (
 
 // State is the projections within one transaction. It implements ledger.State.
 type State struct {
-	Tree      *store.Tree
-	tx        *kv.Tx
-	summary   summary
-	members   map[string]ledger.Member
+	Tree    *store.Tree
+	tx      *kv.Tx
+	summary summary
+
+	// These cache what the transaction has read.
+	members   map[string]ledger.Member // by folded name
 	citations map[citationKey]citation
 }
 
@@ -77,7 +78,7 @@ func (s *State) DerivedFrom(n ledger.Number) []ledger.Number {
 func (s *State) Touched(id digest.Digest) (numbers []ledger.Number) {
 	event, _ := loggedEvents.Get(s.tx, id[:])
 	for key := range earlier.Scan(s.tx, kv.Number(event.Index)) {
-		numbers = append(numbers, ledger.Number(binary.BigEndian.Uint64(key[8:])))
+		numbers = append(numbers, lastNumber(key))
 	}
 	for n := s.MadeBy(event.Index) + 1; n <= s.MadeBy(event.Index+1); n++ {
 		numbers = append(numbers, n)
@@ -91,7 +92,8 @@ func (s *State) MadeBy(size int64) ledger.Number {
 	if size >= s.Tree.Size() {
 		return all
 	}
-	return ledger.Number(sort.Search(int(all), func(i int) bool { return s.Submission(ledger.Number(i+1)).Index >= size }))
+	isLater := func(i int) bool { return s.Submission(ledger.Number(i+1)).Index >= size }
+	return ledger.Number(sort.Search(int(all), isLater))
 }
 
 // Current implements ledger.State.
@@ -105,7 +107,7 @@ func (s *State) RejectedBy(member string) []ledger.Number {
 	var numbers []ledger.Number
 	prefix := digest.Of([]byte(member))
 	for key := range rejections.Scan(s.tx, prefix[:]) {
-		numbers = append(numbers, ledger.Number(binary.BigEndian.Uint64(key[len(prefix):])))
+		numbers = append(numbers, lastNumber(key))
 	}
 	return numbers
 }
@@ -124,9 +126,11 @@ func (s *State) SubmissionAt(n ledger.Number, size int64) (ledger.Submission, bo
 
 // History lists the indexes of the events that made and changed a submission, oldest first.
 func (s *State) History(submission ledger.Submission) []int64 {
-	indexes := []int64{submission.Standing.Changed}
-	for index := indexes[0]; index != submission.Index; indexes = append(indexes, index) {
+	index := submission.Standing.Changed
+	indexes := []int64{index}
+	for index != submission.Index {
 		index = earlier.Need(s.tx, kv.Number(index, int64(submission.Number))).Changed
+		indexes = append(indexes, index)
 	}
 	slices.Reverse(indexes)
 	return indexes

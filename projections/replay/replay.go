@@ -32,13 +32,14 @@ func Open(entry merkle.Entry, open Opener) (*events.Event, error) {
 		return nil, projections.Violation(entry, errors.New("its bundle does not have the digest in its leaf"))
 	}
 	event, err := open(entry.Bundle)
-	if err == nil && event.ID != entry.Leaf.Event {
-		err = fmt.Errorf("its bundle holds event %s", event.ID)
-	}
 	if errors.Is(err, signing.ErrUnknownRoot) {
-		return nil, tooEarly{projections.Violation(entry, err)}
-	} else if err != nil {
+		return nil, tooEarly{error: projections.Violation(entry, err)}
+	}
+	if err != nil {
 		return nil, projections.Violation(entry, err)
+	}
+	if event.ID != entry.Leaf.Event {
+		return nil, projections.Violation(entry, fmt.Errorf("its bundle holds event %s", event.ID))
 	}
 	return event, nil
 }
@@ -54,8 +55,8 @@ type Batch struct {
 	Packs   []*store.Pack // the messages that the entries came in, if they were read from the stream
 	Events  []*events.Event
 
-	opened chan struct{}
-	err    error // about the entry after the last of Events
+	opened chan struct{} // closed once Events and err are set
+	err    error         // about the entry after the last of Events
 }
 
 // Each calls use for each entry, and fails at one that could not be opened.
@@ -73,12 +74,13 @@ type Range func(ctx context.Context, from, to int64) ([]merkle.Entry, error)
 
 // Groups is a source for Run that reads a range of the log in the groups that a public tree has.
 func Groups(entries Range, from, to int64) func(context.Context) (*Batch, error) {
-	const size = 256
+	const groupSize = 256
 	return func(ctx context.Context) (*Batch, error) {
 		if from >= to {
 			return nil, nil
 		}
-		group, err := entries(ctx, from, min(to, from-from%size+size))
+		groupEnd := from - from%groupSize + groupSize
+		group, err := entries(ctx, from, min(to, groupEnd))
 		from += int64(len(group))
 		return &Batch{Entries: group}, err
 	}
@@ -121,24 +123,33 @@ func Run(ctx context.Context, next func(context.Context) (*Batch, error), open O
 
 // applyAll opens again, once all before it is applied, an entry that was opened too early.
 func (b *Batch) applyAll(open Opener, apply func(*Batch) error) error {
-	for _, early := b.err.(tooEarly); early; _, early = b.err.(tooEarly) { //nolint:errorlint // Open returns it bare
+	for b.isTooEarly() {
 		done := len(b.Events)
 		if err := apply(&Batch{Entries: b.Entries[:done], Events: b.Events}); err != nil {
 			return err
 		}
 		b.Entries = b.Entries[done:]
-		if b.open(open); len(b.Events) == 0 {
+		b.open(open)
+		if len(b.Events) == 0 { // nothing before it brought its root
 			break
 		}
 	}
 	return apply(b)
 }
 
+func (b *Batch) isTooEarly() bool {
+	_, early := errors.AsType[tooEarly](b.err)
+	return early
+}
+
+// open opens the entries up to the first that fails.
 func (b *Batch) open(open Opener) {
+	b.err = nil
 	b.Events = make([]*events.Event, 0, len(b.Entries))
 	for _, entry := range b.Entries {
 		event, err := Open(entry, open)
-		if b.err = err; err != nil {
+		if err != nil {
+			b.err = err
 			return
 		}
 		b.Events = append(b.Events, event)
