@@ -64,13 +64,9 @@ func (s *State) Record(event *events.Event, leaf merkle.Leaf, change ledger.Chan
 	}
 	loggedEvents.Put(s.tx, event.ID[:], entry)
 	s.Tree.Append(leaf)
-	s.summary.Archive = change.Archive
 	s.summary.Time = leaf.Time
-	s.recordGovernance(event, entry.Index, change)
-	s.recordHardware(event, leaf, entry.Index, change)
-	for _, submission := range change.Submissions {
-		s.putSubmission(submission, entry.Index)
-	}
+	change.Apply(&recorder{State: s, event: event, index: entry.Index, time: leaf.Time})
+	s.recordGovernance(event, entry.Index)
 	if event.Submit != nil {
 		s.putListing(change.Submissions[0], event, leaf.Time)
 	}

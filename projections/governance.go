@@ -11,33 +11,10 @@ import (
 	"example.com/fpm/policy/ledger"
 )
 
-func (s *State) recordGovernance(event *events.Event, index int64, change ledger.Change) {
-	if len(change.Members) > 0 || len(change.Acts) > 0 {
-		s.summary.LastGovernance = index
-	}
+// recordGovernance keeps what the ledger has no use for: a member's stored bytes, trusted roots, and whom an event is about.
+func (s *State) recordGovernance(event *events.Event, index int64) {
 	if size := event.FileSize(); size > 0 {
 		stored.Put(s.tx, []byte(event.Signer.Member), s.Stored(event.Signer.Member)+size)
-	}
-	for _, member := range change.Members {
-		name := ledger.FoldName(member.Name)
-		s.members[name] = *member
-		members.Put(s.tx, []byte(name), *member)
-		for _, key := range member.Keys {
-			fingerprint := key.Fingerprint()
-			keyOwners.Put(s.tx, fingerprint[:], member.Name)
-		}
-	}
-	for _, act := range change.Acts {
-		s.putJSON(acts, kv.Number(act.Index), act)
-	}
-	for _, policy := range change.Policies {
-		s.putPolicy(policy, event)
-	}
-	if change.Motion != nil {
-		s.putMotion(change.Motion)
-	}
-	for _, file := range change.Redacted {
-		redactions.Put(s.tx, file[:], index)
 	}
 	if event.Settings != nil && len(event.Settings.TrustedRoot) > 0 {
 		root := digest.Of(event.Settings.TrustedRoot)
@@ -46,15 +23,6 @@ func (s *State) recordGovernance(event *events.Event, index int64, change ledger
 	if about, governs := governedBy(event); governs {
 		governance.Put(s.tx, kv.Number(index), about)
 	}
-}
-
-// putMotion forgets a motion that has been enacted, and so has no votes left.
-func (s *State) putMotion(m *ledger.Motion) {
-	if m.Votes == nil {
-		motions.Delete(s.tx, m.Act[:])
-		return
-	}
-	motions.Put(s.tx, m.Act[:], m.Votes)
 }
 
 // governedBy returns an event's entry in governance: a member's name, or "" for what concerns everyone.

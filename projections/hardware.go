@@ -12,7 +12,6 @@ import (
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections/catalog"
-	"example.com/fpm/store/merkle"
 )
 
 // attested is what is kept of an attest event.
@@ -34,26 +33,11 @@ func nameKey(names ...string) (key []byte) {
 	return key
 }
 
-func (s *State) recordHardware(event *events.Event, leaf merkle.Leaf, index int64, change ledger.Change) {
-	for _, spec := range change.Specs {
-		s.putJSON(specs, append(kv.Number(index), spec.ID...), spec)
-	}
-	for _, a := range change.Attestations {
-		if a.Index == index {
-			s.addAttestation(&a, event, leaf)
-			continue
-		}
-		changed := attestations.Need(s.tx, kv.Number(a.Index))
-		changed.Attestation = a
-		attestations.Put(s.tx, kv.Number(a.Index), changed)
-	}
-}
-
-func (s *State) addAttestation(a *ledger.Attestation, event *events.Event, leaf merkle.Leaf) {
+func (s *State) addAttestation(a *ledger.Attestation, event *events.Event, time int64) {
 	index := a.Index
 	machine, _ := json.Marshal(event.Attest.Machine) // it came from JSON
 	attestations.Put(s.tx, kv.Number(index), attested{
-		Attestation: *a, ID: event.ID, Time: leaf.Time, System: event.Attest.System, Machine: machine,
+		Attestation: *a, ID: event.ID, Time: time, System: event.Attest.System, Machine: machine,
 	})
 	key := nameKey(a.Member, event.Attest.System)
 	history, _ := systems.Get(s.tx, key)

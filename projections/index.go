@@ -118,7 +118,7 @@ func (s *State) updateIndex(changed []*ledger.Submission, event *events.Event) {
 
 // facetOrdinal numbers the distinct facets from 1, and stores those that are new.
 func (s *State) facetOrdinal(submission *ledger.Submission, event *events.Event) int {
-	kind := event.Subjects[0].Annotations.Role
+	kind := event.MainFile().Annotations.Role
 	identity := event.Submit.Facts.Identity
 	key := digest.Of(slices.Concat(identity, []byte(submission.Submitter+"\n"+submission.Org+"\n"+kind)))
 	if ordinal, known := facetOrdinals.Get(s.tx, key[:]); known {

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/fpm/events"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/ledger"
 )
@@ -13,14 +12,6 @@ import (
 type Policy struct {
 	ledger.Policy
 	Source []byte
-}
-
-// putPolicy needs no source for a policy that comes back, since every version stays.
-func (s *State) putPolicy(p ledger.Policy, event *events.Event) {
-	policies.Put(s.tx, append(kv.Number(p.Index), p.Name...), p)
-	if event.Policy != nil && len(event.Policy.Source) > 0 {
-		s.tx.Put(texts, p.SHA256[:], event.Policy.Source)
-	}
 }
 
 func (s *State) policiesByName(size int64) map[string]ledger.Policy {

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/projections"
 	"example.com/fpm/signing"
@@ -21,14 +20,11 @@ import (
 type Opener func(bundle []byte) (*events.Event, error)
 
 // Logged is an event with its place in the log.
-type Logged struct {
-	*events.Event
-	Entry merkle.Entry
-}
+type Logged = merkle.Logged
 
 // Open returns the event of an entry, if it is the one that the leaf commits to.
 func Open(entry merkle.Entry, open Opener) (*events.Event, error) {
-	if digest.Of(entry.Bundle) != entry.Leaf.Bundle {
+	if !entry.IsWhole() {
 		return nil, projections.Violation(entry, errors.New("its bundle does not have the digest in its leaf"))
 	}
 	event, err := open(entry.Bundle)
