@@ -1,136 +1,95 @@
-// Package estimate predicts how long work takes on one GPU from how long it took on others.
 package estimate
 
 import (
-	"math"
-	"slices"
+	"context"
 
+	"example.com/fpm/client"
+	"example.com/fpm/client/audit"
 	"example.com/fpm/events"
+	"example.com/fpm/fault"
+	"example.com/fpm/internal/analysis/compare"
+	"example.com/fpm/internal/formats/hardware"
+	"example.com/fpm/internal/formats/table"
 )
 
-// Source is one model of GPU with its time for each piece of work, or 0 where it has none.
-type Source struct {
-	Spec  events.Spec
-	Times []float64
+// Estimate is a table or a run on another GPU.
+type Estimate struct {
+	Estimated bool        `json:"estimated"` // always true, so that no reader takes it for a measurement
+	GPU       events.Spec `json:"gpu"`
+	Method    string      `json:"method"`
+	Basis     string      `json:"range_basis"`
+	Sources   []Used      `json:"sources"`
+	Rows      []Row       `json:"rows"`
+	Runs      []Run       `json:"runs"`
 }
 
-// Range is a predicted time, with bounds that are meant to hold the true one nine times in ten.
-type Range struct{ Time, Low, High float64 }
-
-// Result has a range for each piece of work.
-type Result struct {
-	Ranges []Range
-	Method string
-	Basis  string // of the ranges
-	// Dropped counts, for each source, the times that the others contradicted.
-	Dropped []int
+// Used is the measurements of one model of GPU.
+type Used struct {
+	GPU         string   `json:"gpu"`
+	Submissions []string `json:"submissions"`
+	Dropped     int      `json:"contradicted"` // times that were left out
 }
 
-const coverage = 0.9
-
-// Factors for ranges where there are too few GPUs to test the method on. docs/comparing.md says how often they hold.
-const (
-	decodeSpread  = 2.3
-	prefillSpread = 2.4
-)
-
-func slowness(spec events.Spec) [3]float64 {
-	return [3]float64{1, 1000 / spec.Bandwidth, 100 / spec.BF16}
+// Row is one coordinate.
+type Row struct {
+	table.Place
+	Latency float64 `json:"latency_ms"`
+	Low     float64 `json:"low_ms"`
+	High    float64 `json:"high_ms"`
 }
 
-// Predict needs the bandwidth and the bf16 rate of every GPU. prefill says which work reads a prompt.
-func Predict(sources []Source, target events.Spec, prefill []bool) Result {
-	e := &estimator{sources: sources, prefill: prefill, rows: make([][]point, len(prefill))}
-	result := Result{Ranges: make([]Range, len(prefill)), Dropped: make([]int, len(sources))}
-	related := slices.ContainsFunc(sources, func(s Source) bool { return areRelated(s.Spec, target) })
-	// The plain fit suffers less from a bad time, and more from the loss of a good one.
-	farOff := map[bool]float64{true: 2, false: 4}[related]
-	for row := range e.rows {
-		for i, source := range sources {
-			if source.Times[row] > 0 {
-				e.rows[row] = append(e.rows[row], point{i, slowness(source.Spec), source.Times[row]})
-			}
-		}
-		var dropped int
-		if e.rows[row], dropped = dropOutlier(e.rows[row], farOff); dropped >= 0 {
-			result.Dropped[dropped]++
-		}
+// Run is one run's figure.
+type Run struct {
+	Model    string  `json:"model"`
+	Workload string  `json:"workload"`
+	Figure   string  `json:"figure"`
+	Value    float64 `json:"value"`
+	Low      float64 `json:"low"`
+	High     float64 `json:"high"`
+}
+
+// Of predicts a side on a GPU, from itself and its peers in the archive, which may be nil.
+func Of(ctx context.Context, archive *client.Client, of *compare.Side, registry hardware.Registry, gpu string, change Change) (*Estimate, error) {
+	target, err := findTarget(registry, gpu, change)
+	var peers []*compare.Side
+	if err == nil && archive != nil {
+		peers, err = peersOf(ctx, archive, of, registry)
 	}
-
-	spread, tested := e.spread(related)
-	switch {
-	case len(sources) < 3:
-		result.Method = "each GPU's time scaled by bandwidth, and for prefill by bandwidth and TFLOPS alike"
-	case related:
-		result.Method = "a fit of fixed, bandwidth and compute time, corrected by the most similar GPUs"
-	default:
-		result.Method = "a fit of fixed, bandwidth and compute time; no GPU of this family has been measured"
+	if err != nil {
+		return nil, err
 	}
-	if result.Basis = "the method's errors on public data, since there are too few GPUs here to test it on"; tested {
-		result.Basis = "the method's errors when each measured GPU is predicted from the others"
+	if of.View != nil && !of.View.Status.IsLive() {
+		return nil, audit.Unusable(of.View)
 	}
-	for row, points := range e.rows {
-		if len(points) == 0 {
-			continue
-		}
-		time, factor := e.predict(points, target, prefill[row]), spread
-		if !tested || len(points) < 3 {
-			factor = map[bool]float64{true: prefillSpread, false: decodeSpread}[prefill[row]]
-		}
-		result.Ranges[row] = Range{time, time / factor, time * factor}
+	if err := fits(of, target); err != nil {
+		return nil, err
 	}
-	return result
-}
-
-func areRelated(a, b events.Spec) bool {
-	return a.ID == b.ID || (a.Family != "" && a.Family == b.Family)
-}
-
-type estimator struct {
-	sources []Source
-	prefill []bool
-	rows    [][]point
-}
-
-func (e *estimator) predict(points []point, target events.Spec, prefill bool) float64 {
-	x := slowness(target)
-	if len(points) < 3 {
-		rule := model{0, 1, 0}
-		if prefill {
-			// The geometric mean of both slownesses takes the place of the bandwidth's.
-			points = slices.Clone(points)
-			for i := range points {
-				points[i].time *= math.Sqrt(points[i].x[1] / points[i].x[2] * x[2] / x[1])
-			}
-		}
-		return anchored(rule, points, x)
+	e, pieces := &Estimate{Estimated: true, GPU: target}, piecesOf(of)
+	sources := e.gather(of, append([]*compare.Side{of}, peers...), pieces, registry)
+	if len(sources) == 0 {
+		return nil, fault.Refused.Errorf("the registry has no bandwidth and TFLOPS for %q, the GPU that measured %s", of.Text("system"), of.Label).
+			Hintf(`submit it citing an attestation, or have an admin run "fpm hardware spec add"`)
 	}
-	m, _ := fit(points)
-	if slices.ContainsFunc(points, func(p point) bool { return areRelated(e.sources[p.source].Spec, target) }) {
-		return anchored(m, points, x)
+	prefill := make([]bool, len(of.Points)+len(pieces))
+	for i := range prefill {
+		prefill[i] = (pieces == nil && of.Points[i].Prefill) || (pieces != nil && pieces[i].prefill)
 	}
-	return m.at(x)
-}
-
-// spread hides each source in turn, with its relatives if the target has none, and returns the factor within which
-// the method then predicts it.
-func (e *estimator) spread(related bool) (factor float64, tested bool) {
-	const mostRows, leastTests = 500, 10
-	var misses []float64
-	for row := 0; row < len(e.rows); row += 1 + len(e.rows)/mostRows {
-		for _, hidden := range e.rows[row] {
-			spec := e.sources[hidden.source].Spec
-			others := without(e.rows[row], func(p point) bool {
-				return p.source == hidden.source || (!related && areRelated(e.sources[p.source].Spec, spec))
-			})
-			if len(others) >= 3 {
-				misses = append(misses, math.Abs(math.Log(e.predict(others, spec, e.prefill[row])/hidden.time)))
-			}
+	result := Predict(sources, target, prefill)
+	e.Method, e.Basis = result.Method, result.Basis
+	for i, dropped := range result.Dropped {
+		e.Sources[i].Dropped = dropped
+	}
+	for i, r := range result.Ranges {
+		switch {
+		case r.Time == 0:
+		case pieces == nil:
+			e.Rows = append(e.Rows, Row{of.Points[i].Place(), r.Time, r.Low, r.High})
+		default:
+			e.Runs = append(e.Runs, pieces[i].describe(r))
 		}
 	}
-	if len(misses) < leastTests {
-		return 0, false
+	if len(e.Rows)+len(e.Runs) == 0 {
+		return nil, fault.Refused.Errorf("%s has no rate or time to estimate", of.Label).Hintf(`"fpm run read" shows what it has`)
 	}
-	slices.Sort(misses)
-	return math.Exp(misses[min(len(misses)-1, int(coverage*float64(len(misses)+1)))]), true
+	return e, nil
 }

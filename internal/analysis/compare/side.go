@@ -3,12 +3,9 @@ package compare
 
 import (
 	"context"
-	"fmt"
-	"math"
 	"path/filepath"
-	"reflect"
 	"slices"
-	"strconv"
+	"sort"
 
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
@@ -103,30 +100,11 @@ func FetchAll(ctx context.Context, archive inspect.Archive, views []*catalog.Sub
 	})
 }
 
-// Quantile sorts the values, of which there must be some, and interpolates.
-func Quantile(values []float64, q float64) float64 {
-	slices.Sort(values)
-	place, share := math.Modf(q * float64(len(values)-1))
-	return values[int(place)]*(1-share) + values[min(int(place)+1, len(values)-1)]*share
-}
-
-// Round shows four digits or all whole ones, and never an exponent.
-func Round(value float64) string {
-	if math.Abs(value) >= 1000 {
-		return strconv.FormatFloat(value, 'f', 0, 64)
+// Phase returns the points of one phase.
+func (s *Side) Phase(prefill bool) table.Points {
+	split := sort.Search(len(s.Points), func(i int) bool { return s.Points[i].Prefill })
+	if prefill {
+		return s.Points[split:]
 	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
-}
-
-// Show writes a value, or a dash for a nil pointer.
-func Show(value any) string {
-	switch known := reflect.Indirect(reflect.ValueOf(value)); {
-	case !known.IsValid():
-		return "-"
-	case known.CanFloat():
-		return Round(known.Float())
-	default:
-		return fmt.Sprint(known.Interface())
-	}
+	return s.Points[:split]
 }
