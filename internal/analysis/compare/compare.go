@@ -47,7 +47,8 @@ func Compare(sides []*Side, prices Prices) (Result, error) {
 	for i := range result.Comparisons {
 		c := &result.Comparisons[i]
 		for j, row := range c.Rows {
-			compared[row.side], c.Rows[j].Speed = true, runs.Ratio(row.TokensPerSecond, c.Rows[0].TokensPerSecond)
+			compared[row.side] = true
+			c.Rows[j].Speed = runs.Ratio(row.TokensPerSecond, c.Rows[0].TokensPerSecond)
 		}
 		c.Sentence, c.Caveats = c.sentence(), c.caveats()
 	}
@@ -63,19 +64,28 @@ func Compare(sides []*Side, prices Prices) (Result, error) {
 	return result, nil
 }
 
-// groups sorts sides into sets that all share some work. share narrows that work to what a side did too.
-func groups[Side, Work any](sides []Side, own func(Side) []Work, share func([]Work, Side) []Work, use func([]Side, []Work)) {
-	for len(sides) > 1 {
-		members, work, rest := []Side{sides[0]}, own(sides[0]), []Side(nil)
-		for _, side := range sides[1:] {
-			if shared := share(work, side); len(shared) > 0 {
-				members, work = append(members, side), shared
-			} else {
-				rest = append(rest, side)
+// groups sorts candidates into sets of two or more that all share some work, and gives each set with that work to use.
+// own is the work of one candidate, and share narrows some work to what a candidate did too.
+func groups[C, Work any](candidates []C, own func(C) []Work, share func([]Work, C) []Work, use func([]C, []Work)) {
+	for len(candidates) > 1 {
+		members, work := []C{candidates[0]}, own(candidates[0])
+		var rest []C
+		for _, candidate := range candidates[1:] {
+			shared := share(work, candidate)
+			if len(shared) == 0 {
+				rest = append(rest, candidate)
+				continue
 			}
+			members = append(members, candidate)
+			work = shared
 		}
-		if sides = rest; len(members) > 1 {
+		if len(members) > 1 {
 			use(members, work)
 		}
+		candidates = rest
 	}
+}
+
+func (s *Side) row(model string, figures Figures) Row {
+	return Row{Source: s.Label, Model: model, GPU: s.Text("system"), Figures: figures, side: s}
 }

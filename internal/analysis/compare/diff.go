@@ -49,17 +49,27 @@ type RowChange struct {
 func changes(before, after document.Object) (list []Change) {
 	for _, name := range slices.Sorted(maps.Keys(document.Merge(before, after))) {
 		if !document.Equal(before[name], after[name]) {
-			list = append(list, Change{name, before[name], after[name]})
+			list = append(list, Change{Name: name, Before: before[name], After: after[name]})
 		}
 	}
 	return list
 }
 
+// factor is how far the latency moved, whichever way.
+func (c RowChange) factor() float64 { return max(c.After/c.Before, c.Before/c.After) }
+
+// largestChange keeps a percentage finite, as JSON needs.
+const largestChange = 1e300
+
 // rowChanges yields the shared coordinates.
 func rowChanges(a, b table.Points) iter.Seq[RowChange] {
 	return func(yield func(RowChange) bool) {
 		for before, after := range table.Pairs(a, b) {
-			if before != nil && after != nil && !yield(RowChange{before.Place(), before.Latency, after.Latency, min(100*(after.Latency/before.Latency-1), 1e300)}) {
+			if before == nil || after == nil {
+				continue
+			}
+			percent := min(100*(after.Latency/before.Latency-1), largestChange)
+			if !yield(RowChange{Place: before.Place(), Before: before.Latency, After: after.Latency, Change: percent}) {
 				return
 			}
 		}
@@ -68,21 +78,43 @@ func rowChanges(a, b table.Points) iter.Seq[RowChange] {
 
 // DiffOf compares two sides.
 func DiffOf(a, b *Side) Diff {
-	const worst = 10
-	d := Diff{Identity: changes(a.Identity, b.Identity), Files: changes(a.Files, b.Files), Coverage: table.Coverage(a.Points, b.Points)}
-	factor := func(c RowChange) float64 { return max(c.After/c.Before, c.Before/c.After) }
+	d := Diff{
+		Identity: changes(a.Identity, b.Identity),
+		Files:    changes(a.Files, b.Files),
+		Coverage: table.Coverage(a.Points, b.Points),
+	}
 	for _, prefill := range []bool{true, false} {
-		var all []float64
+		var percents []float64
 		for c := range rowChanges(a.Phase(prefill), b.Phase(prefill)) {
-			all = append(all, c.Change)
-			if at := sort.Search(len(d.Worst), func(i int) bool { return factor(d.Worst[i]) < factor(c) }); at < worst && c.Change != 0 {
-				d.Worst = slices.Insert(d.Worst, at, c)[:min(len(d.Worst)+1, worst)]
-			}
+			percents = append(percents, c.Change)
+			d.noteIfWorst(c)
 		}
-		if all != nil {
-			at := func(q float64) float64 { return Quantile(all, q) }
-			d.Phases = append(d.Phases, Spread{table.Coordinate{Prefill: prefill}.Phase(), len(all), at(0), at(0.1), at(0.5), at(0.9), at(1)})
+		if percents != nil {
+			d.Phases = append(d.Phases, spreadOf(table.Coordinate{Prefill: prefill}.Phase(), percents))
 		}
 	}
 	return d
+}
+
+// worstRows is how many rows a diff names.
+const worstRows = 10
+
+func (d *Diff) noteIfWorst(c RowChange) {
+	at := sort.Search(len(d.Worst), func(i int) bool { return d.Worst[i].factor() < c.factor() })
+	if at < worstRows && c.Change != 0 {
+		d.Worst = slices.Insert(d.Worst, at, c)
+		d.Worst = d.Worst[:min(len(d.Worst), worstRows)]
+	}
+}
+
+func spreadOf(phase string, percents []float64) Spread {
+	return Spread{
+		Phase:  phase,
+		Rows:   len(percents),
+		Least:  Quantile(percents, 0),
+		Low:    Quantile(percents, 0.1),
+		Median: Quantile(percents, 0.5),
+		High:   Quantile(percents, 0.9),
+		Most:   Quantile(percents, 1),
+	}
 }

@@ -22,39 +22,72 @@ type Figures struct {
 
 // Measure is one of the figures, with the words for being best at it.
 type Measure struct {
-	Name, Heading   string
-	of              func(*Figures) **float64
-	best            string
-	isCost, isShare bool
+	Name, Heading string
+	field         func(*Figures) **float64
+	best          string
+	isCost        bool // less is better
+	isShare       bool // it may be 0, and is averaged arithmetically
 }
 
 // Value is a row's figure.
-func (m Measure) Value(row Row) *float64 { return *m.of(&row.Figures) }
+func (m Measure) Value(row Row) *float64 { return *m.field(&row.Figures) }
 
 // Measures lists the figures in the order of a table.
-var Measures = []Measure{
-	{"tokens_per_second", "tokens/s", func(f *Figures) **float64 { return &f.TokensPerSecond }, "fastest", false, false},
-	{"time_to_first_token_ms", "first token, ms", func(f *Figures) **float64 { return &f.TimeToFirstToken }, "quickest to the first token", true, false},
-	{"joules_per_token", "J/token", func(f *Figures) **float64 { return &f.JoulesPerToken }, "most efficient", true, false},
-	{"energy_cost_per_million_tokens", "energy cost/M", func(f *Figures) **float64 { return &f.EnergyCost }, "cheapest in energy", true, false},
-	{"gpu_cost_per_million_tokens", "GPU cost/M", func(f *Figures) **float64 { return &f.GPUCost }, "cheapest in GPU hours", true, false},
-	{"token_cost_per_million_tokens", "token cost/M", func(f *Figures) **float64 { return &f.TokenCost }, "cheapest at token prices", true, false},
-	{"score", "score", func(f *Figures) **float64 { return &f.Score }, "most accurate", false, true},
-	{"judge_score", "judge", func(f *Figures) **float64 { return &f.JudgeScore }, "judged best", false, true},
-	{"pass_rate", "pass rate", func(f *Figures) **float64 { return &f.PassRate }, "most reliable", false, true},
+var Measures = measures[:]
+
+const speedMeasure = "tokens_per_second"
+
+var measures = [...]Measure{
+	{
+		Name: speedMeasure, Heading: "tokens/s", best: "fastest",
+		field: func(f *Figures) **float64 { return &f.TokensPerSecond },
+	},
+	{
+		Name: "time_to_first_token_ms", Heading: "first token, ms", best: "quickest to the first token", isCost: true,
+		field: func(f *Figures) **float64 { return &f.TimeToFirstToken },
+	},
+	{
+		Name: "joules_per_token", Heading: "J/token", best: "most efficient", isCost: true,
+		field: func(f *Figures) **float64 { return &f.JoulesPerToken },
+	},
+	{
+		Name: "energy_cost_per_million_tokens", Heading: "energy cost/M", best: "cheapest in energy", isCost: true,
+		field: func(f *Figures) **float64 { return &f.EnergyCost },
+	},
+	{
+		Name: "gpu_cost_per_million_tokens", Heading: "GPU cost/M", best: "cheapest in GPU hours", isCost: true,
+		field: func(f *Figures) **float64 { return &f.GPUCost },
+	},
+	{
+		Name: "token_cost_per_million_tokens", Heading: "token cost/M", best: "cheapest at token prices", isCost: true,
+		field: func(f *Figures) **float64 { return &f.TokenCost },
+	},
+	{
+		Name: "score", Heading: "score", best: "most accurate", isShare: true,
+		field: func(f *Figures) **float64 { return &f.Score },
+	},
+	{
+		Name: "judge_score", Heading: "judge", best: "judged best", isShare: true,
+		field: func(f *Figures) **float64 { return &f.JudgeScore },
+	},
+	{
+		Name: "pass_rate", Heading: "pass rate", best: "most reliable", isShare: true,
+		field: func(f *Figures) **float64 { return &f.PassRate },
+	},
 }
 
 // means averages figures. One that any piece of work lacks stays unknown, so that no side skips its hard cases.
 type means struct {
-	sums    [9]float64
-	lacking [9]bool
+	sums    [len(measures)]float64
+	lacking [len(measures)]bool
 	count   float64
 }
 
 func (a *means) add(f Figures) {
 	a.count++
-	for i, m := range Measures {
-		switch value := *m.of(&f); {
+	for i := range measures {
+		m := &measures[i]
+		switch value := *m.field(&f); {
 		case value == nil || (*value <= 0 && !m.isShare):
 			a.lacking[i] = true
 		case m.isShare:
@@ -67,11 +100,14 @@ func (a *means) add(f Figures) {
 
 func (a *means) figures() (f Figures) {
 	for i, m := range Measures {
-		if mean := a.sums[i] / a.count; !a.lacking[i] && m.isShare {
-			*m.of(&f) = &mean
-		} else if !a.lacking[i] {
-			*m.of(&f) = new(math.Exp(mean))
+		if a.lacking[i] {
+			continue
 		}
+		mean := a.sums[i] / a.count
+		if !m.isShare {
+			mean = math.Exp(mean)
+		}
+		*m.field(&f) = &mean
 	}
 	return f
 }
@@ -81,9 +117,17 @@ func figuresOf(r *runs.Run, prices runs.Prices) Figures {
 	if r.PromptRate != nil {
 		tokens = r.PromptTokens
 	}
-	millions, cost := runs.Ratio(tokens, new(1e6)), prices.Of(r)
+	millions := runs.Ratio(tokens, new(1e6))
+	cost := prices.Of(r)
 	return Figures{
-		cmp.Or(r.TokensPerSecond, r.PromptRate), r.TimeToFirstToken, runs.Ratio(r.Hardware.Energy.Value, tokens),
-		runs.Ratio(cost.Energy, millions), runs.Ratio(cost.GPUTime, millions), runs.Ratio(cost.Tokens, millions), r.Score, r.JudgeScore, r.PassRate,
+		TokensPerSecond:  cmp.Or(r.TokensPerSecond, r.PromptRate),
+		TimeToFirstToken: r.TimeToFirstToken,
+		JoulesPerToken:   runs.Ratio(r.Hardware.Energy.Value, tokens),
+		EnergyCost:       runs.Ratio(cost.Energy, millions),
+		GPUCost:          runs.Ratio(cost.GPUTime, millions),
+		TokenCost:        runs.Ratio(cost.Tokens, millions),
+		Score:            r.Score,
+		JudgeScore:       r.JudgeScore,
+		PassRate:         r.PassRate,
 	}
 }

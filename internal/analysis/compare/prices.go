@@ -12,7 +12,7 @@ import (
 // Prices turn measurements into costs. A cost is never stored, since prices change.
 type Prices struct {
 	runs.Prices
-	// GPUHours has the prices of single models of GPU, which stand before GPUHour.
+	// GPUHours has the prices of single models of GPU, which take precedence over GPUHour.
 	GPUHours map[string]float64
 }
 
@@ -32,8 +32,9 @@ func (p *Prices) SetGPUHour(text string) (err error) {
 
 // ParseAmount reads a number that is finite and not negative.
 func ParseAmount(text string) (float64, error) {
+	const tooLarge = 1e12
 	price, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil || !(price >= 0 && price < 1e12) {
+	if err != nil || !(price >= 0 && price < tooLarge) {
 		return 0, fmt.Errorf("%.40q is not a number such as 2.49", text)
 	}
 	return price, nil

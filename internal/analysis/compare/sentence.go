@@ -20,12 +20,15 @@ func (c *Comparison) Name(row Row) string {
 	}
 	if parts == nil {
 		return row.Source
-	} else if slices.ContainsFunc(c.Rows, func(other Row) bool {
-		return other.Source != row.Source && other.Model == row.Model && other.GPU == row.GPU
-	}) {
-		return strings.Join(parts, " on ") + " (" + row.Source + ")"
 	}
-	return strings.Join(parts, " on ")
+	name := strings.Join(parts, " on ")
+	hasNamesake := slices.ContainsFunc(c.Rows, func(other Row) bool {
+		return other.Source != row.Source && other.Model == row.Model && other.GPU == row.GPU
+	})
+	if hasNamesake {
+		return name + " (" + row.Source + ")"
+	}
+	return name
 }
 
 // tie is the difference within which an honest rerun falls.
@@ -34,47 +37,66 @@ const tie = 1.02
 // sentence gives each lead over the runner-up.
 func (c *Comparison) sentence() string {
 	var clauses []string
-	var winner string
+	var winner string // of the last clause
 	for _, m := range Measures {
-		value := func(row Row) float64 { return *m.Value(row) }
-		ranked := slices.DeleteFunc(slices.Clone(c.Rows), func(row Row) bool { return m.Value(row) == nil })
+		ranked := m.rank(c.Rows)
 		if len(ranked) < 2 {
 			continue
 		}
-		slices.SortStableFunc(ranked, func(a, b Row) int { return cmp.Compare(value(b), value(a)) })
-		if m.isCost {
-			slices.Reverse(ranked)
-		}
 		best, next := ranked[0], ranked[1]
-		lead, feat := max(value(best), value(next))/min(value(best), value(next)), ""
+		lead := m.lead(*m.Value(best), *m.Value(next))
 		switch {
-		case m.isShare && value(best) > value(next):
-			feat = fmt.Sprintf("%s (%.3g against %.3g)", m.best, value(best), value(next))
-		case !m.isShare && lead > tie:
-			feat = fmt.Sprintf("%s (by %.3g times)", m.best, lead)
-		case m.Name == Measures[0].Name:
+		case lead != "" && winner == c.Name(best):
+			clauses[len(clauses)-1] += ", " + lead
+		case lead != "":
+			winner = c.Name(best)
+			clauses = append(clauses, winner+" is "+lead)
+		case m.Name == speedMeasure:
 			clauses = append(clauses, fmt.Sprintf("%s and %s are equally fast, within 2%%", c.Name(best), c.Name(next)))
-		}
-		if feat != "" && winner == c.Name(best) {
-			clauses[len(clauses)-1] += ", " + feat
-		} else if feat != "" {
-			winner, clauses = c.Name(best), append(clauses, c.Name(best)+" is "+feat)
 		}
 	}
 	return "On " + c.Work + ", " + cmp.Or(strings.Join(clauses, "; "), "no figure tells them apart") + "."
 }
 
+// rank returns the rows that have the figure, with the best first.
+func (m Measure) rank(rows []Row) []Row {
+	ranked := slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return m.Value(row) == nil })
+	slices.SortStableFunc(ranked, func(a, b Row) int { return cmp.Compare(*m.Value(b), *m.Value(a)) })
+	if m.isCost {
+		slices.Reverse(ranked)
+	}
+	return ranked
+}
+
+// lead says how far the best value is ahead of the next. It is empty for a tie.
+func (m Measure) lead(best, next float64) string {
+	factor := max(best, next) / min(best, next)
+	switch {
+	case m.isShare && best > next:
+		return fmt.Sprintf("%s (%.3g against %.3g)", m.best, best, next)
+	case !m.isShare && factor > tie:
+		return fmt.Sprintf("%s (by %.3g times)", m.best, factor)
+	}
+	return ""
+}
+
+// caveatFields make a comparison less fair where they differ.
+var caveatFields = []string{"timing_boundary", "weight_quantization", "backend", "backend_version", "tp", "tool"}
+
 func (c *Comparison) caveats() (caveats []string) {
-	for _, field := range []string{"timing_boundary", "weight_quantization", "backend", "backend_version", "tp", "tool"} {
-		if slices.ContainsFunc(c.Rows, func(row Row) bool { return row.side.Identity[field] != c.Rows[0].side.Identity[field] }) {
+	for _, field := range caveatFields {
+		first := c.Rows[0].side.Identity[field]
+		if slices.ContainsFunc(c.Rows, func(row Row) bool { return row.side.Identity[field] != first }) {
 			caveats = append(caveats, "they differ in "+field)
 		}
 	}
 	for _, row := range c.Rows {
-		if v := row.side.View; v != nil && v.Status != ledger.Reviewed {
-			caveats = append(caveats, fmt.Sprintf("%s is %s, not reviewed", row.Source, v.Status))
-		} else if v != nil && v.Caveat() != "" {
-			caveats = append(caveats, row.Source+" is "+v.Caveat())
+		switch view := row.side.View; {
+		case view == nil:
+		case view.Status != ledger.Reviewed:
+			caveats = append(caveats, fmt.Sprintf("%s is %s, not reviewed", row.Source, view.Status))
+		case view.Caveat() != "":
+			caveats = append(caveats, row.Source+" is "+view.Caveat())
 		}
 	}
 	return slices.Compact(caveats)

@@ -66,23 +66,28 @@ func Read(path string, registry hardware.Registry) (*Side, error) {
 		return nil, err
 	}
 	report := check().Under(admission.Policies{Registry: registry})
-	findings := slices.DeleteFunc(dataset.Locate(report.Findings, filepath.Dir(file)), func(f events.Finding) bool { return f.Rule == "private" })
+	findings := dataset.Locate(report.Findings, filepath.Dir(file))
+	findings = slices.DeleteFunc(findings, func(f events.Finding) bool { return f.Rule == admission.PrivateRule })
 	if err := findings.Err(); err != nil {
 		return nil, err
 	}
 	return Of(report, path, registry, nil), nil
 }
 
+// labelLength is how much of a submission's id names its side.
+const labelLength = 12
+
 // Fetch opens a submission.
 func Fetch(ctx context.Context, archive inspect.Archive, view *catalog.Submission, registry hardware.Registry) (*Side, error) {
 	if view.ID == "" {
-		return nil, fault.Refused.Errorf("the archive never had the bytes of table %s", view.SHA256.Short()).Hintf(`"fpm show" gives what it knows`)
+		return nil, fault.Refused.Errorf("the archive never had the bytes of table %s", view.SHA256.Short()).
+			Hintf(`"fpm show" gives what it knows`)
 	}
 	report, err := inspect.Numbers(ctx, archive, view.Subject().Digest.SHA256)
 	if err != nil {
 		return nil, err
 	}
-	s := Of(report, view.ID[:12], registry, view.Hardware.GPUs)
+	s := Of(report, view.ID[:labelLength], registry, view.Hardware.GPUs)
 	s.View = view
 	for _, file := range view.Files {
 		s.Files[file.Name] = file.SHA256.String()
@@ -92,7 +97,9 @@ func Fetch(ctx context.Context, archive inspect.Archive, view *catalog.Submissio
 }
 
 // FetchAll opens submissions side by side.
-func FetchAll(ctx context.Context, archive inspect.Archive, views []*catalog.Submission, registry hardware.Registry) ([]*Side, error) {
+func FetchAll(
+	ctx context.Context, archive inspect.Archive, views []*catalog.Submission, registry hardware.Registry,
+) ([]*Side, error) {
 	sides := make([]*Side, len(views))
 	return sides, parallel.Each(ctx, len(views), nil, func(ctx context.Context, i int) (err error) {
 		sides[i], err = Fetch(ctx, archive, views[i], registry)

@@ -3,8 +3,6 @@ package estimate
 import (
 	"context"
 
-	"example.com/fpm/client"
-	"example.com/fpm/client/audit"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/analysis/compare"
@@ -49,47 +47,39 @@ type Run struct {
 }
 
 // Of predicts a side on a GPU, from itself and its peers in the archive, which may be nil.
-func Of(ctx context.Context, archive *client.Client, of *compare.Side, registry hardware.Registry, gpu string, change Change) (*Estimate, error) {
+func Of(
+	ctx context.Context, archive Archive, of *compare.Side, registry hardware.Registry, gpu string, change Change,
+) (*Estimate, error) {
 	target, err := findTarget(registry, gpu, change)
-	var peers []*compare.Side
-	if err == nil && archive != nil {
-		peers, err = peersOf(ctx, archive, of, registry)
+	if err != nil {
+		return nil, err
 	}
+	peers, err := peersOf(ctx, archive, of, registry)
 	if err != nil {
 		return nil, err
 	}
 	if of.View != nil && !of.View.Status.IsLive() {
-		return nil, audit.Unusable(of.View)
+		return nil, of.View.Unusable()
 	}
-	if err := fits(of, target); err != nil {
+	if err := checkMemory(of, target); err != nil {
 		return nil, err
 	}
-	e, pieces := &Estimate{Estimated: true, GPU: target}, piecesOf(of)
-	sources := e.gather(of, append([]*compare.Side{of}, peers...), pieces, registry)
+	w := workOf(of)
+	sources, used := w.gather(append([]*compare.Side{of}, peers...), registry)
 	if len(sources) == 0 {
-		return nil, fault.Refused.Errorf("the registry has no bandwidth and TFLOPS for %q, the GPU that measured %s", of.Text("system"), of.Label).
+		return nil, fault.Refused.Errorf("the registry has no bandwidth and TFLOPS for %q, the GPU that measured %s",
+			of.Text("system"), of.Label).
 			Hintf(`submit it citing an attestation, or have an admin run "fpm hardware spec add"`)
 	}
-	prefill := make([]bool, len(of.Points)+len(pieces))
-	for i := range prefill {
-		prefill[i] = (pieces == nil && of.Points[i].Prefill) || (pieces != nil && pieces[i].prefill)
-	}
-	result := Predict(sources, target, prefill)
-	e.Method, e.Basis = result.Method, result.Basis
+	result := Predict(sources, target, w.prefill())
 	for i, dropped := range result.Dropped {
-		e.Sources[i].Dropped = dropped
+		used[i].Dropped = dropped
 	}
-	for i, r := range result.Ranges {
-		switch {
-		case r.Time == 0:
-		case pieces == nil:
-			e.Rows = append(e.Rows, Row{of.Points[i].Place(), r.Time, r.Low, r.High})
-		default:
-			e.Runs = append(e.Runs, pieces[i].describe(r))
-		}
-	}
+	e := &Estimate{Estimated: true, GPU: target, Method: result.Method, Basis: result.Basis, Sources: used}
+	e.Rows, e.Runs = w.describe(result.Ranges)
 	if len(e.Rows)+len(e.Runs) == 0 {
-		return nil, fault.Refused.Errorf("%s has no rate or time to estimate", of.Label).Hintf(`"fpm run read" shows what it has`)
+		return nil, fault.Refused.Errorf("%s has no rate or time to estimate", of.Label).
+			Hintf(`"fpm run read" shows what it has`)
 	}
 	return e, nil
 }

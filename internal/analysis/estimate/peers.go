@@ -6,17 +6,28 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/fpm/client"
 	"example.com/fpm/internal/analysis/compare"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/internal/formats/runs"
+	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections/catalog"
 )
 
-// peersOf opens every other reviewed measurement that may be of the same work. Borrowed numbers are no measurement.
-func peersOf(ctx context.Context, archive *client.Client, of *compare.Side, registry hardware.Registry) ([]*compare.Side, error) {
+// Archive is where other measurements of the same work are found.
+type Archive interface {
+	inspect.Archive
+	// Select returns every submission that matches.
+	Select(ctx context.Context, query catalog.Query) ([]*catalog.Submission, error)
+}
+
+// peersOf opens every other reviewed measurement that may be of the same work, and each of them once.
+// Borrowed numbers are no measurement.
+func peersOf(ctx context.Context, archive Archive, of *compare.Side, registry hardware.Registry) ([]*compare.Side, error) {
+	if archive == nil {
+		return nil, nil
+	}
 	where := `kind == "run"`
 	if of.Runs == nil {
 		where = `kind == "table" && identity.model_path == ` + strconv.Quote(of.Text("model_path"))
@@ -29,12 +40,25 @@ func peersOf(ctx context.Context, archive *client.Client, of *compare.Side, regi
 	if of.View != nil {
 		seen[of.View.Fingerprint] = true
 	}
-	return compare.FetchAll(ctx, archive, slices.DeleteFunc(views, func(v *catalog.Submission) bool {
-		identity, _ := document.ParseObject(v.Identity)
-		skip := seen[v.Fingerprint] || v.Borrowed || v.Files[0].Redacted || !isSameWork(of, identity)
-		seen[v.Fingerprint] = !skip || seen[v.Fingerprint]
-		return skip
-	}), registry)
+	var peers []*catalog.Submission
+	for _, view := range views {
+		if seen[view.Fingerprint] || view.Borrowed || view.MainFile().Redacted {
+			continue
+		}
+		identity, _ := document.ParseObject(view.Identity)
+		if isSameWork(of, identity) {
+			seen[view.Fingerprint] = true
+			peers = append(peers, view)
+		}
+	}
+	return compare.FetchAll(ctx, archive, peers, registry)
+}
+
+// workFields must agree where two tables both state them.
+var workFields = []string{
+	"backend", "weight_quantization", "gemm_quant_mode", "moe_quant_mode", "kv_cache_dtype",
+	"tp", "pp", "dp", "cp", "moe_tp", "moe_ep", "dcp",
+	"timing_boundary", "model_config_sha256", "execution_profile", "input_modality",
 }
 
 // isSameWork lets the GPU differ, with the software's version and the kernels that it picks for that GPU.
@@ -44,8 +68,7 @@ func isSameWork(of *compare.Side, identity document.Object) bool {
 			return strings.Contains(document.As[string](identity, "model_path"), hardware.Value(r.Model))
 		})
 	}
-	return !slices.ContainsFunc([]string{"backend", "weight_quantization", "gemm_quant_mode", "moe_quant_mode", "kv_cache_dtype", "tp", "pp", "dp", "cp", "moe_tp", "moe_ep",
-		"dcp", "timing_boundary", "model_config_sha256", "execution_profile", "input_modality"}, func(field string) bool {
+	return !slices.ContainsFunc(workFields, func(field string) bool {
 		return of.Identity[field] != nil && identity[field] != nil && of.Identity[field] != identity[field]
 	})
 }

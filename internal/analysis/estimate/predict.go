@@ -26,7 +26,18 @@ type Result struct {
 	Dropped []int
 }
 
+// coverage is the share of true times that a range is meant to hold.
 const coverage = 0.9
+
+// leastToFit is the number of GPUs from which the model is fitted. With fewer, times are only scaled.
+const leastToFit = terms
+
+// A time is an outlier if the other GPUs contradict it by one of these factors. Without a relative of the target, the
+// fit is not corrected by its neighbours: it then suffers less from a bad time, and more from the loss of a good one.
+const (
+	outlierWithRelative    = 2.0
+	outlierWithoutRelative = 4.0
+)
 
 // Factors for ranges where there are too few GPUs to test the method on. docs/comparing.md says how often they hold.
 const (
@@ -34,52 +45,59 @@ const (
 	prefillSpread = 2.4
 )
 
-func slowness(spec events.Spec) [3]float64 {
-	return [3]float64{1, 1000 / spec.Bandwidth, 100 / spec.BF16}
+// slownessOf uses units that keep the three terms of a similar size.
+func slownessOf(spec events.Spec) slowness {
+	return slowness{fixed: 1, bandwidth: 1000 / spec.Bandwidth, compute: 100 / spec.BF16}
 }
 
 // Predict needs the bandwidth and the bf16 rate of every GPU. prefill says which work reads a prompt.
 func Predict(sources []Source, target events.Spec, prefill []bool) Result {
 	e := &estimator{sources: sources, prefill: prefill, rows: make([][]point, len(prefill))}
-	result := Result{Ranges: make([]Range, len(prefill)), Dropped: make([]int, len(sources))}
 	related := slices.ContainsFunc(sources, func(s Source) bool { return areRelated(s.Spec, target) })
-	// The plain fit suffers less from a bad time, and more from the loss of a good one.
-	farOff := map[bool]float64{true: 2, false: 4}[related]
-	for row := range e.rows {
-		for i, source := range sources {
-			if source.Times[row] > 0 {
-				e.rows[row] = append(e.rows[row], point{i, slowness(source.Spec), source.Times[row]})
-			}
-		}
-		var dropped int
-		if e.rows[row], dropped = dropOutlier(e.rows[row], farOff); dropped >= 0 {
-			result.Dropped[dropped]++
-		}
-	}
-
+	dropped := e.collectPoints(related)
 	spread, tested := e.spread(related)
-	switch {
-	case len(sources) < 3:
-		result.Method = "each GPU's time scaled by bandwidth, and for prefill by bandwidth and TFLOPS alike"
-	case related:
-		result.Method = "a fit of fixed, bandwidth and compute time, corrected by the most similar GPUs"
-	default:
-		result.Method = "a fit of fixed, bandwidth and compute time; no GPU of this family has been measured"
-	}
-	if result.Basis = "the method's errors on public data, since there are too few GPUs here to test it on"; tested {
-		result.Basis = "the method's errors when each measured GPU is predicted from the others"
+	result := Result{
+		Ranges:  make([]Range, len(prefill)),
+		Method:  describeMethod(len(sources), related),
+		Basis:   describeBasis(tested),
+		Dropped: dropped,
 	}
 	for row, points := range e.rows {
 		if len(points) == 0 {
 			continue
 		}
-		time, factor := e.predict(points, target, prefill[row]), spread
-		if !tested || len(points) < 3 {
-			factor = map[bool]float64{true: prefillSpread, false: decodeSpread}[prefill[row]]
+		factor := spread
+		if !tested || len(points) < leastToFit {
+			factor = publicSpread(prefill[row])
 		}
-		result.Ranges[row] = Range{time, time / factor, time * factor}
+		time := e.predict(points, target, prefill[row])
+		result.Ranges[row] = Range{Time: time, Low: time / factor, High: time * factor}
 	}
 	return result
+}
+
+func publicSpread(prefill bool) float64 {
+	if prefill {
+		return prefillSpread
+	}
+	return decodeSpread
+}
+
+func describeMethod(sources int, related bool) string {
+	switch {
+	case sources < leastToFit:
+		return "each GPU's time scaled by bandwidth, and for prefill by bandwidth and TFLOPS alike"
+	case related:
+		return "a fit of fixed, bandwidth and compute time, corrected by the most similar GPUs"
+	}
+	return "a fit of fixed, bandwidth and compute time; no GPU of this family has been measured"
+}
+
+func describeBasis(tested bool) string {
+	if tested {
+		return "the method's errors when each measured GPU is predicted from the others"
+	}
+	return "the method's errors on public data, since there are too few GPUs here to test it on"
 }
 
 func areRelated(a, b events.Spec) bool {
@@ -89,27 +107,53 @@ func areRelated(a, b events.Spec) bool {
 type estimator struct {
 	sources []Source
 	prefill []bool
-	rows    [][]point
+	rows    [][]point // for each piece of work, the times that are used
+}
+
+// collectPoints fills the rows, and returns how many outliers it left out of each source.
+func (e *estimator) collectPoints(related bool) (dropped []int) {
+	farOff := outlierWithoutRelative
+	if related {
+		farOff = outlierWithRelative
+	}
+	dropped = make([]int, len(e.sources))
+	for row := range e.rows {
+		var points []point
+		for i, source := range e.sources {
+			if source.Times[row] > 0 {
+				points = append(points, point{source: i, x: slownessOf(source.Spec), time: source.Times[row]})
+			}
+		}
+		kept, outlier := dropOutlier(points, farOff)
+		if outlier != noSource {
+			dropped[outlier]++
+		}
+		e.rows[row] = kept
+	}
+	return dropped
 }
 
 func (e *estimator) predict(points []point, target events.Spec, prefill bool) float64 {
-	x := slowness(target)
-	if len(points) < 3 {
-		rule := model{0, 1, 0}
-		if prefill {
-			// The geometric mean of both slownesses takes the place of the bandwidth's.
-			points = slices.Clone(points)
-			for i := range points {
-				points[i].time *= math.Sqrt(points[i].x[1] / points[i].x[2] * x[2] / x[1])
-			}
-		}
-		return anchored(rule, points, x)
+	x := slownessOf(target)
+	if len(points) < leastToFit {
+		return scaled(points, x, prefill)
 	}
 	m, _ := fit(points)
 	if slices.ContainsFunc(points, func(p point) bool { return areRelated(e.sources[p.source].Spec, target) }) {
 		return anchored(m, points, x)
 	}
 	return m.at(x)
+}
+
+// scaled takes decode to follow the bandwidth, and prefill the geometric mean of bandwidth and compute.
+func scaled(points []point, x slowness, prefill bool) float64 {
+	if prefill {
+		points = slices.Clone(points)
+		for i, p := range points {
+			points[i].time *= math.Sqrt(p.x[bandwidth] / p.x[compute] * x[compute] / x[bandwidth])
+		}
+	}
+	return anchored(model{bandwidth: 1}, points, x)
 }
 
 // spread hides each source in turn, with its relatives if the target has none, and returns the factor within which
@@ -123,7 +167,7 @@ func (e *estimator) spread(related bool) (factor float64, tested bool) {
 			others := without(e.rows[row], func(p point) bool {
 				return p.source == hidden.source || (!related && areRelated(e.sources[p.source].Spec, spec))
 			})
-			if len(others) >= 3 {
+			if len(others) >= leastToFit {
 				misses = append(misses, math.Abs(math.Log(e.predict(others, spec, e.prefill[row])/hidden.time)))
 			}
 		}

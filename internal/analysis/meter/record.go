@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -46,8 +45,9 @@ func Record(ctx context.Context, command []string, path string, o Options) (exit
 	start := time.Now()
 	m, err := run(command, o.GPUs)
 	if err != nil {
-		if exitCode = 126; errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			exitCode = 127
+		exitCode = exitCannotRun
+		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+			exitCode = exitNotFound
 		}
 		return exitCode, fault.Refused.Errorf("cannot run %s: %v", command[0], err).Hintf("check the command after --")
 	}
@@ -57,30 +57,47 @@ func Record(ctx context.Context, command []string, path string, o Options) (exit
 	if o.Result != "" {
 		m.Results, unread = results(o.Result, before, start)
 	}
-	text, err := json.Marshal(m, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
-	if err == nil {
-		err = durable.Replace(path, append(text, '\n'), 0o644)
-	}
-	if err != nil {
+	if err := save(path, m); err != nil {
 		return m.ExitCode, fault.Unavailable.Errorf("cannot write %s: %v", path, err).Hintf("check the disk space")
-	} else if unread != nil {
-		return m.ExitCode, fault.Refused.Errorf("%s has the hardware's metrics alone: --result %s: %v", path, o.Result, unread).Hintf("name the file that the benchmark writes")
+	}
+	if unread != nil {
+		return m.ExitCode, fault.Refused.Errorf("%s has the hardware's metrics alone: --result %s: %v", path, o.Result, unread).
+			Hintf("name the file that the benchmark writes")
 	}
 	return m.ExitCode, nil
 }
 
+func save(path string, m *runs.Metered) error {
+	text, err := json.Marshal(m, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	return durable.Replace(path, append(text, '\n'), 0o644)
+}
+
+// checkOutput refuses a path that cannot be written, or whose file is not fpm's to replace.
 func checkOutput(path, result string) error {
-	if earlier, _ := os.ReadFile(path); (len(earlier) > 0 && !bytes.Contains(earlier, []byte(runs.MeteredFormat))) || filepath.Clean(path) == filepath.Clean(result) {
+	earlier, _ := os.ReadFile(path)
+	isForeign := len(earlier) > 0 && !bytes.Contains(earlier, []byte(runs.MeteredFormat))
+	if isForeign || filepath.Clean(path) == filepath.Clean(result) {
 		return fault.Refused.Errorf("%s is another file than a run of fpm's", path).Hintf("choose another name for -o")
 	}
-	trial, err := os.CreateTemp(filepath.Dir(path), ".fpm-")
-	if info, _ := os.Stat(path); err == nil {
-		if err = errors.Join(trial.Close(), os.Remove(trial.Name())); info != nil && info.IsDir() {
-			err = errors.New("it is a folder")
-		}
-	}
-	if err != nil {
+	if err := tryWriting(path); err != nil {
 		return fault.Refused.Errorf("cannot write %s: %v", path, err).Hintf("choose a file in a folder that you can write to")
+	}
+	return nil
+}
+
+func tryWriting(path string) error {
+	trial, err := os.CreateTemp(filepath.Dir(path), ".fpm-")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(trial.Close(), os.Remove(trial.Name())); err != nil {
+		return err
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return errors.New("it is a folder")
 	}
 	return nil
 }
@@ -91,7 +108,8 @@ func probe(ctx context.Context, gpus string) (machine events.Machine, _ error) {
 	if err != nil {
 		return events.Machine{Source: "the GPU tool failed"}, ctx.Err()
 	}
-	if machine = report.Machine(nil, digest.Digest{}); gpus == "" {
+	machine = report.Machine(nil, digest.Digest{})
+	if gpus == "" {
 		return machine, nil
 	}
 	all := machine.GPUs
@@ -99,7 +117,8 @@ func probe(ctx context.Context, gpus string) (machine events.Machine, _ error) {
 	for text := range strings.SplitSeq(gpus, ",") {
 		index, err := strconv.Atoi(text)
 		if err != nil || index < 0 || index >= len(all) {
-			return machine, fault.Usage.Errorf("--gpus has %.20q, and this machine has %d GPUs", text, len(all)).Hintf("give indexes from 0, such as 0,1")
+			return machine, fault.Usage.Errorf("--gpus has %.20q, and this machine has %d GPUs", text, len(all)).
+				Hintf("give indexes from 0, such as 0,1")
 		}
 		machine.GPUs = append(machine.GPUs, all[index])
 	}
@@ -114,7 +133,7 @@ func results(path string, before []byte, start time.Time) ([]any, error) {
 	}
 	if len(saved) > len(before) {
 		saved = bytes.TrimPrefix(saved, before)
-	} else if info, err := os.Stat(path); err != nil || (bytes.Equal(saved, before) && info.ModTime().Before(start.Add(-10*time.Millisecond))) {
+	} else if bytes.Equal(saved, before) && !isWrittenSince(path, start) {
 		return nil, errors.New("the command wrote nothing new to it")
 	}
 	file, err := runs.Parse(saved)
@@ -124,4 +143,10 @@ func results(path string, before []byte, start time.Time) ([]any, error) {
 	var cleaner privacy.Cleaner
 	cleaner.Learn(saved)
 	return file.Clean(&cleaner), nil
+}
+
+func isWrittenSince(path string, start time.Time) bool {
+	const clockTick = 10 * time.Millisecond // a file's time lags behind the clock
+	info, err := os.Stat(path)
+	return err == nil && !info.ModTime().Before(start.Add(-clockTick))
 }
