@@ -13,8 +13,8 @@ import (
 
 // Target resolves a REF that an event is about to name. A full digest that the archive has never seen gives a
 // view with no status.
-func (c *Client) Target(ctx context.Context, ref catalog.Ref, intent catalog.Intent) (*catalog.Submission, error) {
-	found, err := c.Lookup(ctx, catalog.Lookup{Ref: ref, Intent: intent})
+func (l Lifecycle) Target(ctx context.Context, ref catalog.Ref, intent catalog.Intent) (*catalog.Submission, error) {
+	found, err := l.client.Catalog.Lookup(ctx, catalog.Lookup{Ref: ref, Intent: intent})
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (c *Client) Target(ctx context.Context, ref catalog.Ref, intent catalog.Int
 	if err != nil {
 		return nil, catalog.NoMatch(ref)
 	}
-	if other, isEvent, err := c.FindEvent(ctx, ref); err != nil {
+	if other, isEvent, err := l.client.Proven.FindEvent(ctx, ref); err != nil {
 		return nil, err
 	} else if isEvent {
 		return nil, fault.Refused.Errorf("%s is a %s event, not a submission", ref, other.Kind()).Hintf(`"fpm list" shows the submissions`)
@@ -34,23 +34,23 @@ func (c *Client) Target(ctx context.Context, ref catalog.Ref, intent catalog.Int
 }
 
 // SetMember enrols a member, or restates one.
-func (c *Client) SetMember(ctx context.Context, member events.Member) (Receipt, error) {
+func (a Admin) SetMember(ctx context.Context, member events.Member) (Receipt, error) {
 	slices.Sort(member.Roles)
 	member.Roles = slices.Compact(member.Roles)
-	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Member: &member}, Subjects: member.Subjects()}, nil)
+	return a.client.Publish(ctx, &events.Event{Predicate: events.Predicate{Member: &member}, Subjects: member.Subjects()}, nil)
 }
 
 // Dispute opens or resolves a dispute.
-func (c *Client) Dispute(ctx context.Context, target *catalog.Submission, dispute events.Dispute) (Receipt, error) {
+func (l Lifecycle) Dispute(ctx context.Context, target *catalog.Submission, dispute events.Dispute) (Receipt, error) {
 	if target.ID == "" {
 		return Receipt{}, catalog.NoMatch(catalog.Ref(target.SHA256.String()))
 	}
-	return c.publishAbout(ctx, events.Predicate{Dispute: &dispute}, []*catalog.Submission{target})
+	return l.client.publishAbout(ctx, events.Predicate{Dispute: &dispute}, []*catalog.Submission{target})
 }
 
 // Reinstate reverses the withdrawal or supersession of the targets in one event.
-func (c *Client) Reinstate(ctx context.Context, targets []*catalog.Submission, reason string) (Receipt, error) {
-	return c.publishAbout(ctx, events.Predicate{Reinstate: &events.Reinstate{Reason: reason}}, targets)
+func (a Admin) Reinstate(ctx context.Context, targets []*catalog.Submission, reason string) (Receipt, error) {
+	return a.client.publishAbout(ctx, events.Predicate{Reinstate: &events.Reinstate{Reason: reason}}, targets)
 }
 
 func (c *Client) publishAbout(ctx context.Context, predicate events.Predicate, targets []*catalog.Submission) (Receipt, error) {
@@ -66,7 +66,7 @@ func (c *Client) publishAbout(ctx context.Context, predicate events.Predicate, t
 }
 
 // Supersede votes to replace one submission by another. It works out the coverage from both tables.
-func (c *Client) Supersede(ctx context.Context, old, successor *catalog.Submission, supersede events.Supersede) (_ Receipt, err error) {
+func (l Lifecycle) Supersede(ctx context.Context, old, successor *catalog.Submission, supersede events.Supersede) (_ Receipt, err error) {
 	if old.Status == "" {
 		return Receipt{}, catalog.NoMatch(catalog.Ref(old.SHA256.String()))
 	} else if successor.ID == "" {
@@ -74,9 +74,9 @@ func (c *Client) Supersede(ctx context.Context, old, successor *catalog.Submissi
 	}
 	subjects := []events.Subject{old.Subject(), events.About(events.AboutSuccessor, successor.Subject().Digest.SHA256)}
 	if len(old.Files) == 0 || !old.Files[0].Redacted {
-		if supersede.Coverage, err = inspect.Coverage(ctx, c, subjects[0], subjects[1]); err != nil {
+		if supersede.Coverage, err = inspect.Coverage(ctx, l.client.ForInspection(), subjects[0], subjects[1]); err != nil {
 			return Receipt{}, err
 		}
 	}
-	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Supersede: &supersede}, Subjects: subjects}, nil)
+	return l.client.Publish(ctx, &events.Event{Predicate: events.Predicate{Supersede: &supersede}, Subjects: subjects}, nil)
 }

@@ -15,47 +15,47 @@ import (
 )
 
 // Governance returns the archive's settings and the acts that wait for votes.
-func (c *Client) Governance(ctx context.Context) (*wire.GovernanceReply, error) {
-	return wire.Governance.Call(ctx, c.conn, wire.None{})
+func (k Catalog) Governance(ctx context.Context) (*wire.GovernanceReply, error) {
+	return wire.Governance.Call(ctx, k.client.conn, wire.None{})
 }
 
 // MayImport refuses early what the ledger would refuse half way.
-func (c *Client) MayImport(ctx context.Context) error {
-	if c.Member.Name == "" {
-		return c.Unknown()
+func (k Catalog) MayImport(ctx context.Context) error {
+	if k.client.Member.Name == "" {
+		return k.client.Unknown()
 	}
-	governance, err := c.Governance(ctx)
+	governance, err := k.Governance(ctx)
 	if err != nil {
 		return err
 	}
-	return ledger.MayImport(governance.Archive, c.Member)
+	return ledger.MayImport(governance.Archive, k.client.Member)
 }
 
 // SetSettings changes the settings that are given.
-func (c *Client) SetSettings(ctx context.Context, settings events.Settings) (Receipt, error) {
-	return c.Publish(ctx, c.AboutArchive(events.Predicate{Settings: &settings}), nil)
+func (a Admin) SetSettings(ctx context.Context, settings events.Settings) (Receipt, error) {
+	return a.client.Publish(ctx, a.AboutArchive(events.Predicate{Settings: &settings}), nil)
 }
 
 // AboutArchive makes an event whose subject is the archive as a whole.
-func (c *Client) AboutArchive(predicate events.Predicate) *events.Event {
-	return &events.Event{Predicate: predicate, Subjects: []events.Subject{events.About(events.AboutArchive, c.ID)}}
+func (a Admin) AboutArchive(predicate events.Predicate) *events.Event {
+	return &events.Event{Predicate: predicate, Subjects: []events.Subject{events.About(events.AboutArchive, a.client.ID)}}
 }
 
 // RotateLogKey has the server make a new log key, and puts that in force.
-func (c *Client) RotateLogKey(ctx context.Context) (Receipt, error) {
-	if err := c.Member.Need(events.Admin, "rotate the log key"); err != nil {
+func (a Admin) RotateLogKey(ctx context.Context) (Receipt, error) {
+	if err := a.client.Member.Need(events.Admin, "rotate the log key"); err != nil {
 		return Receipt{}, err
 	}
-	next, err := wire.NextLogKey.Call(ctx, c.conn, wire.None{})
+	next, err := wire.NextLogKey.Call(ctx, a.client.conn, wire.None{})
 	if err != nil {
 		return Receipt{}, err
 	}
-	return c.SetSettings(ctx, events.Settings{LogKey: *next})
+	return a.SetSettings(ctx, events.Settings{LogKey: *next})
 }
 
 // MaySecond refuses an event that does not wait for votes.
-func (c *Client) MaySecond(ctx context.Context, vote replay.Logged) error {
-	governance, err := c.Governance(ctx)
+func (a Admin) MaySecond(ctx context.Context, vote replay.Logged) error {
+	governance, err := a.client.Catalog.Governance(ctx)
 	if err != nil {
 		return err
 	}
@@ -66,20 +66,20 @@ func (c *Client) MaySecond(ctx context.Context, vote replay.Logged) error {
 }
 
 // Second signs again what another admin's event says, while that waits for votes.
-func (c *Client) Second(ctx context.Context, vote replay.Logged) (Receipt, error) {
-	if err := c.MaySecond(ctx, vote); err != nil {
+func (a Admin) Second(ctx context.Context, vote replay.Logged) (Receipt, error) {
+	if err := a.MaySecond(ctx, vote); err != nil {
 		return Receipt{}, err
 	}
 	event := *vote.Event
 	if event.Redact != nil {
-		return c.publishRedaction(ctx, &event)
+		return a.client.publishRedaction(ctx, &event)
 	}
-	return c.Publish(ctx, &event, nil)
+	return a.client.Publish(ctx, &event, nil)
 }
 
 // FindKey returns the one key that matches: by the start of its fingerprint, or by the name of a member who has one.
-func (c *Client) FindKey(ctx context.Context, text string) (owner string, key ledger.Key, _ error) {
-	members, err := c.verifiedMembers(ctx)
+func (r Replayed) FindKey(ctx context.Context, text string) (owner string, key ledger.Key, _ error) {
+	members, err := r.client.verifiedMembers(ctx)
 	if err != nil {
 		return "", key, err
 	}
@@ -106,6 +106,6 @@ func KeyEvent(key digest.Digest, change events.KeyChange) *events.Event {
 }
 
 // ChangeKey retires or revokes a key.
-func (c *Client) ChangeKey(ctx context.Context, key digest.Digest, change events.KeyChange) (Receipt, error) {
-	return c.Publish(ctx, KeyEvent(key, change), nil)
+func (a Admin) ChangeKey(ctx context.Context, key digest.Digest, change events.KeyChange) (Receipt, error) {
+	return a.client.Publish(ctx, KeyEvent(key, change), nil)
 }

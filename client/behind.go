@@ -72,7 +72,7 @@ func largest(all []sighting, limit int64) sighting {
 
 // linkSighting proves that head extends a sighting. One that this source's own pin has passed was proved back then.
 func (c *Client) linkSighting(ctx context.Context, seen sighting, head merkle.Checkpoint) error {
-	if seen.Size < c.pinned.Size || seen.Root == c.pinned.Root || seen.Root == head.Root {
+	if seen.Size < c.saved.Size || seen.Root == c.saved.Root || seen.Root == head.Root {
 		return nil
 	}
 	if err := c.checkSighting(seen); err != nil {

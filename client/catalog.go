@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"errors"
+	"iter"
 	"slices"
 
 	"example.com/fpm/digest"
@@ -15,8 +17,26 @@ import (
 
 // The answers in this file are the word of the server's projections. Package audit works them out independently.
 
-// List calls use for each selected submission, in log order and as of one moment.
-func (c *Client) List(ctx context.Context, request catalog.Query, use func(*catalog.Submission) error) error {
+var errStopped = errors.New("the caller wants no more")
+
+// List gives each selected submission, in log order and as of one moment. It asks for a page at a time, and an error
+// is the last thing that it gives.
+func (k Catalog) List(ctx context.Context, query catalog.Query) iter.Seq2[*catalog.Submission, error] {
+	return func(yield func(*catalog.Submission, error) bool) {
+		err := k.client.each(ctx, query, func(submission *catalog.Submission) error {
+			if !yield(submission, nil) {
+				return errStopped
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
+		}
+	}
+}
+
+// each calls use for each submission that List would give.
+func (c *Client) each(ctx context.Context, request catalog.Query, use func(*catalog.Submission) error) error {
 	var whole catalog.Page
 	last := request.After
 	err := c.eachPage(ctx, request.Cursor, func(cursor catalog.Cursor) (*catalog.Cursor, error) {
@@ -81,8 +101,8 @@ func (c *Client) checkSize(ctx context.Context, size int64) error {
 }
 
 // Select returns all that List gives.
-func (c *Client) Select(ctx context.Context, request catalog.Query) (views []*catalog.Submission, err error) {
-	err = c.List(ctx, request, func(view *catalog.Submission) error {
+func (k Catalog) Select(ctx context.Context, request catalog.Query) (views []*catalog.Submission, err error) {
+	err = k.client.each(ctx, request, func(view *catalog.Submission) error {
 		views = append(views, view)
 		return nil
 	})
@@ -90,9 +110,9 @@ func (c *Client) Select(ctx context.Context, request catalog.Query) (views []*ca
 }
 
 // Sources calls use for each entry of REVIEWED and WITHDRAWN.
-func (c *Client) Sources(ctx context.Context, at catalog.Moment, use func(wire.Source) error) error {
-	return c.eachPage(ctx, catalog.Cursor{At: at}, func(cursor catalog.Cursor) (*catalog.Cursor, error) {
-		page, err := wire.Sources.Call(ctx, c.conn, cursor)
+func (k Catalog) Sources(ctx context.Context, at catalog.Moment, use func(wire.Source) error) error {
+	return k.client.eachPage(ctx, catalog.Cursor{At: at}, func(cursor catalog.Cursor) (*catalog.Cursor, error) {
+		page, err := wire.Sources.Call(ctx, k.client.conn, cursor)
 		if err != nil {
 			return nil, err
 		}
@@ -109,24 +129,24 @@ func (c *Client) Sources(ctx context.Context, at catalog.Moment, use func(wire.S
 }
 
 // Overview sums up a search of the catalog.
-func (c *Client) Overview(ctx context.Context, request wire.OverviewRequest) (projections.Overview, error) {
-	return value(wire.Overview.Call(ctx, c.conn, request))
+func (k Catalog) Overview(ctx context.Context, request wire.OverviewRequest) (projections.Overview, error) {
+	return value(wire.Overview.Call(ctx, k.client.conn, request))
 }
 
 // Endings lists the newest withdrawals and supersessions.
-func (c *Client) Endings(ctx context.Context) ([]projections.Ending, error) {
-	return value(wire.Endings.Call(ctx, c.conn, wire.None{}))
+func (k Catalog) Endings(ctx context.Context) ([]projections.Ending, error) {
+	return value(wire.Endings.Call(ctx, k.client.conn, wire.None{}))
 }
 
 // Members lists the members by name.
-func (c *Client) Members(ctx context.Context) ([]ledger.Member, error) {
-	return value(wire.Members.Call(ctx, c.conn, wire.None{}))
+func (k Catalog) Members(ctx context.Context) ([]ledger.Member, error) {
+	return value(wire.Members.Call(ctx, k.client.conn, wire.None{}))
 }
 
 // SizeAt returns the number of events that the log had at a moment.
-func (c *Client) SizeAt(ctx context.Context, at catalog.Moment) (int64, error) {
-	seen := c.Checkpoint().Size
-	size, err := value(wire.SizeAt.Call(ctx, c.conn, at))
+func (k Catalog) SizeAt(ctx context.Context, at catalog.Moment) (int64, error) {
+	seen := k.client.Checkpoint().Size
+	size, err := value(wire.SizeAt.Call(ctx, k.client.conn, at))
 	if err != nil {
 		return 0, err
 	}
@@ -136,7 +156,7 @@ func (c *Client) SizeAt(ctx context.Context, at catalog.Moment) (int64, error) {
 	if at == (catalog.Moment{}) && size < seen {
 		return 0, lie("it says that the log has %d events, and its checkpoint has %d", size, seen)
 	}
-	return size, c.checkSize(ctx, size)
+	return size, k.client.checkSize(ctx, size)
 }
 
 func value[T any](reply *T, err error) (none T, _ error) {
@@ -147,9 +167,9 @@ func value[T any](reply *T, err error) (none T, _ error) {
 }
 
 // Rebuild has the archive throw away its projections and fold the log again.
-func (c *Client) Rebuild(ctx context.Context) (merkle.Checkpoint, error) {
-	if _, err := wire.Rebuild.Call(ctx, c.conn, wire.None{}); err != nil {
+func (o Operator) Rebuild(ctx context.Context) (merkle.Checkpoint, error) {
+	if _, err := wire.Rebuild.Call(ctx, o.client.conn, wire.None{}); err != nil {
 		return merkle.Checkpoint{}, err
 	}
-	return c.Refresh(ctx)
+	return o.client.Refresh(ctx)
 }

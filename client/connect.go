@@ -1,50 +1,56 @@
 package client
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"log/slog"
-	"path/filepath"
+	"os"
 	"slices"
 	"strings"
 
+	"github.com/nats-io/nats.go"
+
 	"example.com/fpm/digest"
-	"example.com/fpm/events"
-	"example.com/fpm/fault"
 	"example.com/fpm/internal/server/host"
 	"example.com/fpm/internal/wire"
-	"example.com/fpm/policy/ledger"
 	"example.com/fpm/signing"
 	"example.com/fpm/store/merkle"
+	"example.com/fpm/store/tiles"
 )
 
-// Options say which archive to use, and as whom.
+// Options say which archive to expect, and as whom to use it. The zero value reads a public archive.
 type Options struct {
-	Archive string         // a folder, or nats://HOST:PORT with commas between several
-	ID      digest.Digest  // if set, the id that the archive must have
-	Home    string         // the folder for this client's own state
-	Key     signing.Signer // needed only to sign
-	// Identify, if set, is asked for a key to log in with when a server wants one and Key is not set.
-	Identify  func(context.Context) (signing.Signer, error)
-	CA        string        // the PEM certificates to trust in place of the system's
-	Cluster   *host.Cluster // for Init
+	// ID, if set, is the id that the archive must have. Without it, the first archive seen at an address is believed.
+	ID digest.Digest
+	// Key signs events, and logs in where a server asks for that.
+	Key signing.Signer
+	// Home is the folder in which the client keeps its trusted checkpoint and its replay. Without one, it uses a
+	// temporary folder until Close, and so cannot notice a rollback from one run to the next.
+	Home string
+	// CA has the PEM certificates to trust in place of the system's.
+	CA string
+	// Witnesses must have cosigned all that the client relies on.
 	Witnesses merkle.WitnessPolicy
 	// Progress, if set, is told of a replay of the log.
 	Progress func(done, total int64)
-	Log      *slog.Logger
+	// Identify, if set, is asked for a key to log in with when a server wants one and none is set.
+	Identify func(context.Context) (signing.Signer, error)
+	// OperatorToken, if set, is asked for the token of the server that has a certificate. A client that has the token
+	// logs in as that server's operator.
+	OperatorToken func(certificate digest.Digest) (token string, found bool)
+
+	Archive string        // OLD
+	Cluster *host.Cluster // OLD
+	Log     *slog.Logger  // OLD
 }
 
 // IsURL tells a server's address from a folder.
 func IsURL(archive string) bool { return strings.Contains(archive, "://") }
 
-// Open connects to an archive and checks it against the pin.
-func Open(ctx context.Context, options Options) (*Client, error) {
-	if !IsURL(options.Archive) {
-		return openFolder(ctx, &options, nil)
-	}
-	servers, err := wire.ParseServers(options.Archive)
+// Dial connects to an archive's server, and checks the archive against all that the home has seen of it.
+// The address is nats://HOST:PORT, with commas between the servers of a cluster. The caller closes the client.
+func Dial(ctx context.Context, address string, options Options) (*Client, error) {
+	servers, err := wire.ParseServers(address)
 	if err != nil {
 		return nil, err
 	}
@@ -53,94 +59,126 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 		return nil, err
 	}
 	conn.Login = options.login
+
 	var hosts []string
 	for _, server := range servers {
 		hosts = append(hosts, "nats://"+server.Host)
 	}
 	slices.Sort(hosts)
-	return connect(ctx, conn, strings.Join(hosts, ","), options, func() error { conn.Close(); return nil })
+
+	c := newClient(strings.Join(hosts, ","), options)
+	c.conn = conn
+	c.release = func() error {
+		conn.Close()
+		return nil
+	}
+	return c.start(ctx)
 }
 
-// Init starts an archive in a folder. The owner of the key becomes its first admin.
-func Init(ctx context.Context, options Options, admin string, genesis events.Genesis) (*Client, error) {
-	if IsURL(options.Archive) {
-		return nil, fault.Usage.Errorf("init needs a folder, not %s", options.Archive).Hintf(`run it where the folder is, then "fpm serve"`)
-	}
-	key, hasKey := options.Key.(*signing.Key)
-	if !hasKey {
-		return nil, fault.Usage.Errorf("the first admin needs a key").Hintf("start the archive with --key, and enrol identities afterwards")
-	}
-	genesis.Rules = ledger.Version
-	_, _ = rand.Read(genesis.Nonce[:])
-	seal := func(logKey events.PublicKey) ([]byte, error) {
-		genesis.LogKey = logKey
-		event := &events.Event{Predicate: events.Predicate{Genesis: &genesis}, Subjects: events.KeySubjects(logKey)}
-		bundle, err := signing.Seal(event, admin, key)
-		options.ID = event.ID
-		return bundle, err
-	}
-	if bytes.Equal(genesis.RecoveryKey, key.Public()) {
-		return nil, fault.Refused.Errorf("the recovery key cannot also be the admin's key").Hintf(`make another with "fpm keygen FILE", and keep it offline`)
-	}
-	// A trial run, so that a bad name leaves no folder behind.
-	if _, err := seal(key.Public()); err != nil {
+// Connection is a way to an archive that the caller has made, such as by starting the server of a folder.
+type Connection struct {
+	// NATS reaches the server, which knows this connection by ID.
+	NATS *nats.Conn
+	ID   string
+	// Login, if set, is called once when the server asks who this is.
+	Login func(context.Context) error
+	// Release closes the connection, and gives up whatever else was taken for it.
+	Release func() error
+}
+
+// Connector makes a connection. It is called again each time that Unlocked has let one go.
+type Connector func(context.Context) (Connection, error)
+
+// Connect is Dial for an archive that the caller knows how to reach. The home remembers it under its location.
+func Connect(ctx context.Context, location string, connector Connector, options Options) (*Client, error) {
+	c := newClient(location, options)
+	c.connector = connector
+	if err := c.connect(ctx); err != nil {
 		return nil, err
 	}
-	return openFolder(ctx, &options, seal)
+	return c.start(ctx)
 }
 
-func openFolder(ctx context.Context, options *Options, genesis func(events.PublicKey) ([]byte, error)) (*Client, error) {
-	location, err := filepath.Abs(options.Archive)
+// OpenTree reads the public tree in a folder or at an HTTP address, with no server and no key.
+func OpenTree(ctx context.Context, location string, options Options) (*Client, error) {
+	trust, err := wire.Trust(options.CA)
 	if err != nil {
 		return nil, err
 	}
-	archive, err := host.Open(ctx, options.Archive, host.Options{Genesis: genesis, Cluster: options.Cluster, Log: options.Log})
+	tree, err := tiles.NewReader(location, trust)
 	if err != nil {
 		return nil, err
 	}
-	return connect(ctx, archive.Conn, location, *options, archive.Close)
+	c := newClient(tree.Location(), options)
+	c.Tree = tree
+	c, err = c.start(ctx)
+	if errors.Is(err, merkle.ErrOtherKey) || errors.Is(err, merkle.ErrCheckpoint) {
+		return nil, tree.Damaged(tiles.CheckpointFile, "is not signed by the archive's log key")
+	}
+	return c, err
 }
 
 // Unlocked lets other commands use the archive's folder while wait runs. The client keeps its checkpoint, so what
 // it signs afterwards is still judged by what it had seen. Nothing else may use the client meanwhile, and after an
 // error it can only be closed.
 func (c *Client) Unlocked(ctx context.Context, wait func() error) error {
-	if c.Tree != nil || c.IsRemote() {
+	if c.connector == nil {
 		return wait()
 	}
-	release := c.release
-	c.release = func() error { return nil }
-	if err := release(); err != nil {
+	if err := c.disconnect(); err != nil {
 		return err
 	}
 	if err := wait(); err != nil {
 		return err
 	}
-	archive, err := host.Open(ctx, c.location, host.Options{Log: c.options.Log})
-	if err != nil {
+	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	c.use(archive.Conn, archive.Close)
 	c.conn.Saw(c.Checkpoint().Size)
 	return nil
 }
 
-// use makes the client talk through a connection, which release gives up.
-func (c *Client) use(conn *wire.Conn, release func() error) {
-	c.conn, c.release = conn, release
-	c.source = serviceSource{conn, filepath.Join(c.options.Home, "downloads")}
+// connect takes a new connection from the connector.
+func (c *Client) connect(ctx context.Context) error {
+	connection, err := c.connector(ctx)
+	if err != nil {
+		return err
+	}
+	c.conn = wire.Direct(&wire.Link{Conn: connection.NATS, ID: connection.ID})
+	if connection.Login != nil {
+		c.conn.Login = func(ctx context.Context, _ *wire.Link) error { return connection.Login(ctx) }
+	}
+	c.release = connection.Release
+	return nil
 }
 
-func connect(ctx context.Context, conn *wire.Conn, location string, options Options, release func() error) (*Client, error) {
-	c := &Client{location: location, options: options}
-	c.use(conn, release)
+func (c *Client) disconnect() error {
+	release := c.release
+	c.release = keep
+	return release()
+}
+
+// start checks the archive of a new client. If that fails, it gives up all that the client holds.
+func (c *Client) start(ctx context.Context) (*Client, error) {
+	if c.options.Home == "" {
+		home, err := os.MkdirTemp("", "fpm-home-")
+		if err != nil {
+			return nil, errors.Join(homeError(err), c.disconnect())
+		}
+		c.options.Home = home
+		c.hasTemporaryHome = true
+	}
 	if err := c.greet(ctx); err != nil {
-		return nil, errors.Join(err, release())
+		return nil, errors.Join(err, c.letGo())
 	}
 	return c, nil
 }
 
-// Attach makes a client on a connection inside a server. Its home is the server's scratch folder.
-func Attach(ctx context.Context, conn *wire.Conn, home string) (*Client, error) {
-	return connect(ctx, conn, "server", Options{Home: home}, func() error { conn.Close(); return nil })
+// letGo gives up the connection, and the home if that is temporary.
+func (c *Client) letGo() error {
+	err := c.disconnect()
+	if c.hasTemporaryHome {
+		return errors.Join(err, homeError(os.RemoveAll(c.options.Home)))
+	}
+	return err
 }

@@ -16,19 +16,18 @@ import (
 	"example.com/fpm/projections/catalog"
 )
 
-// Specs implements door.Archive.
-func (c *Client) Specs(ctx context.Context, size int64) (hardware.Registry, error) {
-	return value(wire.Specs.Call(ctx, c.conn, size))
+// GPUSpecs lists the models of GPU that admins have added to the archive.
+func (k Catalog) GPUSpecs(ctx context.Context) ([]events.Spec, error) {
+	return value(wire.Specs.Call(ctx, k.client.conn, k.client.Checkpoint().Size))
 }
 
-// Registry is the archive's GPU specs now.
-func (c *Client) Registry(ctx context.Context) (hardware.Registry, error) {
-	return c.Specs(ctx, c.Checkpoint().Size)
+func (c *Client) registry(ctx context.Context) (hardware.Registry, error) {
+	return c.Catalog.GPUSpecs(ctx)
 }
 
 // AddSpec adds a model of GPU, or replaces one.
-func (c *Client) AddSpec(ctx context.Context, spec events.Spec) (Receipt, error) {
-	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Spec: &spec}, Subjects: spec.Subjects()}, nil)
+func (a Admin) AddSpec(ctx context.Context, spec events.Spec) (Receipt, error) {
+	return a.client.Publish(ctx, &events.Event{Predicate: events.Predicate{Spec: &spec}, Subjects: spec.Subjects()}, nil)
 }
 
 // Attest claims a machine for this client's member. With no name, the system keeps the one that it had.
@@ -42,7 +41,7 @@ func (c *Client) Attest(ctx context.Context, report *hardware.Report, system str
 	if err != nil {
 		return catalog.Attested{}, Receipt{}, err
 	}
-	own, err := c.Systems(ctx, catalog.SystemsQuery{Member: c.Member.Name, History: true, After: receipt.Index - 1})
+	own, err := c.Catalog.Systems(ctx, catalog.SystemsQuery{Member: c.Member.Name, History: true, After: receipt.Index - 1})
 	if err != nil {
 		return catalog.Attested{}, receipt, receipt.despite(err)
 	}
@@ -56,7 +55,7 @@ func (c *Client) Attest(ctx context.Context, report *hardware.Report, system str
 }
 
 func (c *Client) draftAttest(ctx context.Context, report *hardware.Report, system string) (events.Attest, error) {
-	registry, err := c.Registry(ctx)
+	registry, err := c.registry(ctx)
 	if err != nil {
 		return events.Attest{}, err
 	}
@@ -101,14 +100,14 @@ type OwnedCard struct {
 }
 
 // CardsByModel lists every model, or the one that is named.
-func (c *Client) CardsByModel(ctx context.Context, only string) (models []CardModel, _ error) {
-	registry, err := c.Registry(ctx)
+func (k Catalog) CardsByModel(ctx context.Context, only string) (models []CardModel, _ error) {
+	registry, err := k.client.registry(ctx)
 	if err != nil {
 		return nil, err
 	} else if spec := registry.Named(only); spec != nil {
 		only = spec.ID
 	}
-	systems, err := c.Systems(ctx, catalog.SystemsQuery{})
+	systems, err := k.Systems(ctx, catalog.SystemsQuery{})
 	owned, cards := map[string][]OwnedCard{}, map[string][]events.Card{}
 	for _, system := range systems {
 		for _, card := range system.GPUs {
@@ -127,9 +126,9 @@ func (c *Client) CardsByModel(ctx context.Context, only string) (models []CardMo
 }
 
 // Systems lists attestations in log order.
-func (c *Client) Systems(ctx context.Context, request catalog.SystemsQuery) (all []catalog.Attested, _ error) {
+func (k Catalog) Systems(ctx context.Context, request catalog.SystemsQuery) (all []catalog.Attested, _ error) {
 	for {
-		page, err := wire.Systems.Call(ctx, c.conn, request)
+		page, err := wire.Systems.Call(ctx, k.client.conn, request)
 		if err != nil {
 			return nil, err
 		}
@@ -143,7 +142,7 @@ func (c *Client) Systems(ctx context.Context, request catalog.SystemsQuery) (all
 		if !page.More || len(page.Systems) == 0 {
 			return all, nil
 		}
-		if err := c.checkIndex(ctx, request.After); err != nil {
+		if err := k.client.checkIndex(ctx, request.After); err != nil {
 			return nil, err
 		}
 	}
@@ -151,7 +150,7 @@ func (c *Client) Systems(ctx context.Context, request catalog.SystemsQuery) (all
 
 // systemOf names a machine as the member has before, if it has one of the same cards or the same host.
 func (c *Client) systemOf(ctx context.Context, report *hardware.Report, machine events.Machine) (string, error) {
-	own, err := c.Systems(ctx, catalog.SystemsQuery{Member: c.Member.Name})
+	own, err := c.Catalog.Systems(ctx, catalog.SystemsQuery{Member: c.Member.Name})
 	for _, known := range slices.Backward(own) {
 		if report.WasAttestedAs(known.Machine, machine, c.ID) {
 			return known.System, c.checkAttested(ctx, known)
@@ -163,13 +162,13 @@ func (c *Client) systemOf(ctx context.Context, report *hardware.Report, machine 
 // NoAttestation is the choice to cite none.
 const NoAttestation = "none"
 
-// Citation chooses what a submission cites: the system or attestation that is named, or with no choice the one system
+// citation chooses what a submission cites: the system or attestation that is named, or with no choice the one system
 // of the lab that fits. Where several fit, it returns their names.
-func (c *Client) Citation(ctx context.Context, report *admission.Report, registry hardware.Registry, choice string) (_ *admission.Cited, several []string, _ error) {
+func (c *Client) citation(ctx context.Context, report *admission.Report, registry hardware.Registry, choice string) (_ *admission.Cited, several []string, _ error) {
 	if strings.EqualFold(choice, NoAttestation) || c.Member.Name == "" {
 		return nil, nil, nil
 	}
-	own, err := c.Systems(ctx, catalog.SystemsQuery{Org: c.Member.Org, History: choice != ""})
+	own, err := c.Catalog.Systems(ctx, catalog.SystemsQuery{Org: c.Member.Org, History: choice != ""})
 	if err != nil {
 		return nil, nil, err
 	}

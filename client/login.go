@@ -9,14 +9,16 @@ import (
 	"time"
 
 	"example.com/fpm/events"
-	"example.com/fpm/internal/server/host"
 	"example.com/fpm/internal/wire"
 )
 
-// login comes in as the operator if this user runs the server on loopback, and otherwise as a member.
+// login comes in as the operator if the client has the server's token, and otherwise as a member.
 func (o Options) login(ctx context.Context, link *wire.Link) error {
-	token, isOwner := host.OwnersToken(o.Home, link.Certificate())
-	if !isOwner {
+	if o.OperatorToken == nil {
+		return o.loginAsMember(ctx, link)
+	}
+	token, isOperator := o.OperatorToken(link.Certificate())
+	if !isOperator {
 		return o.loginAsMember(ctx, link)
 	}
 	_, err := wire.Login.Once(ctx, link, wire.LoginRequest{Token: token})
@@ -48,18 +50,18 @@ func (o Options) loginAsMember(ctx context.Context, link *wire.Link) (err error)
 }
 
 // Tickets lets this client's member in over HTTP, or the operator who came through the folder.
-func (c *Client) Tickets(ctx context.Context) (*wire.Tickets, error) {
-	tickets, err := wire.Ticket.Call(ctx, c.conn, wire.None{})
+func (o Operator) Tickets(ctx context.Context) (*wire.Tickets, error) {
+	tickets, err := wire.Ticket.Call(ctx, o.client.conn, wire.None{})
 	if err != nil {
 		return nil, err
 	}
-	link, err := c.conn.Link()
+	link, err := o.client.conn.Link()
 	if err != nil {
 		return nil, err
 	}
 	// With TLS a ticket outlives its server, so an operator who gives a key gets one that ends with that key.
-	if !c.IsRemote() && strings.HasPrefix(tickets.Site, "https:") {
-		tickets, err = c.preferMembers(ctx, link, tickets)
+	if !o.client.IsRemote() && strings.HasPrefix(tickets.Site, "https:") {
+		tickets, err = o.client.preferMembers(ctx, link, tickets)
 		if err != nil {
 			return nil, err
 		}

@@ -72,12 +72,12 @@ func (c *Client) NoteKey() string {
 }
 
 // MayContinueWith refuses to let a tree take writes under a key that is not its own, or if it is known to lack events.
-func (c *Client) MayContinueWith(logKey *signing.Key) error {
-	if inForce := c.logKeys[len(c.logKeys)-1].Key; !bytes.Equal(inForce, logKey.Public()) {
+func (o Operator) MayContinueWith(logKey *signing.Key) error {
+	if inForce := o.client.logKeys[len(o.client.logKeys)-1].Key; !bytes.Equal(inForce, logKey.Public()) {
 		return fault.Refused.Errorf("--log-key is key %s, and the log key is %s", logKey.Public().Fingerprint().Short(), inForce.Fingerprint().Short()).
 			Hintf("give the newest backup of the archive's log.key")
-	} else if c.Behind > 0 {
-		return fault.Integrity.Errorf("the mirror has %d events, and you have seen the archive with %d; writing to it would fork the log", c.Checkpoint().Size, c.Behind).
+	} else if o.client.Behind > 0 {
+		return fault.Integrity.Errorf("the mirror has %d events, and you have seen the archive with %d; writing to it would fork the log", o.client.Checkpoint().Size, o.client.Behind).
 			Hintf("find a newer mirror, or restore this one without --log-key, export it with another FPM_HOME, and import that into a new archive")
 	}
 	return nil

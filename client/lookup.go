@@ -16,25 +16,25 @@ import (
 //
 // One inclusion proof shows that the submission is in the log, and that the REF names it. Its standing is the
 // server's word. Where an event that is about to be signed would rest on that word, the client's own replay answers.
-func (c *Client) Lookup(ctx context.Context, request catalog.Lookup) (*catalog.Found, error) {
-	found, err := wire.Find.Call(ctx, c.conn, request)
+func (k Catalog) Lookup(ctx context.Context, request catalog.Lookup) (*catalog.Found, error) {
+	found, err := wire.Find.Call(ctx, k.client.conn, request)
 	if err != nil {
 		return nil, err
 	}
 	if found.View != nil {
-		if err := c.checkFound(ctx, request.Ref, found.View); err != nil {
+		if err := k.client.checkFound(ctx, request.Ref, found.View); err != nil {
 			return nil, err
 		}
 	}
-	if request.Intent == catalog.ToRead || c.isPlainTarget(request.Ref, found.View) {
+	if request.Intent == catalog.ToRead || k.client.isPlainTarget(request.Ref, found.View) {
 		return found, nil
 	}
-	return c.ownLookup(ctx, request)
+	return k.client.ownLookup(ctx, request)
 }
 
 // Find is Lookup for a submission that must exist.
-func (c *Client) Find(ctx context.Context, request catalog.Lookup) (*catalog.Found, error) {
-	found, err := c.Lookup(ctx, request)
+func (k Catalog) Find(ctx context.Context, request catalog.Lookup) (*catalog.Found, error) {
+	found, err := k.Lookup(ctx, request)
 	if err == nil && found.View == nil {
 		err = catalog.NoMatch(request.Ref)
 	}
@@ -42,8 +42,8 @@ func (c *Client) Find(ctx context.Context, request catalog.Lookup) (*catalog.Fou
 }
 
 // Show returns the submission that an event made or was about, as it is now.
-func (c *Client) Show(ctx context.Context, id digest.Digest) (*catalog.Submission, error) {
-	found, err := c.Find(ctx, catalog.Lookup{Ref: catalog.Ref(id.String())})
+func (k Catalog) Show(ctx context.Context, id digest.Digest) (*catalog.Submission, error) {
+	found, err := k.Find(ctx, catalog.Lookup{Ref: catalog.Ref(id.String())})
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (c *Client) checkNamed(ctx context.Context, ref catalog.Ref, view *catalog.
 	if namesItself(ref, view) {
 		return nil
 	}
-	about, isEvent, err := c.FindEvent(ctx, ref)
+	about, isEvent, err := c.Proven.FindEvent(ctx, ref)
 	if err != nil {
 		return err
 	}

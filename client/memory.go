@@ -18,10 +18,10 @@ import (
 
 // Names in an archive's folder of the home. The archive itself and each tree have a pin and a replay of their own.
 const (
-	pinName     = "checkpoint"
-	replayName  = "verified.db"
-	treesName   = "trees"
-	journalName = "journal.json"
+	checkpointName = "checkpoint"
+	replayName     = "verified.db"
+	treesName      = "trees"
+	journalName    = "journal.json"
 )
 
 // Memory is what a home has verified of one archive, from every source: the archive, its trees, proofs and receipts.
@@ -139,10 +139,10 @@ func (m Memory) pins() ([]sighting, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, homeError(err)
 	}
-	files := []string{filepath.Join(m.dir, pinName)}
+	files := []string{filepath.Join(m.dir, checkpointName)}
 	for _, tree := range trees {
 		if tree.IsDir() {
-			files = append(files, filepath.Join(m.dir, treesName, tree.Name(), pinName))
+			files = append(files, filepath.Join(m.dir, treesName, tree.Name(), checkpointName))
 		}
 	}
 	var pins []sighting

@@ -13,18 +13,18 @@ import (
 
 // Outcome returns a submission that an event was about, as the event left it or as it has stood since.
 // The server's answer is taken if the events prove it. Otherwise this client's own replay answers.
-func (c *Client) Outcome(ctx context.Context, receipt Receipt, submission digest.Digest) (*catalog.Submission, error) {
+func (l Lifecycle) Outcome(ctx context.Context, receipt Receipt, submission digest.Digest) (*catalog.Submission, error) {
 	if !receipt.Repeat && !mayNeedVotes(receipt.sent) {
 		justAfter := catalog.Moment{Size: new(receipt.Index + 1)}
-		found, err := c.Lookup(ctx, catalog.Lookup{Ref: catalog.Ref(submission.String()), At: justAfter})
+		found, err := l.client.Catalog.Lookup(ctx, catalog.Lookup{Ref: catalog.Ref(submission.String()), At: justAfter})
 		if err != nil {
 			return nil, receipt.despite(err)
 		}
-		if found.View != nil && c.shows(found.View, receipt) && c.hasApprovals(ctx, found.View) {
+		if found.View != nil && l.client.shows(found.View, receipt) && l.client.hasApprovals(ctx, found.View) {
 			return found.View, nil
 		}
 	}
-	view, err := c.ShowVerified(ctx, submission)
+	view, err := l.client.Replayed.ShowVerified(ctx, submission)
 	if err != nil {
 		return nil, receipt.despite(err)
 	}
@@ -85,7 +85,7 @@ func (c *Client) hasApprovals(ctx context.Context, view *catalog.Submission) boo
 	}
 	reviewers := map[string]bool{}
 	for _, review := range view.Reviews {
-		logged, err := c.EventAt(ctx, review.Index)
+		logged, err := c.Proven.EventAt(ctx, review.Index)
 		if err != nil {
 			return false
 		}

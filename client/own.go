@@ -27,8 +27,8 @@ func (c *Client) verifiedMembers(ctx context.Context) (members []ledger.Member, 
 }
 
 // FindMember returns a member in the form that SetMember takes. It ignores letter case.
-func (c *Client) FindMember(ctx context.Context, name string) (events.Member, bool, error) {
-	members, err := c.verifiedMembers(ctx)
+func (r Replayed) FindMember(ctx context.Context, name string) (events.Member, bool, error) {
+	members, err := r.client.verifiedMembers(ctx)
 	if err != nil {
 		return events.Member{}, false, err
 	}
@@ -41,9 +41,9 @@ func (c *Client) FindMember(ctx context.Context, name string) (events.Member, bo
 }
 
 // ShowVerified is Show for an event that depends on how a submission stands, and not only on which one it is.
-func (c *Client) ShowVerified(ctx context.Context, submission digest.Digest) (*catalog.Submission, error) {
+func (r Replayed) ShowVerified(ctx context.Context, submission digest.Digest) (*catalog.Submission, error) {
 	ref := catalog.Ref(submission.String())
-	found, err := c.ownLookup(ctx, catalog.Lookup{Ref: ref})
+	found, err := r.client.ownLookup(ctx, catalog.Lookup{Ref: ref})
 	if err != nil {
 		return nil, err
 	}
@@ -54,15 +54,15 @@ func (c *Client) ShowVerified(ctx context.Context, submission digest.Digest) (*c
 }
 
 // Claims describes every submission of a table, oldest first.
-func (c *Client) Claims(ctx context.Context, table digest.Digest) ([]*catalog.Submission, error) {
-	claims, err := c.ClaimsOn(ctx, []digest.Digest{table})
+func (r Replayed) Claims(ctx context.Context, table digest.Digest) ([]*catalog.Submission, error) {
+	claims, err := r.ClaimsOn(ctx, []digest.Digest{table})
 	return claims[table], err
 }
 
 // ClaimsOn is Claims for many tables, in one replay.
-func (c *Client) ClaimsOn(ctx context.Context, tables []digest.Digest) (map[digest.Digest][]*catalog.Submission, error) {
+func (r Replayed) ClaimsOn(ctx context.Context, tables []digest.Digest) (map[digest.Digest][]*catalog.Submission, error) {
 	claims := make(map[digest.Digest][]*catalog.Submission, len(tables))
-	err := c.replayed(ctx, func(state *projections.State) error {
+	err := r.client.replayed(ctx, func(state *projections.State) error {
 		for _, table := range tables {
 			claims[table] = state.Claims(table)
 		}
@@ -72,13 +72,13 @@ func (c *Client) ClaimsOn(ctx context.Context, tables []digest.Digest) (map[dige
 }
 
 // Gather counts all that a filter and statuses select now, and describes the first few of them.
-func (c *Client) Gather(ctx context.Context, request catalog.Query, described int) (all catalog.Page, err error) {
+func (r Replayed) Gather(ctx context.Context, request catalog.Query, described int) (all catalog.Page, err error) {
 	filter, err := projections.NewFilter(request.Where)
 	if err != nil {
 		return all, err
 	}
 	filter.While(ctx.Err)
-	err = c.replayed(ctx, func(state *projections.State) error {
+	err = r.client.replayed(ctx, func(state *projections.State) error {
 		all = catalog.Page{}
 		size := state.Tree.Size()
 		for hit := range state.Search(filter.Narrow(request.Statuses), 0, size) {

@@ -18,8 +18,8 @@ import (
 )
 
 // PoliciesAt lists the policies that were in force at a moment.
-func (c *Client) PoliciesAt(ctx context.Context, at catalog.Moment) ([]projections.Policy, error) {
-	list, err := value(wire.Policies.Call(ctx, c.conn, at))
+func (k Catalog) PoliciesAt(ctx context.Context, at catalog.Moment) ([]projections.Policy, error) {
+	list, err := value(wire.Policies.Call(ctx, k.client.conn, at))
 	if err != nil {
 		return nil, err
 	}
@@ -32,29 +32,29 @@ func (c *Client) PoliciesAt(ctx context.Context, at catalog.Moment) ([]projectio
 }
 
 // Policies implements door.Archive.
-func (c *Client) Policies(ctx context.Context, size int64) ([]projections.Policy, error) {
-	return c.PoliciesAt(ctx, catalog.Moment{Size: &size})
+func (k Catalog) Policies(ctx context.Context, size int64) ([]projections.Policy, error) {
+	return k.PoliciesAt(ctx, catalog.Moment{Size: &size})
 }
 
 // InForce compiles the policies under which this client's next event will be judged.
-func (c *Client) InForce(ctx context.Context) (admission.Policies, error) {
-	return inspect.PoliciesAt(ctx, c, c.Checkpoint().Size)
+func (k Catalog) InForce(ctx context.Context) (admission.Policies, error) {
+	return inspect.PoliciesAt(ctx, k.client.ForInspection(), k.client.Checkpoint().Size)
 }
 
 // SetPolicy puts a policy in force, in place of any of the same name.
-func (c *Client) SetPolicy(ctx context.Context, p *rules.Policy) (Receipt, error) {
-	return c.publishPolicy(ctx, events.Policy{Name: p.Name, Source: p.Source}, p.SHA256)
+func (a Admin) SetPolicy(ctx context.Context, p *rules.Policy) (Receipt, error) {
+	return a.client.publishPolicy(ctx, events.Policy{Name: p.Name, Source: p.Source}, p.SHA256)
 }
 
 // RemovePolicy takes a policy out of force.
-func (c *Client) RemovePolicy(ctx context.Context, name string) (Receipt, error) {
-	list, err := c.Policies(ctx, c.Checkpoint().Size)
+func (a Admin) RemovePolicy(ctx context.Context, name string) (Receipt, error) {
+	list, err := a.client.Catalog.Policies(ctx, a.client.Checkpoint().Size)
 	if err != nil {
 		return Receipt{}, err
 	}
 	for _, p := range list {
 		if p.Name == name {
-			return c.publishPolicy(ctx, events.Policy{Name: name}, p.SHA256)
+			return a.client.publishPolicy(ctx, events.Policy{Name: name}, p.SHA256)
 		}
 	}
 	return Receipt{}, fault.Refused.Errorf("the archive has no policy %q", name).Hintf(`"fpm policy show" lists its policies`)
@@ -73,8 +73,8 @@ type Casualty struct {
 }
 
 // TryPolicy judges each live submission, and the record of each reviewed one, under a policy that is not in force.
-func (c *Client) TryPolicy(ctx context.Context, p *rules.Policy, progress func(done, total int64)) (refused []Casualty, _ error) {
-	views, err := c.Select(ctx, catalog.Query{Statuses: ledger.LiveStatuses})
+func (k Catalog) TryPolicy(ctx context.Context, p *rules.Policy, progress func(done, total int64)) (refused []Casualty, _ error) {
+	views, err := k.Select(ctx, catalog.Query{Statuses: ledger.LiveStatuses})
 	if err != nil {
 		return nil, err
 	}
@@ -84,14 +84,14 @@ func (c *Client) TryPolicy(ctx context.Context, p *rules.Policy, progress func(d
 			findings[i] = admission.Findings{admission.Problem("redacted", "", "one of its files has been redacted, so no policy can admit it")}
 			return nil
 		}
-		report, err := inspect.Reread(ctx, c, views[i].Subject().Digest.SHA256, admission.Policies{All: []*rules.Policy{p}})
+		report, err := inspect.Reread(ctx, k.client.ForInspection(), views[i].Subject().Digest.SHA256, admission.Policies{All: []*rules.Policy{p}})
 		if err != nil {
 			return err
 		}
 		defer inspect.Release(report.Files)
 		findings[i] = report.Findings
 		if approval := views[i].Approval(); approval.Approve && !findings[i].Refuses() {
-			record, err := c.Record(ctx, approval)
+			record, err := k.client.Proven.Record(ctx, approval)
 			findings[i] = append(findings[i], report.CheckRecord(record, "its review record", approval.Admission)...)
 			return err
 		}

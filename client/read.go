@@ -10,7 +10,6 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
-	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
@@ -24,20 +23,20 @@ import (
 )
 
 // EventAt returns an event whose signature and inclusion under the trusted checkpoint have been checked.
-func (c *Client) EventAt(ctx context.Context, index int64) (replay.Logged, error) {
-	checkpoint := c.Checkpoint()
+func (p Proven) EventAt(ctx context.Context, index int64) (replay.Logged, error) {
+	checkpoint := p.client.Checkpoint()
 	if index >= checkpoint.Size {
 		var err error
-		if checkpoint, err = c.Refresh(ctx); err != nil {
+		if checkpoint, err = p.client.Refresh(ctx); err != nil {
 			return replay.Logged{}, err
 		}
 	}
-	proven, err := c.prove(ctx, index, checkpoint)
+	proven, err := p.client.prove(ctx, index, checkpoint)
 	if err != nil {
 		return replay.Logged{}, err
 	}
 	roots := signing.Roots(func(root digest.Digest) []byte {
-		text, _ := value(wire.TrustedRoot.Call(ctx, c.conn, root))
+		text, _ := value(wire.TrustedRoot.Call(ctx, p.client.conn, root))
 		if digest.Of(text) != root {
 			return nil
 		}
@@ -52,7 +51,7 @@ func (c *Client) claimedEvent(ctx context.Context, index int64) (replay.Logged, 
 	if err := c.checkIndex(ctx, index); err != nil {
 		return replay.Logged{}, err
 	}
-	return c.EventAt(ctx, index)
+	return c.Proven.EventAt(ctx, index)
 }
 
 func (c *Client) checkIndex(ctx context.Context, index int64) error {
@@ -63,7 +62,7 @@ func (c *Client) checkIndex(ctx context.Context, index int64) error {
 }
 
 func (c *Client) prove(ctx context.Context, index int64, in merkle.Checkpoint) (*wire.ProvenEntry, error) {
-	proven, err := c.source.prove(ctx, index, in)
+	proven, err := c.source().prove(ctx, index, in)
 	if err != nil {
 		return nil, err
 	}
@@ -118,15 +117,15 @@ func ascends(indexes []int64) bool {
 }
 
 // FindEvent returns the checked event whose id the REF matches. It reports false if there is none.
-func (c *Client) FindEvent(ctx context.Context, ref catalog.Ref) (replay.Logged, bool, error) {
-	indexes, err := wire.FindEvents.Call(ctx, c.conn, ref)
+func (p Proven) FindEvent(ctx context.Context, ref catalog.Ref) (replay.Logged, bool, error) {
+	indexes, err := wire.FindEvents.Call(ctx, p.client.conn, ref)
 	switch {
 	case err != nil || len(*indexes) == 0:
 		return replay.Logged{}, false, err
 	case len(*indexes) > 1:
 		return replay.Logged{}, false, fault.Refused.Errorf("%s is ambiguous: it matches the events at %v", ref, *indexes).Hintf("give more digits")
 	}
-	logged, err := c.claimedEvent(ctx, (*indexes)[0])
+	logged, err := p.client.claimedEvent(ctx, (*indexes)[0])
 	if err == nil && !ref.Matches(logged.ID) {
 		err = wrongAnswer(ref, logged.ID)
 	}
@@ -145,8 +144,8 @@ func lie(format string, args ...any) error {
 }
 
 // Event implements door.Archive.
-func (c *Client) Event(ctx context.Context, id digest.Digest) (*events.Event, error) {
-	logged, found, err := c.FindEvent(ctx, catalog.Ref(id.String()))
+func (p Proven) Event(ctx context.Context, id digest.Digest) (*events.Event, error) {
+	logged, found, err := p.FindEvent(ctx, catalog.Ref(id.String()))
 	if err == nil && !found {
 		err = catalog.NoMatch(catalog.Ref(id.String()))
 	}
@@ -154,19 +153,19 @@ func (c *Client) Event(ctx context.Context, id digest.Digest) (*events.Event, er
 }
 
 // File implements door.Archive.
-func (c *Client) File(ctx context.Context, file events.Subject) (*blob.Blob, error) {
-	return c.source.file(ctx, file)
+func (p Proven) File(ctx context.Context, file events.Subject) (*blob.Blob, error) {
+	return p.client.source().file(ctx, file)
 }
 
 // Record fetches the record of an approval.
-func (c *Client) Record(ctx context.Context, approval catalog.Review) (document.Object, error) {
-	logged, err := c.EventAt(ctx, approval.Index)
+func (p Proven) Record(ctx context.Context, approval catalog.Review) (map[string]any, error) {
+	logged, err := p.EventAt(ctx, approval.Index)
 	if err != nil {
 		return nil, err
 	}
 	for _, file := range logged.Files() {
 		if file.Digest.SHA256 == approval.Record && file.Annotations.Size <= inspect.MaxRecord {
-			content, err := c.File(ctx, file)
+			content, err := p.File(ctx, file)
 			if err != nil {
 				return nil, err
 			}
@@ -186,7 +185,7 @@ func (c *Client) pages(from, to, size int64) func(context.Context) (*replay.Batc
 		if from >= to {
 			return nil, nil
 		}
-		entries, err := c.source.page(ctx, wire.Range{From: from, To: to}, size)
+		entries, err := c.source().page(ctx, wire.Range{From: from, To: to}, size)
 		if err != nil {
 			return nil, err
 		}
@@ -203,10 +202,10 @@ func (c *Client) pages(from, to, size int64) func(context.Context) (*replay.Batc
 
 // Log calls use for each event in order. It fails at the end unless they were the events of the checkpoint.
 // It checks no signatures; an audit does.
-func (c *Client) Log(ctx context.Context, use func(replay.Logged) error) error {
-	checkpoint := c.Checkpoint()
+func (p Proven) Log(ctx context.Context, use func(replay.Logged) error) error {
+	checkpoint := p.client.Checkpoint()
 	var hashes runningRoot
-	err := c.LogRange(ctx, 0, checkpoint.Size, func(logged replay.Logged) error {
+	err := p.LogRange(ctx, 0, checkpoint.Size, func(logged replay.Logged) error {
 		hashes.add(logged.Entry.Leaf.Hash())
 		return use(logged)
 	})
@@ -243,8 +242,8 @@ func (r *runningRoot) root() tlog.Hash {
 }
 
 // LogRange is Log for the events from one size of the log to another.
-func (c *Client) LogRange(ctx context.Context, from, to int64, use func(replay.Logged) error) error {
-	return replay.Run(ctx, c.pages(from, to, c.Checkpoint().Size), signing.Reopen, func(batch *replay.Batch) error {
+func (p Proven) LogRange(ctx context.Context, from, to int64, use func(replay.Logged) error) error {
+	return replay.Run(ctx, p.client.pages(from, to, p.client.Checkpoint().Size), signing.Reopen, func(batch *replay.Batch) error {
 		return batch.Each(func(entry merkle.Entry, event *events.Event) error {
 			return use(replay.Logged{Event: event, Entry: entry})
 		})
@@ -252,13 +251,13 @@ func (c *Client) LogRange(ctx context.Context, from, to int64, use func(replay.L
 }
 
 // History calls use for each event that made or changed a submission, or for the one event that the REF names.
-func (c *Client) History(ctx context.Context, ref catalog.Ref, use func(replay.Logged) error) error {
-	found, err := c.Lookup(ctx, catalog.Lookup{Ref: ref})
+func (p Proven) History(ctx context.Context, ref catalog.Ref, use func(replay.Logged) error) error {
+	found, err := p.client.Catalog.Lookup(ctx, catalog.Lookup{Ref: ref})
 	if err != nil {
 		return err
 	}
 	if found.View == nil {
-		logged, err := c.EventFor(ctx, ref)
+		logged, err := p.EventFor(ctx, ref)
 		if err != nil {
 			return err
 		}
@@ -268,7 +267,7 @@ func (c *Client) History(ctx context.Context, ref catalog.Ref, use func(replay.L
 		return lie("the history of %s is out of order, or lacks its start", ref)
 	}
 	for _, index := range found.History {
-		logged, err := c.claimedEvent(ctx, index)
+		logged, err := p.client.claimedEvent(ctx, index)
 		if err != nil {
 			return err
 		}
@@ -280,28 +279,28 @@ func (c *Client) History(ctx context.Context, ref catalog.Ref, use func(replay.L
 }
 
 // EventFor returns the event that a REF names. A table digest stands for the event that brought it in.
-func (c *Client) EventFor(ctx context.Context, ref catalog.Ref) (replay.Logged, error) {
-	if logged, isEvent, err := c.FindEvent(ctx, ref); isEvent || err != nil {
+func (p Proven) EventFor(ctx context.Context, ref catalog.Ref) (replay.Logged, error) {
+	if logged, isEvent, err := p.FindEvent(ctx, ref); isEvent || err != nil {
 		return logged, err
 	}
-	found, err := c.Find(ctx, catalog.Lookup{Ref: ref})
+	found, err := p.client.Catalog.Find(ctx, catalog.Lookup{Ref: ref})
 	if err != nil {
 		return replay.Logged{}, err
 	}
-	return c.EventAt(ctx, found.View.Index)
+	return p.EventAt(ctx, found.View.Index)
 }
 
 // Files fetches the files of the submission that was found for a REF, but for any that are redacted. The caller releases them.
-func (c *Client) Files(ctx context.Context, view *catalog.Submission, ref catalog.Ref) ([]blob.File, error) {
-	logged, err := c.EventAt(ctx, view.Index)
+func (p Proven) Files(ctx context.Context, view *catalog.Submission, ref catalog.Ref) ([]blob.File, error) {
+	logged, err := p.EventAt(ctx, view.Index)
 	if err != nil {
 		return nil, err
 	}
 	if view.ID == "" || !describes(view, logged.Event) {
 		return nil, wrongAnswer(ref, logged.ID)
 	}
-	if err := c.checkNamed(ctx, ref, view); err != nil {
+	if err := p.client.checkNamed(ctx, ref, view); err != nil {
 		return nil, err
 	}
-	return inspect.Fetch(ctx, c, slices.DeleteFunc(logged.Files(), func(file events.Subject) bool { return view.IsRedacted(file.Digest.SHA256) }))
+	return inspect.Fetch(ctx, p.client.ForInspection(), slices.DeleteFunc(logged.Files(), func(file events.Subject) bool { return view.IsRedacted(file.Digest.SHA256) }))
 }

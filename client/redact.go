@@ -13,19 +13,19 @@ import (
 )
 
 // Holders lists the submissions that have a file, among their own or as a review record.
-func (c *Client) Holders(ctx context.Context, file digest.Digest) ([]*catalog.Submission, error) {
-	return c.Select(ctx, catalog.Query{
+func (k Catalog) Holders(ctx context.Context, file digest.Digest) ([]*catalog.Submission, error) {
+	return k.Select(ctx, catalog.Query{
 		Where: fmt.Sprintf(`files.exists(f, f.sha256 == "%s") || reviews.exists(r, r.?record.orValue("") == "%[1]s")`, file),
 	})
 }
 
 // Redact has the bytes of files erased, and returns once they are. A table leaves its trace in the log.
-func (c *Client) Redact(ctx context.Context, files []digest.Digest, reason string) (Receipt, error) {
+func (a Admin) Redact(ctx context.Context, files []digest.Digest, reason string) (Receipt, error) {
 	event := &events.Event{Predicate: events.Predicate{Redact: &events.Redact{Reason: reason}}}
 	for _, file := range files {
 		event.Subjects = append(event.Subjects, events.About(events.AboutFile, file))
 	}
-	return c.publishRedaction(ctx, event)
+	return a.client.publishRedaction(ctx, event)
 }
 
 // publishRedaction makes the traces anew from the tables, so that every admin who signs the act has checked them.
@@ -50,13 +50,13 @@ func (c *Client) publishRedaction(ctx context.Context, event *events.Event) (Rec
 
 // traceFile returns nil for a file that leaves no trace.
 func (c *Client) traceFile(ctx context.Context, file digest.Digest) (*blob.File, error) {
-	claims, err := c.Claims(ctx, file)
+	claims, err := c.Replayed.Claims(ctx, file)
 	if err != nil {
 		return nil, err
 	}
 	for _, claim := range claims {
 		if claim.ID != "" && claim.Kind == events.RoleTable {
-			return inspect.TraceFile(ctx, c, claim.Subject().Digest.SHA256, file)
+			return inspect.TraceFile(ctx, c.ForInspection(), claim.Subject().Digest.SHA256, file)
 		}
 	}
 	return nil, nil

@@ -46,7 +46,7 @@ func (c *Client) PrepareApproval(ctx context.Context, target *catalog.Submission
 	if target.ID == "" {
 		return nil, catalog.NoMatch(catalog.Ref(target.SHA256.String()))
 	}
-	report, err := inspect.Recheck(ctx, c, target.Subject().Digest.SHA256, c.Checkpoint().Size)
+	report, err := inspect.Recheck(ctx, c.ForInspection(), target.Subject().Digest.SHA256, c.Checkpoint().Size)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ func (c *Client) Sign(ctx context.Context, event *events.Event) ([]byte, error) 
 	if err := c.outlastWrongClock(ctx, event); err != nil {
 		return nil, err
 	}
-	return c.options.Key.Seal(ctx, event, name, c.trustedRoot)
+	return c.options.Key.Seal(ctx, event, name, c.hello.TrustedRoot)
 }
 
 // Draft refuses an event that could not be signed.
@@ -29,7 +29,7 @@ func (c *Client) Draft(event *events.Event) error {
 	}
 	event.Signer = events.Signer{Credential: c.credential(), Member: name}
 	if event.Signer.IsKeyless() {
-		event.Signer.Root = c.trustedRoot
+		event.Signer.Root = c.hello.TrustedRoot
 	}
 	_, err = event.Encode()
 	return err
@@ -65,7 +65,7 @@ func (c *Client) outlastWrongClock(ctx context.Context, event *events.Event) err
 		return nil
 	}
 	// The greeting is the server's word. The time of a logged event is within what its signer allowed.
-	last, err := c.EventAt(ctx, event.Seen.Size-1)
+	last, err := c.Proven.EventAt(ctx, event.Seen.Size-1)
 	if err != nil {
 		return err
 	}

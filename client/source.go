@@ -26,6 +26,13 @@ type source interface {
 	file(ctx context.Context, file events.Subject) (*blob.Blob, error)
 }
 
+func (c *Client) source() source {
+	if c.Tree != nil {
+		return treeSource{Reader: c.Tree}
+	}
+	return serviceSource{conn: c.conn, downloads: c.downloads()}
+}
+
 type serviceSource struct {
 	conn      *wire.Conn
 	downloads string // a folder

@@ -64,12 +64,12 @@ func (c *Client) redacted(ctx context.Context) (map[digest.Digest]bool, error) {
 }
 
 // Stores reports whether the archive has, or had, a file with this digest. A damaged one counts.
-func (c *Client) Stores(ctx context.Context, file digest.Digest) bool {
-	_, err := wire.Read.Call(ctx, c.conn, wire.ReadRequest{Object: file})
+func (k Catalog) Stores(ctx context.Context, file digest.Digest) bool {
+	_, err := wire.Read.Call(ctx, k.client.conn, wire.ReadRequest{Object: file})
 	return !errors.Is(err, wire.ErrNoSuchFile)
 }
 
 // Repair has the archive compare its two copies, and mend each from the other.
-func (c *Client) Repair(ctx context.Context, deep bool) (*wire.RepairReply, error) {
-	return wire.Repair.Call(ctx, c.conn, wire.RepairRequest{Deep: deep})
+func (o Operator) Repair(ctx context.Context, deep bool) (*wire.RepairReply, error) {
+	return wire.Repair.Call(ctx, o.client.conn, wire.RepairRequest{Deep: deep})
 }

@@ -63,20 +63,20 @@ const (
 
 // Touches works out from this client's own replay what an event would change, were it the deciding vote. If that brings
 // back a ban, it first has the archive search for the ban's live copies, and names them in the event.
-func (c *Client) Touches(ctx context.Context, event *events.Event) (*Touched, error) {
-	if c.Member.Name != "" {
-		if err := c.Draft(event); err != nil {
+func (r Replayed) Touches(ctx context.Context, event *events.Event) (*Touched, error) {
+	if r.client.Member.Name != "" {
+		if err := r.client.Draft(event); err != nil {
 			return nil, err
 		}
 	}
-	touched, err := c.foresee(ctx, event)
+	touched, err := r.client.foresee(ctx, event)
 	if err != nil || len(touched.bannedAgain) == 0 || event.EndedCopies() == nil {
 		return touched, err
 	}
 	var copies []ledger.Number
 	for _, banned := range touched.bannedAgain {
 		request := wire.CopiesRequest{Targets: selection([]ledger.Number{banned.Number}), Ban: events.BanMeasurements, BadRows: banned.Standing.BadRows}
-		found, err := c.Copies(ctx, request)
+		found, err := r.client.Catalog.Copies(ctx, request)
 		if err != nil {
 			return nil, err
 		}
@@ -89,7 +89,7 @@ func (c *Client) Touches(ctx context.Context, event *events.Event) (*Touched, er
 		}
 	}
 	*event.EndedCopies() = selection(copies)
-	return c.foresee(ctx, event)
+	return r.client.foresee(ctx, event)
 }
 
 func (c *Client) foresee(ctx context.Context, event *events.Event) (touched *Touched, err error) {

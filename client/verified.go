@@ -12,7 +12,6 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
-	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/projections"
@@ -296,7 +295,7 @@ func (v *Verified) File(ctx context.Context, file events.Subject) (*blob.Blob, e
 	if err := v.View(func(state *projections.State) error { return inspect.NotRedacted(state, file.Digest.SHA256) }); err != nil {
 		return nil, err
 	}
-	content, err := v.client.File(ctx, file)
+	content, err := v.client.Proven.File(ctx, file)
 	if fault.Is(err, fault.Refused) {
 		err = fault.Unavailable.Errorf("%v, which is after the checkpoint that was replayed", err).Hintf("run the command again")
 	}
@@ -307,10 +306,4 @@ func (v *Verified) File(ctx context.Context, file events.Subject) (*blob.Blob, e
 func (v *Verified) Policies(_ context.Context, size int64) (list []projections.Policy, err error) {
 	err = v.View(func(state *projections.State) error { list = state.PoliciesAt(size); return nil })
 	return list, err
-}
-
-// Specs implements door.Archive.
-func (v *Verified) Specs(_ context.Context, size int64) (added hardware.Registry, err error) {
-	err = v.View(func(state *projections.State) error { added = state.SpecsAt(size); return nil })
-	return added, err
 }

@@ -13,7 +13,7 @@ import (
 
 // DefaultBan is the strongest ban that this client's member may set on all of the targets.
 // With no member, as in a dry run, it is a reviewer's.
-func (c *Client) DefaultBan(targets []*catalog.Submission) (events.Ban, error) {
+func (l Lifecycle) DefaultBan(targets []*catalog.Submission) (events.Ban, error) {
 	unreviewed := 0
 	for _, target := range targets {
 		if target.Admission == "" {
@@ -21,7 +21,7 @@ func (c *Client) DefaultBan(targets []*catalog.Submission) (events.Ban, error) {
 		}
 	}
 	switch {
-	case c.Member.Has(events.Reviewer) || c.Member.Name == "" || unreviewed == 0:
+	case l.client.Member.Has(events.Reviewer) || l.client.Member.Name == "" || unreviewed == 0:
 		return events.BanMeasurements, nil
 	case unreviewed == len(targets):
 		return events.BanNone, nil
@@ -31,8 +31,8 @@ func (c *Client) DefaultBan(targets []*catalog.Submission) (events.Ban, error) {
 }
 
 // Withdraw ends the targets in one event.
-func (c *Client) Withdraw(ctx context.Context, targets []*catalog.Submission, withdraw events.Withdraw) (Receipt, error) {
-	return c.publishAbout(ctx, events.Predicate{Withdraw: &withdraw}, targets)
+func (l Lifecycle) Withdraw(ctx context.Context, targets []*catalog.Submission, withdraw events.Withdraw) (Receipt, error) {
+	return l.client.publishAbout(ctx, events.Predicate{Withdraw: &withdraw}, targets)
 }
 
 // Withdrawal is a withdrawal in the making.
@@ -67,8 +67,8 @@ func (w *Withdrawal) Spare(copied *catalog.Submission) error {
 }
 
 // Include adds a copy to the targets.
-func (c *Client) Include(ctx context.Context, w *Withdrawal, copied wire.Copy) error {
-	view, err := c.ShowVerified(ctx, copied.ID)
+func (l Lifecycle) Include(ctx context.Context, w *Withdrawal, copied wire.Copy) error {
+	view, err := l.client.Replayed.ShowVerified(ctx, copied.ID)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (c *Client) Include(ctx context.Context, w *Withdrawal, copied wire.Copy) e
 			Hintf("first withdraw the copies with --where and --ban bytes")
 	}
 	if len(w.Targets.Numbers) == events.MaxSubjects+1 {
-		return c.confirmNumbers(ctx, w.Targets.Views)
+		return l.client.confirmNumbers(ctx, w.Targets.Views)
 	}
 	return nil
 }
@@ -115,7 +115,7 @@ func (w *Withdrawal) LeaveOutBanned() {
 // confirmNumbers is for targets that a selection will name. No proof shows a submission's number.
 func (c *Client) confirmNumbers(ctx context.Context, views []*catalog.Submission) error {
 	for _, view := range views {
-		own, err := c.ShowVerified(ctx, view.Subject().Digest.SHA256)
+		own, err := c.Replayed.ShowVerified(ctx, view.Subject().Digest.SHA256)
 		if err != nil {
 			return err
 		}
@@ -134,12 +134,12 @@ func (c *Client) copiesOf(ctx context.Context, w *Withdrawal) (*wire.CopiesReply
 	if len(banned) == 0 || !w.Ban.Covers(events.BanBytes) {
 		return &wire.CopiesReply{}, nil
 	}
-	return c.Copies(ctx, wire.CopiesRequest{Targets: selection(banned), Ban: w.Ban, BadRows: w.Rows})
+	return c.Catalog.Copies(ctx, wire.CopiesRequest{Targets: selection(banned), Ban: w.Ban, BadRows: w.Rows})
 }
 
 // CopiesLeft lists the live copies that a withdrawal neither names nor spares.
-func (c *Client) CopiesLeft(ctx context.Context, w *Withdrawal) (*wire.CopiesReply, error) {
-	reply, err := c.copiesOf(ctx, w)
+func (l Lifecycle) CopiesLeft(ctx context.Context, w *Withdrawal) (*wire.CopiesReply, error) {
+	reply, err := l.client.copiesOf(ctx, w)
 	if err != nil {
 		return nil, err
 	}
@@ -151,11 +151,11 @@ func (c *Client) CopiesLeft(ctx context.Context, w *Withdrawal) (*wire.CopiesRep
 
 // CheckBesideRows refuses a further target that is no copy of the one whose rows are named. Only its bytes would be
 // banned, which is not what someone means who takes the rows to be of both.
-func (c *Client) CheckBesideRows(ctx context.Context, w *Withdrawal) error {
+func (l Lifecycle) CheckBesideRows(ctx context.Context, w *Withdrawal) error {
 	if len(w.Rows) == 0 || len(w.Targets.Views) == 1 {
 		return nil
 	}
-	reply, err := c.copiesOf(ctx, w)
+	reply, err := l.client.copiesOf(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -170,7 +170,7 @@ func (c *Client) CheckBesideRows(ctx context.Context, w *Withdrawal) error {
 }
 
 // EachTarget calls use for each target, also for those that the withdrawal has no view of.
-func (c *Client) EachTarget(ctx context.Context, w *Withdrawal, use func(*catalog.Submission) error) error {
+func (l Lifecycle) EachTarget(ctx context.Context, w *Withdrawal, use func(*catalog.Submission) error) error {
 	for _, view := range w.Targets.Views {
 		if err := use(view); err != nil {
 			return err
@@ -181,7 +181,7 @@ func (c *Client) EachTarget(ctx context.Context, w *Withdrawal, use func(*catalo
 	}
 	rest := slices.Sorted(slices.Values(w.Targets.Numbers[len(w.Targets.Views):]))
 	request := catalog.Query{Cursor: catalog.Cursor{After: rest[0] - 1}, Statuses: ledger.LiveStatuses}
-	return c.List(ctx, request, func(view *catalog.Submission) error {
+	return l.client.each(ctx, request, func(view *catalog.Submission) error {
 		if _, isTarget := slices.BinarySearch(rest, view.Number); !isTarget {
 			return nil
 		}
@@ -190,9 +190,9 @@ func (c *Client) EachTarget(ctx context.Context, w *Withdrawal, use func(*catalo
 }
 
 // Recall sends a withdrawal as one event, which names its targets by their ids if it has the views of them all.
-func (c *Client) Recall(ctx context.Context, w *Withdrawal) (Receipt, error) {
+func (l Lifecycle) Recall(ctx context.Context, w *Withdrawal) (Receipt, error) {
 	if w.Count() == len(w.Targets.Views) {
-		return c.Withdraw(ctx, w.Targets.Views, w.Withdraw)
+		return l.Withdraw(ctx, w.Targets.Views, w.Withdraw)
 	}
 	withdraw := w.Withdraw
 	withdraw.Selection = selection(w.Targets.Numbers)
@@ -201,5 +201,5 @@ func (c *Client) Recall(ctx context.Context, w *Withdrawal) (Receipt, error) {
 			Hintf("take them in parts, with number <= N in --where")
 	}
 	event := &events.Event{Predicate: events.Predicate{Withdraw: &withdraw}, Subjects: withdraw.Selection.Subjects()}
-	return c.Publish(ctx, event, nil)
+	return l.client.Publish(ctx, event, nil)
 }

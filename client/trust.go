@@ -32,7 +32,7 @@ func (c *Client) StateDir() string {
 
 func (c *Client) archiveDir() string { return c.Memory().dir }
 
-func (c *Client) pinFile() string { return filepath.Join(c.StateDir(), pinName) }
+func (c *Client) checkpointFile() string { return filepath.Join(c.StateDir(), checkpointName) }
 
 func homeError(err error) error {
 	if err == nil {
@@ -60,9 +60,9 @@ func (c *Client) checkLocation() error {
 	return homeError(errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), durable.Replace(file, fmt.Appendf(nil, "%s %s\n", c.ID, location), 0o600)))
 }
 
-// readPin returns the zero Checkpoint on first use.
-func (c *Client) readPin() (merkle.Checkpoint, error) {
-	file := c.pinFile()
+// readCheckpoint returns the zero Checkpoint on first use.
+func (c *Client) readCheckpoint() (merkle.Checkpoint, error) {
+	file := c.checkpointFile()
 	note, err := os.ReadFile(file)
 	if err := c.loadLogKeys(); err != nil { // after the pin, which is saved after its key
 		return merkle.Checkpoint{}, err
@@ -72,8 +72,8 @@ func (c *Client) readPin() (merkle.Checkpoint, error) {
 		return merkle.Checkpoint{}, nil
 	case err != nil:
 		return merkle.Checkpoint{}, homeError(err)
-	case bytes.Equal(note, c.pinned.Note) && len(note) > 0:
-		return c.pinned, nil
+	case bytes.Equal(note, c.saved.Note) && len(note) > 0:
+		return c.saved, nil
 	}
 	pin, err := c.verifier.Open(note)
 	if err != nil {
@@ -83,20 +83,20 @@ func (c *Client) readPin() (merkle.Checkpoint, error) {
 	return pin, nil
 }
 
-// savePin only ever moves the pin forward along one history, whatever other commands have done to it meanwhile.
-func (c *Client) savePin(ctx context.Context) error {
-	if c.Checkpoint().Size == c.pinned.Size {
+// saveCheckpoint only ever moves the pin forward along one history, whatever other commands have done to it meanwhile.
+func (c *Client) saveCheckpoint(ctx context.Context) error {
+	if c.Checkpoint().Size == c.saved.Size {
 		return nil
 	}
-	lock := flock.New(c.pinFile() + ".lock")
+	lock := flock.New(c.checkpointFile() + ".lock")
 	if err := lock.Lock(); err != nil {
 		return homeError(err)
 	}
 	defer lock.Close()
-	onDisk, err := c.readPin()
+	onDisk, err := c.readCheckpoint()
 	if c.Tree != nil && onDisk.Size > c.Checkpoint().Size {
 		return nil
-	} else if err == nil && onDisk.Size != c.pinned.Size {
+	} else if err == nil && onDisk.Size != c.saved.Size {
 		_, err = c.trust(ctx, onDisk.Note)
 	}
 	switch newest := c.Checkpoint(); {
@@ -105,7 +105,7 @@ func (c *Client) savePin(ctx context.Context) error {
 	case err != nil || newest.Size == onDisk.Size:
 		return err
 	default:
-		return homeError(durable.Replace(c.pinFile(), newest.Note, 0o600))
+		return homeError(durable.Replace(c.checkpointFile(), newest.Note, 0o600))
 	}
 }
 
@@ -119,7 +119,7 @@ func (c *Client) Checkpoint() merkle.Checkpoint {
 // Refresh asks for the archive's newest checkpoint.
 func (c *Client) Refresh(ctx context.Context) (merkle.Checkpoint, error) {
 	known := c.Checkpoint()
-	hello, err := c.source.hello(ctx, events.Credential{})
+	hello, err := c.source().hello(ctx, events.Credential{})
 	if err != nil {
 		return known, err
 	}
@@ -143,7 +143,7 @@ func (c *Client) trust(ctx context.Context, note []byte, proof ...tlog.Hash) (me
 	if c.trusted.Size > 0 && bytes.Equal(note, c.trusted.Note) {
 		return c.trusted, nil
 	}
-	if checkpoint, done := c.linked[string(note)]; done {
+	if checkpoint, done := c.consistent[string(note)]; done {
 		return checkpoint, nil
 	}
 	checkpoint, err := c.verifier.Open(note)
@@ -164,10 +164,10 @@ func (c *Client) trust(ctx context.Context, note []byte, proof ...tlog.Hash) (me
 	if err != nil {
 		return checkpoint, err
 	}
-	if len(c.linked) >= 256 {
-		clear(c.linked)
+	if len(c.consistent) >= 256 {
+		clear(c.consistent)
 	}
-	if c.trusted, c.linked[string(note)] = later, checkpoint; c.conn != nil {
+	if c.trusted, c.consistent[string(note)] = later, checkpoint; c.conn != nil {
 		c.conn.Saw(later.Size)
 	}
 	return checkpoint, nil
@@ -185,7 +185,7 @@ func (c *Client) link(ctx context.Context, known, offered merkle.Checkpoint, giv
 	var proof tlog.TreeProof
 	if earlier.Size > 0 && earlier.Size < later.Size {
 		var err error
-		if proof, err = c.source.consistency(ctx, earlier, later); err != nil {
+		if proof, err = c.source().consistency(ctx, earlier, later); err != nil {
 			return later, err
 		}
 	}
