@@ -13,7 +13,8 @@ const (
 	objectCost = 320
 )
 
-var errTooManyValues = errors.New("it has too many values: the limit is about 6,000,000 numbers, 2,000,000 fields or 500,000 objects")
+var errTooManyValues = errors.New("it has too many values: " +
+	"the limit is about 6,000,000 numbers, 2,000,000 fields or 500,000 objects")
 
 // manyItems is the size from which a list or an object is allocated once, at its full size. Growing it takes far more.
 const manyItems = 1000
@@ -37,7 +38,7 @@ func (b *budget) spend(text []byte) (map[int64]int, error) {
 		case mark == '{':
 			*b += objectCost + valueCost
 			open = append(open, container{start: at + 1})
-		case len(open) == 0:
+		case len(open) == 0: // the value is no list or object, or has not begun
 		case mark == ',':
 			*b += valueCost
 			if innermost := &open[len(open)-1]; text[innermost.start-1] == '[' {

@@ -33,13 +33,11 @@ func ParseObject(saved []byte) (Object, error) {
 		return nil, err
 	}
 	value, err := p.value()
-	if err == nil {
-		if _, next := p.ReadToken(); !errors.Is(next, io.EOF) {
-			err = errors.New("more text follows the first JSON value")
-		}
-	}
 	if err != nil {
 		return nil, explain(err, text, p.InputOffset(), 0)
+	}
+	if _, err := p.ReadToken(); !errors.Is(err, io.EOF) {
+		return nil, explain(errors.New("more text follows the first JSON value"), text, p.InputOffset(), 0)
 	}
 	object, ok := value.(Object)
 	if !ok {
@@ -74,8 +72,12 @@ type parser struct {
 
 func newParser(text []byte, spent *budget) (parser, error) {
 	sizes, err := spent.spend(text)
+	if err != nil {
+		return parser{}, err
+	}
 	// The decoder would keep a second copy of every key to find duplicates, which the object itself shows.
-	return parser{jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true)), sizes}, err
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
+	return parser{Decoder: decoder, sizes: sizes}, nil
 }
 
 func (p parser) value() (any, error) {
@@ -132,6 +134,7 @@ func (p parser) members() (Object, error) {
 }
 
 func parseNumber(text string) (any, error) {
+	const exactBelow = 1 << 53 // a float64 holds every whole number up to here
 	if integer, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return integer, nil
 	}
@@ -139,7 +142,7 @@ func parseNumber(text string) (any, error) {
 	if math.IsInf(number, 0) {
 		return nil, fmt.Errorf("the number %.40s is too large", text)
 	}
-	if number == math.Trunc(number) && math.Abs(number) < 1<<53 {
+	if number == math.Trunc(number) && math.Abs(number) < exactBelow {
 		return int64(number), nil // 7.0, as a spreadsheet or a float column writes 7
 	}
 	return number, nil

@@ -82,7 +82,10 @@ func nextRecord(text []byte) int {
 
 var nonNumbers = [][]byte{[]byte("NaN"), []byte("Infinity"), []byte("-Infinity")}
 
-// quoteNonNumbers copies the text only if it has one outside a string, where a value can start.
+// beforeValue has the bytes after which a JSON value can start.
+const beforeValue = ":,[" + blanks
+
+// quoteNonNumbers puts quotes around each bare NaN or Infinity. It copies the text only if there is one.
 func quoteNonNumbers(text []byte) []byte {
 	var quoted []byte
 	copied := 0
@@ -92,9 +95,11 @@ func quoteNonNumbers(text []byte) []byte {
 			at = closingQuote(text, at)
 		case 'N', 'I', '-':
 			for _, word := range nonNumbers {
-				if bytes.HasPrefix(text[at:], word) && bytes.IndexByte([]byte(":,["+blanks), text[at-1]) >= 0 {
-					quoted = append(append(quoted, text[copied:at]...), '"')
-					quoted = append(append(quoted, word...), '"')
+				if bytes.HasPrefix(text[at:], word) && bytes.IndexByte([]byte(beforeValue), text[at-1]) >= 0 {
+					quoted = append(quoted, text[copied:at]...)
+					quoted = append(quoted, '"')
+					quoted = append(quoted, word...)
+					quoted = append(quoted, '"')
 					copied = at + len(word)
 				}
 			}

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Text returns a file's content as UTF-8 without a byte order mark. That may be saved itself.
+// Text returns a file's content as UTF-8 without a byte order mark. It makes no copy of content that has no mark.
 func Text(saved []byte) ([]byte, error) {
 	const leastMarkByte = 0xef
 	if len(saved) == 0 || saved[0] < leastMarkByte {

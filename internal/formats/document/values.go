@@ -98,23 +98,30 @@ func Differences(got, want Object) (differences []Difference) {
 		if Equal(got[field], value) {
 			continue
 		}
-		var inner []Difference
-		if innerGot, innerWant := As[Object](got[field]), As[Object](value); innerGot != nil && innerWant != nil {
-			inner = Differences(innerGot, innerWant)
-			for extra := range innerGot {
-				if _, wanted := innerWant[extra]; !wanted {
-					inner = append(inner, Difference{extra, Show(innerGot[extra]), "absent"})
-				}
-			}
+		inner := innerDifferences(As[Object](got[field]), As[Object](value))
+		if inner == nil {
+			differences = append(differences, Difference{Field: field, Got: Describe(got, field), Want: Show(value)})
 		}
 		for _, d := range inner {
-			differences = append(differences, Difference{field + "." + d.Field, d.Got, d.Want})
-		}
-		if inner == nil {
-			differences = append(differences, Difference{field, Describe(got, field), Show(value)})
+			d.Field = field + "." + d.Field
+			differences = append(differences, d)
 		}
 	}
 	slices.SortFunc(differences, func(a, b Difference) int { return strings.Compare(a.Field, b.Field) })
+	return differences
+}
+
+// innerDifferences also names the fields that only got has. It finds none unless both are objects.
+func innerDifferences(got, want Object) []Difference {
+	if got == nil || want == nil {
+		return nil
+	}
+	differences := Differences(got, want)
+	for field, value := range got {
+		if _, wanted := want[field]; !wanted {
+			differences = append(differences, Difference{Field: field, Got: Show(value), Want: "absent"})
+		}
+	}
 	return differences
 }
 

@@ -28,22 +28,41 @@ func DecodeYAML(saved []byte, target any) error {
 	if errors.Is(err, io.EOF) {
 		return errors.New("it is empty")
 	}
-	for err == nil {
+	if err != nil {
+		return rewordYAML(err)
+	}
+	return checkNoMoreYAML(decoder)
+}
+
+// checkNoMoreYAML allows empty documents, such as a last "---" leaves.
+func checkNoMoreYAML(decoder *yaml.Decoder) error {
+	for {
 		var more any
-		if err = decoder.Decode(&more); more != nil {
+		err := decoder.Decode(&more)
+		switch {
+		case more != nil:
 			return errors.New(`a second YAML document follows the first, after "---"`)
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return rewordYAML(err)
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
+}
+
+// rewordYAML puts the library's messages, which speak of Go types and of tokens, in the terms of the file.
+func rewordYAML(err error) error {
 	if mistakes, ok := errors.AsType[*yaml.TypeError](err); ok {
-		// The library speaks of Go types.
-		message := regexp.MustCompile(`field (.*) not found in type \S+`).ReplaceAllString(mistakes.Errors[0], `unknown key "$1" (keys are in lower case)`)
-		return errors.New(regexp.MustCompile(`cannot unmarshal !!(.*) into \S.*`).ReplaceAllString(message, "a $1 does not belong here"))
+		unknownField := regexp.MustCompile(`field (.*) not found in type \S+`)
+		wrongType := regexp.MustCompile(`cannot unmarshal !!(.*) into \S.*`)
+		message := unknownField.ReplaceAllString(mistakes.Errors[0], `unknown key "$1" (keys are in lower case)`)
+		return errors.New(wrongType.ReplaceAllString(message, "a $1 does not belong here"))
 	}
-	return errors.New("not valid YAML: " + strings.NewReplacer("yaml: ", "",
-		"character that cannot start any token", "a tab, ` or @ at the start of a line or a value; indent with spaces").Replace(err.Error()))
+	plainer := strings.NewReplacer(
+		"yaml: ", "",
+		"character that cannot start any token", "a tab, ` or @ at the start of a line or a value; indent with spaces",
+	)
+	return errors.New("not valid YAML: " + plainer.Replace(err.Error()))
 }
 
 // FromYAML turns what DecodeYAML puts in an untyped target into the values of an Object.

@@ -20,7 +20,8 @@ var errTooMuchYAML = fmt.Errorf("it has over %d values, which is the limit for Y
 
 // checkYAMLSize leaves errors of syntax to the decoder, which stops at them as early as this does.
 func checkYAMLSize(text []byte) error {
-	marks := 0 // at least one comes before every other value
+	// Nearly every value follows a mark of its own, so counting marks bounds the values before anything is parsed.
+	marks := 0
 	for _, mark := range []string{",", ":", "[", "{", "?", "- ", "-\n", "-\r", "-\t"} {
 		marks += bytes.Count(text, []byte(mark))
 	}
@@ -79,10 +80,11 @@ func checkKeys(mapping *yaml.Node) error {
 	lines := map[key]int{}
 	for i := 0; i < len(mapping.Content); i += 2 {
 		node := mapping.Content[i]
-		if earlier, repeated := lines[key{node.Kind, node.Value}]; repeated {
+		current := key{kind: node.Kind, text: node.Value}
+		if earlier, repeated := lines[current]; repeated {
 			return fmt.Errorf("line %d: %.100q is given twice, and already defined at line %d", node.Line, node.Value, earlier)
 		}
-		lines[key{node.Kind, node.Value}] = node.Line
+		lines[current] = node.Line
 	}
 	return nil
 }

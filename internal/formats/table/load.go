@@ -19,9 +19,9 @@ type loader struct {
 	unsigned   bool
 	textCode   map[string]int32
 	intCode    map[int64]int32
-	dictionary []int32
-	scratch    []int32
-	paid       int
+	dictionary []int32 // the codes of the last dictionary's values
+	scratch    []int32 // the codes of the page at hand
+	paid       int     // the bytes that have been counted against the file's limit
 }
 
 func (c *Column) load(file *decode.File, source decode.Column) error {
@@ -39,9 +39,9 @@ func (c *Column) load(file *decode.File, source decode.Column) error {
 
 // pay counts what the column holds against the file's limit, since a few bytes can describe many rows.
 func (l *loader) pay() error {
-	const perMapEntry = 48
+	const perCode, perNumber, perMapEntry = 4, 8, 48
 	before := l.paid
-	l.paid = 4*cap(l.codes) + 8*len(l.numbers) + perMapEntry*(len(l.texts)+len(l.ints))
+	l.paid = perCode*cap(l.codes) + perNumber*len(l.numbers) + perMapEntry*(len(l.texts)+len(l.ints))
 	return l.file.Spend(l.paid - before)
 }
 
@@ -63,8 +63,10 @@ func (l *loader) addPage(page *decode.Page) error {
 		codes = l.intern(page, codes)
 	}
 	l.scratch = codes
-	if len(codes) == 1 && page.Count == page.Entries && l.IsUniform() && (l.rows == 0 || l.first == codes[0]) {
-		l.first, l.rows = codes[0], l.rows+page.Entries
+	pageIsUniform := len(codes) == 1 && page.Count == page.Entries
+	if pageIsUniform && l.IsUniform() && (l.rows == 0 || l.first == codes[0]) {
+		l.first = codes[0]
+		l.rows += page.Entries
 		return nil
 	}
 	next := 0
@@ -79,6 +81,7 @@ func (l *loader) addPage(page *decode.Page) error {
 	return nil
 }
 
+// addRow gives the column a code for each row only once two rows differ.
 func (l *loader) addRow(code int32) {
 	if l.rows == 0 {
 		l.first = code
@@ -107,7 +110,8 @@ func (l *loader) intern(page *decode.Page, codes []int32) []int32 {
 		}
 	case encoding.Boolean:
 		l.ints = []int64{0, 1}
-		for i, bits := 0, data.Boolean(); i < count; i++ {
+		bits := data.Boolean()
+		for i := range count {
 			codes = append(codes, int32(bits[i/8]>>(i%8)&1))
 		}
 	case encoding.Int32:
@@ -124,7 +128,8 @@ func (l *loader) intern(page *decode.Page, codes []int32) []int32 {
 		}
 	case encoding.Float:
 		for _, v := range data.Float()[:count] {
-			codes, l.numbers = append(codes, int32(len(l.numbers))), append(l.numbers, float64(v))
+			codes = append(codes, int32(len(l.numbers)))
+			l.numbers = append(l.numbers, float64(v))
 		}
 	default:
 		for i := range count {

@@ -44,7 +44,8 @@ func arePaired(keys, values decode.Leaf) bool {
 	areTexts := keys.Type.V == format.ByteArray && values.Type.V == format.ByteArray
 	areSiblings := len(keys.Path) > 1 && slices.Equal(keys.Path[:len(keys.Path)-1], values.Path[:len(values.Path)-1])
 	isKey := strings.EqualFold(keys.Name, "key") || strings.EqualFold(keys.Name, "name")
-	return areTexts && areSiblings && keys.MaxRepetition == values.MaxRepetition && isKey && strings.EqualFold(values.Name, "value")
+	isValue := strings.EqualFold(values.Name, "value")
+	return areTexts && areSiblings && keys.MaxRepetition == values.MaxRepetition && isKey && isValue
 }
 
 func eachPair(source *decode.File, keys, values decode.Leaf, wanted func(string) bool, visit func(name, text string)) error {
@@ -71,11 +72,12 @@ func eachPair(source *decode.File, keys, values decode.Leaf, wanted func(string)
 	visited := map[pair]bool{}
 	for value := range textEntries(source, values, &valuesErr) {
 		key, _ := nextKey()
-		if value.text == "" || !isWanted(key.text) || visited[pair{key.text, value.code}] {
+		current := pair{key: key.text, code: value.code}
+		if value.text == "" || !isWanted(key.text) || visited[current] {
 			continue
 		}
 		if value.code != 0 {
-			visited[pair{key.text, value.code}] = true
+			visited[current] = true
 		}
 		visit(keys.Path[0]+"."+key.text, value.text)
 	}
@@ -100,19 +102,20 @@ func textEntries(source *decode.File, leaf decode.Leaf, failure *error) iter.Seq
 				dictionary = dictionary[:0]
 				for i := range page.Count {
 					codes++
-					dictionary = append(dictionary, textEntry{string(page.Value(i)), codes})
+					dictionary = append(dictionary, textEntry{text: string(page.Value(i)), code: codes})
 				}
 				return nil
 			}
 			taken := 0
 			for i := range page.Entries {
 				var entry textEntry
-				if page.Definitions == nil || page.Definitions[i] == leaf.MaxDefinition {
-					if page.Indexes == nil {
-						entry.text = string(page.Value(taken))
-					} else {
-						entry = dictionary[page.Indexes[min(taken, len(page.Indexes)-1)]]
-					}
+				switch {
+				case page.Definitions != nil && page.Definitions[i] != leaf.MaxDefinition: // a null
+				case page.Indexes == nil:
+					entry.text = string(page.Value(taken))
+					taken++
+				default:
+					entry = dictionary[page.Indexes[min(taken, len(page.Indexes)-1)]]
 					taken++
 				}
 				if !yield(entry) {

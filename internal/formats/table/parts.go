@@ -44,10 +44,15 @@ func (w *partWriter) finish(source *format.FileMetaData, leaves []decode.Leaf) (
 	group := format.RowGroup{NumRows: int64(len(w.rows)), Columns: make([]format.ColumnChunk, len(leaves))}
 	for i, c := range w.chunks {
 		column := format.ColumnMetaData{
-			Type: leaves[i].Type.V, PathInSchema: leaves[i].Path, Codec: format.Zstd,
-			Encoding:  []format.Encoding{format.Plain, format.RLE},
-			NumValues: int64(c.entries), Statistics: format.Statistics{NullCount: int64(c.nulls)},
-			DataPageOffset: c.dataStart, TotalCompressedSize: c.end - c.start, TotalUncompressedSize: c.uncompressed,
+			Type:                  leaves[i].Type.V,
+			PathInSchema:          leaves[i].Path,
+			Codec:                 format.Zstd,
+			Encoding:              []format.Encoding{format.Plain, format.RLE},
+			NumValues:             int64(c.entries),
+			Statistics:            format.Statistics{NullCount: int64(c.nulls)},
+			DataPageOffset:        c.dataStart,
+			TotalCompressedSize:   c.end - c.start,
+			TotalUncompressedSize: c.uncompressed,
 		}
 		if c.dataStart > c.start {
 			column.DictionaryPageOffset = c.start
@@ -191,8 +196,11 @@ func (e *chunkEncoder) writeDataPage() (err error) {
 	}
 	nulls := e.entries - int32(len(e.pageCodes))
 	header := format.DataPageHeader{
-		NumValues: e.entries, Encoding: format.Plain, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
-		Statistics: format.Statistics{NullCount: int64(nulls)},
+		NumValues:               e.entries,
+		Encoding:                format.Plain,
+		DefinitionLevelEncoding: format.RLE,
+		RepetitionLevelEncoding: format.RLE,
+		Statistics:              format.Statistics{NullCount: int64(nulls)},
 	}
 	if e.hasDictionary && len(e.pageCodes) > 0 {
 		header.Encoding = format.RLEDictionary
@@ -206,7 +214,9 @@ func (e *chunkEncoder) writeDataPage() (err error) {
 	e.chunk.entries += e.entries
 	e.chunk.nulls += nulls
 	e.entries = 0
-	e.pageDefinitions, e.pageRepetitions, e.pageCodes = e.pageDefinitions[:0], e.pageRepetitions[:0], e.pageCodes[:0]
+	e.pageDefinitions = e.pageDefinitions[:0]
+	e.pageRepetitions = e.pageRepetitions[:0]
+	e.pageCodes = e.pageCodes[:0]
 	return e.writePage(format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)})
 }
 

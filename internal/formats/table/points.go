@@ -55,7 +55,9 @@ type Place struct {
 }
 
 // Place gives the coordinate for output.
-func (c Coordinate) Place() Place { return Place{c.Phase(), c.Batch, c.PrefillTokens, c.KVTokens} }
+func (c Coordinate) Place() Place {
+	return Place{Phase: c.Phase(), Batch: c.Batch, PrefillTokens: c.PrefillTokens, KVTokens: c.KVTokens}
+}
 
 // Compare orders decode before prefill, then by batch size, prefill tokens and KV tokens.
 func (c Coordinate) Compare(other Coordinate) int {
@@ -85,7 +87,8 @@ func (p Points) Sort() {
 	})
 }
 
-const pointSize = 17
+// pointSize is the bytes of an encoded point: one for its phase, and four for each of its numbers.
+const pointSize = 1 + 4*4
 
 // appendTo rounds the latency to 32 bits, so that a table stored that way keeps its fingerprint.
 func (p Point) appendTo(b []byte) []byte {
@@ -115,7 +118,8 @@ func (p Points) Smallest(n int) []uint64 {
 	for _, hash := range p.Hashes() {
 		if len(smallest) < n || hash < smallest[n-1] {
 			at, _ := slices.BinarySearch(smallest, hash)
-			smallest = slices.Insert(smallest, at, hash)[:min(len(smallest)+1, n)]
+			smallest = slices.Insert(smallest, at, hash)
+			smallest = smallest[:min(len(smallest), n)]
 		}
 	}
 	return smallest
@@ -184,7 +188,8 @@ func Coverage(old, successor Points) (c events.Coverage) {
 func (p Points) Series(together func(a, b Point) bool) (series []Points) {
 	for start, i := 0, 1; i <= len(p); i++ {
 		if i == len(p) || !together(p[i-1], p[i]) {
-			series, start = append(series, p[start:i]), i
+			series = append(series, p[start:i])
+			start = i
 		}
 	}
 	return series
@@ -201,7 +206,7 @@ func (p Points) ByKV() []Points {
 	return p.Series(func(a, b Point) bool { return a.KVTokens == b.KVTokens })
 }
 
-// Find returns the place of a coordinate.
+// Find returns the index at which a coordinate is, or would be.
 func (p Points) Find(c Coordinate) (int, bool) {
 	return slices.BinarySearchFunc(p, c, func(point Point, c Coordinate) int { return point.Compare(c) })
 }

@@ -28,18 +28,15 @@ func Split(file *blob.Blob, parts int, partOf func(row int) int, use func(conten
 		var data leafData
 		var encoder chunkEncoder
 		for _, leaf := range leaves {
-			err := data.load(source, leaf)
-			for i := 0; err == nil && i < parts; i++ {
-				err = encoder.addChunk(&writers[i], &data)
-			}
-			if err != nil {
+			if err := copyLeaf(source, leaf, &data, &encoder, writers); err != nil {
 				return fmt.Errorf("column %q: %w", strings.Join(leaf.Path, "."), err)
 			}
 		}
 		return nil
 	})
 	if err != nil {
-		return fault.Refused.Errorf("the table cannot be written again: %v", err).Hintf("take the rows apart with the collector's tools")
+		return fault.Refused.Errorf("the table cannot be written again: %v", err).
+			Hintf("take the rows apart with the collector's tools")
 	}
 	for i := range writers {
 		content, err := writers[i].finish(&source.Footer, leaves)
@@ -48,6 +45,19 @@ func Split(file *blob.Blob, parts int, partOf func(row int) int, use func(conten
 		}
 		writers[i] = partWriter{}
 		if err := use(content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyLeaf adds a chunk to each part. data and encoder only lend their buffers.
+func copyLeaf(source *decode.File, leaf decode.Leaf, data *leafData, encoder *chunkEncoder, parts []partWriter) error {
+	if err := data.load(source, leaf); err != nil {
+		return err
+	}
+	for i := range parts {
+		if err := encoder.addChunk(&parts[i], data); err != nil {
 			return err
 		}
 	}

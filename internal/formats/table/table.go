@@ -112,16 +112,21 @@ func (t *Table) Groups(columns ...*Column) (groups []Group, ofRow []int32) {
 	ofRow = make([]int32, t.Rows)
 	for _, c := range columns {
 		groups = groups[:0]
-		numbers := map[[2]int32]int32{}
-		last, number := [2]int32{-1}, int32(0)
+		// A row's new group follows from its group so far and its code. Neighbours often share both, and skip the map.
+		type key struct{ group, code int32 }
+		numbers := map[key]int32{}
+		last, number := key{group: -1}, int32(0)
 		for row := range ofRow {
-			if pair := [2]int32{ofRow[row], c.codes[row]}; pair != last {
+			current := key{group: ofRow[row], code: c.codes[row]}
+			if current != last {
 				var known bool
-				if number, known = numbers[pair]; !known {
+				number, known = numbers[current]
+				if !known {
 					number = int32(len(groups))
-					numbers[pair], groups = number, append(groups, Group{First: row})
+					numbers[current] = number
+					groups = append(groups, Group{First: row})
 				}
-				last = pair
+				last = current
 			}
 			ofRow[row] = number
 			groups[number].Count++

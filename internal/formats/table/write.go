@@ -2,13 +2,11 @@ package table
 
 import (
 	"bytes"
-	"cmp"
 
 	"github.com/go-json-experiment/json"
+	"github.com/parquet-go/parquet-go"
 
 	"example.com/fpm/internal/formats/document"
-
-	"github.com/parquet-go/parquet-go"
 )
 
 // Field is a column to write.
@@ -20,10 +18,9 @@ type Field struct {
 // Write makes a Parquet file of nullable columns in the encodings that the simulator reads.
 // value returns what Column.Value does. The same values give the same bytes.
 func Write(fields []Field, rows int, value func(row, field int) any) ([]byte, error) {
-	types := map[Kind]parquet.Type{Integer: parquet.Int64Type, Number: parquet.DoubleType, Boolean: parquet.BooleanType}
 	var columns orderedGroup
 	for _, field := range fields {
-		columns.add(field.Name, parquet.Optional(columnNode(cmp.Or(types[field.Kind], parquet.String().Type()))))
+		columns.add(field.Name, parquet.Optional(columnNode(field.Kind)))
 	}
 	var file bytes.Buffer
 	writer := parquet.NewWriter(&file, writerOptions(columns)...)
@@ -45,15 +42,25 @@ func Write(fields []Field, rows int, value func(row, field int) any) ([]byte, er
 }
 
 func writerOptions(columns orderedGroup) []parquet.WriterOption {
-	return []parquet.WriterOption{parquet.NewSchema("schema", columns), parquet.Compression(&parquet.Zstd),
-		parquet.CreatedBy("fpm", "1", "table"), parquet.DataPageVersion(1)}
+	return []parquet.WriterOption{
+		parquet.NewSchema("schema", columns),
+		parquet.Compression(&parquet.Zstd),
+		parquet.CreatedBy("fpm", "1", "table"),
+		parquet.DataPageVersion(1),
+	}
 }
 
-func columnNode(of parquet.Type) parquet.Node {
-	if kind := of.Kind(); kind == parquet.ByteArray || kind == parquet.Int64 {
-		return parquet.Encoded(parquet.Leaf(of), &parquet.RLEDictionary)
+func columnNode(kind Kind) parquet.Node {
+	switch kind {
+	case Number:
+		return parquet.Leaf(parquet.DoubleType)
+	case Boolean:
+		return parquet.Leaf(parquet.BooleanType)
+	case Integer:
+		return parquet.Encoded(parquet.Leaf(parquet.Int64Type), &parquet.RLEDictionary)
+	default:
+		return parquet.Encoded(parquet.Leaf(parquet.String().Type()), &parquet.RLEDictionary)
 	}
-	return parquet.Leaf(of)
 }
 
 // orderedGroup keeps the columns in the given order, where parquet.Group would sort them.
@@ -77,14 +84,7 @@ func (g *orderedGroup) add(name string, node parquet.Node) {
 func FromObjects(names []string, rows []document.Object) ([]byte, error) {
 	fields := make([]Field, len(names))
 	for i, name := range names {
-		fields[i] = Field{name, Null}
-		for _, row := range rows {
-			if kind := KindOf(row[name]); fields[i].Kind == Null {
-				fields[i].Kind = kind
-			} else if kind != Null && kind != fields[i].Kind {
-				fields[i].Kind = Other
-			}
-		}
+		fields[i] = Field{Name: name, Kind: commonKind(rows, name)}
 	}
 	return Write(fields, len(rows), func(row, i int) any {
 		value := rows[row][names[i]]
@@ -94,6 +94,22 @@ func FromObjects(names []string, rows []document.Object) ([]byte, error) {
 		}
 		return value
 	})
+}
+
+// commonKind is the one kind of a field's values, leaving nulls aside, or else Other.
+func commonKind(rows []document.Object, name string) Kind {
+	common := Null
+	for _, row := range rows {
+		kind := KindOf(row[name])
+		if kind == Null {
+			continue
+		}
+		if common != Null && kind != common {
+			return Other
+		}
+		common = kind
+	}
+	return common
 }
 
 // KindOf returns the kind of column that holds a value.

@@ -26,6 +26,11 @@ const (
 	// hintBits is enough in a part of a table to go and compare all of it.
 	hintBits = 4
 
+	// At least one row in this many must differ by about the same factor for a closer look.
+	clusterShare = 4
+	// At least one row in this many must fit a rounding or a scale. Among many rows, a few fit by chance.
+	disguisedShare = 8
+
 	// fittedRows is the most rows that a scale is worked out from.
 	fittedRows = 512
 )
@@ -68,9 +73,10 @@ var methods = []method{
 func Compare(own, theirs Trace, declared bool) Match {
 	var best Match
 	var exact []int32 // these are no evidence that the other rows were rounded
-	for i, m := range methods {
+	for _, m := range methods {
 		found := m.fit(own, theirs, exact)
-		if (found.convinces() || (i == 0 && declared)) && len(found.Own) > len(best.Own) {
+		needsNoEvidence := declared && !m.rounded && !m.scaled
+		if (found.convinces() || needsNoEvidence) && len(found.Own) > len(best.Own) {
 			best = found.Match
 		}
 		if !best.Rounded {
@@ -106,11 +112,14 @@ func hasCluster(own, theirs Trace) bool {
 			equal++
 		}
 	}
-	if total == 0 || equal >= 2 {
-		return total > 0
+	if total == 0 {
+		return false
+	}
+	if equal >= 2 {
+		return true
 	}
 	for i := range counts {
-		if 4*(counts[i]+counts[(i+1)%buckets]+counts[(i+2)%buckets]) >= total {
+		if clusterShare*(counts[i]+counts[(i+1)%buckets]+counts[(i+2)%buckets]) >= total {
 			return true
 		}
 	}
@@ -166,8 +175,8 @@ func (m method) fit(own, theirs Trace, explained []int32) fitted {
 func isNear(a, b int8) bool { return int(max(a, b))-int(min(a, b)) <= 1 }
 
 func (f fitted) convinces() bool {
-	if (f.Rounded || f.Scaled) && 8*len(f.Own) < f.common {
-		return false // among many rows, a few fit by chance
+	if (f.Rounded || f.Scaled) && disguisedShare*len(f.Own) < f.common {
+		return false
 	}
 	if f.Scaled {
 		return f.bits >= scaledBits

@@ -9,7 +9,8 @@ import (
 
 // SketchHashes decodes the sketch of a submit event: the smallest hashes of its table's rows.
 func SketchHashes(sketch []byte) (hashes []uint64) {
-	for ; len(sketch) >= 8; sketch = sketch[8:] {
+	const hashSize = 8
+	for ; len(sketch) >= hashSize; sketch = sketch[hashSize:] {
 		hashes = append(hashes, binary.BigEndian.Uint64(sketch))
 	}
 	return hashes

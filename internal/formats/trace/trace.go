@@ -5,6 +5,7 @@
 package trace
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -78,6 +79,7 @@ func placeOf(c table.Coordinate) uint32 {
 
 // residueOf takes the logarithm by repeated squaring. Unlike math.Log2, that gives the same bits on every processor.
 func residueOf(value float32) int32 {
+	// The float's 23 bits of fraction go just below the top bit, which is its implied 1.
 	mantissa := uint64(math.Float32bits(value))<<40 | 1<<63
 	var logarithm uint64
 	for range logBits {
@@ -162,12 +164,13 @@ var errMalformed = errors.New("it is not the trace of a table")
 
 // Parse reads what Bytes wrote.
 func Parse(encoded []byte) (Trace, error) {
-	if len(encoded) < len(header) || string(encoded[:len(header)]) != header || (len(encoded)-len(header))%rowSize != 0 {
+	rows, hasHeader := bytes.CutPrefix(encoded, []byte(header))
+	if !hasHeader || len(rows)%rowSize != 0 {
 		return nil, errMalformed
 	}
-	t := make(Trace, (len(encoded)-len(header))/rowSize)
+	t := make(Trace, len(rows)/rowSize)
 	for i := range t {
-		fields := encoded[len(header)+i*rowSize:]
+		fields := rows[i*rowSize:]
 		t[i] = Row{
 			Place:    binary.BigEndian.Uint32(fields),
 			Number:   int32(binary.BigEndian.Uint32(fields[4:])),

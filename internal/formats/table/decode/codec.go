@@ -25,41 +25,74 @@ var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 })
 
 // decompress gives exactly size bytes, and makes no more whatever the data says. It may return data itself.
-func decompress(codec format.CompressionCodec, buffer *[]byte, data []byte, size int) (plain []byte, err error) {
+func decompress(codec format.CompressionCodec, buffer *[]byte, data []byte, size int) ([]byte, error) {
 	if codec == format.Uncompressed || (size == 0 && len(data) == 0) {
 		return data, nil
 	}
-	*buffer = slices.Grow((*buffer)[:0], size+1)
-	plain, got := (*buffer)[:size+1], 0
+	var expand func(into, data []byte) (int, error)
 	switch codec {
 	case format.Zstd:
-		var decoder *zstd.Decoder
-		if decoder, err = zstdDecoder(); err == nil {
-			plain, err = decoder.DecodeAll(data, plain[:0])
-			got = len(plain)
-		}
+		expand = expandZstd
 	case format.Snappy:
-		if got, err = snappy.DecodedLen(data); got == size {
-			plain, err = snappy.Decode(plain, data)
-		}
+		expand = expandSnappy
 	case format.Lz4Raw:
-		got, err = lz4.UncompressBlock(data, plain)
+		expand = expandLz4
 	case format.Gzip:
-		var stream io.Reader
-		if stream, err = gzip.NewReader(bytes.NewReader(data)); err == nil {
-			got, err = readAll(stream, plain)
-		}
+		expand = expandGzip
 	case format.Brotli:
-		got, err = readAll(brotli.NewReader(bytes.NewReader(data)), plain)
+		expand = expandBrotli
 	default:
-		return nil, fault.Refused.Errorf("it is compressed with %s, which fpm does not read", codec).Hintf("write the table again with zstd or snappy")
+		return nil, fault.Refused.Errorf("it is compressed with %s, which fpm does not read", codec).
+			Hintf("write the table again with zstd or snappy")
 	}
+	// One spare byte shows a page that is longer than its header says.
+	*buffer = slices.Grow((*buffer)[:0], size+1)
+	plain := (*buffer)[:size+1]
+	got, err := expand(plain, data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", codec, err)
-	} else if got != size {
+	}
+	if got != size {
 		return nil, errPageSize
 	}
 	return plain[:size], nil
+}
+
+// Each expand function fills into, which has one byte more than the page should, and returns the page's real size.
+
+func expandZstd(into, data []byte) (int, error) {
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return 0, err
+	}
+	plain, err := decoder.DecodeAll(data, into[:0])
+	if len(plain) > 0 && &plain[0] != &into[0] {
+		copy(into, plain) // the decoder chose another buffer
+	}
+	return len(plain), err
+}
+
+func expandSnappy(into, data []byte) (int, error) {
+	size, err := snappy.DecodedLen(data)
+	if err != nil || size != len(into)-1 {
+		return size, err
+	}
+	_, err = snappy.Decode(into, data)
+	return size, err
+}
+
+func expandLz4(into, data []byte) (int, error) { return lz4.UncompressBlock(data, into) }
+
+func expandGzip(into, data []byte) (int, error) {
+	stream, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return 0, err
+	}
+	return readAll(stream, into)
+}
+
+func expandBrotli(into, data []byte) (int, error) {
+	return readAll(brotli.NewReader(bytes.NewReader(data)), into)
 }
 
 // readAll tells the end of a stream from a cut in it, which io.ReadFull does not.

@@ -26,6 +26,12 @@ const (
 	MaxPage    = 512 << 20
 )
 
+// A file ends with its footer, the footer's length and the magic.
+const (
+	lengthSize  = 4
+	trailerSize = lengthSize + 4
+)
+
 // File is an open Parquet file. Its columns may be read side by side.
 type File struct {
 	Rows    int
@@ -51,7 +57,8 @@ func (c Column) IsFlat() bool {
 }
 
 func tooLarge(what string, limit int64) error {
-	return fault.Refused.Errorf("it has over %d %s, which is the limit", limit, what).Hintf("submit one configuration's measurements at a time")
+	return fault.Refused.Errorf("it has over %d %s, which is the limit", limit, what).
+		Hintf("submit one configuration's measurements at a time")
 }
 
 // Spend counts bytes against the limit of the whole file.
@@ -77,21 +84,8 @@ func (f *File) read(into []byte, offset, length int64) ([]byte, error) {
 // Open reads the footer.
 func Open(content io.ReaderAt, size int64) (*File, error) {
 	f := &File{content: content, size: size}
-	footer, err := f.read(nil, size-8, 4)
-	if err != nil {
+	if err := f.readFooter(); err != nil {
 		return nil, err
-	}
-	length := int64(binary.LittleEndian.Uint32(footer))
-	if length > maxFooter && length < size {
-		return nil, tooLarge("bytes of metadata", maxFooter)
-	}
-	if footer, err = f.read(nil, size-8-length, length); err != nil {
-		return nil, err
-	}
-	if rest, err := newThriftDecoder().decode(footer, &f.Footer); err != nil {
-		return nil, fmt.Errorf("its footer: %w", err)
-	} else if len(rest) > 0 {
-		return nil, fmt.Errorf("its footer has %d stray bytes", len(rest))
 	}
 	leaves, err := f.findColumns(f.Footer.Schema)
 	if err != nil {
@@ -100,6 +94,30 @@ func Open(content io.ReaderAt, size int64) (*File, error) {
 	return f, f.addGroups(leaves)
 }
 
+func (f *File) readFooter() error {
+	trailer, err := f.read(nil, f.size-trailerSize, lengthSize)
+	if err != nil {
+		return err
+	}
+	length := int64(binary.LittleEndian.Uint32(trailer))
+	if length > maxFooter && length < f.size {
+		return tooLarge("bytes of metadata", maxFooter)
+	}
+	footer, err := f.read(nil, f.size-trailerSize-length, length)
+	if err != nil {
+		return err
+	}
+	rest, err := newThriftDecoder().decode(footer, &f.Footer)
+	if err != nil {
+		return fmt.Errorf("its footer: %w", err)
+	}
+	if len(rest) > 0 {
+		return fmt.Errorf("its footer has %d stray bytes", len(rest))
+	}
+	return nil
+}
+
+// findColumns cuts the schema into columns. The schema lists each element before its children, starting with the root.
 func (f *File) findColumns(schema []format.SchemaElement) (leaves int, _ error) {
 	if len(schema) == 0 {
 		return 0, errors.New("it has no schema")
@@ -117,7 +135,9 @@ func (f *File) findColumns(schema []format.SchemaElement) (leaves int, _ error) 
 				leaves++
 			}
 		}
-		f.Columns = append(f.Columns, Column{&schema[first], schema[first:next], firstLeaf, leaves})
+		f.Columns = append(f.Columns, Column{
+			SchemaElement: &schema[first], elements: schema[first:next], firstLeaf: firstLeaf, endLeaf: leaves,
+		})
 		if len(f.Columns) > MaxColumns {
 			return 0, tooLarge("columns", MaxColumns)
 		}
@@ -125,18 +145,21 @@ func (f *File) findColumns(schema []format.SchemaElement) (leaves int, _ error) 
 	return leaves, nil
 }
 
+// addGroups adds up the row groups. Each figure is capped before it is added, so that no sum overflows.
 func (f *File) addGroups(leaves int) error {
 	var declared int64
 	for _, group := range f.Footer.RowGroups {
 		if group.NumRows < 0 || len(group.Columns) != leaves {
 			return errors.New("a row group does not fit the schema")
 		}
-		if f.Rows += int(min(group.NumRows, MaxRows+1)); f.Rows > MaxRows {
+		f.Rows += int(min(group.NumRows, MaxRows+1))
+		if f.Rows > MaxRows {
 			return tooLarge("rows", MaxRows)
 		}
 		for i := range group.Columns {
 			chunk := &group.Columns[i].MetaData
-			if declared += min(max(chunk.TotalUncompressedSize, 0), MaxDecoded+1); declared > MaxDecoded {
+			declared += min(max(chunk.TotalUncompressedSize, 0), MaxDecoded+1)
+			if declared > MaxDecoded {
 				return tooLarge("bytes once decoded", MaxDecoded)
 			}
 			if codec := chunk.Codec.String(); !slices.Contains(f.Codecs, codec) {

@@ -44,7 +44,8 @@ func (c Column) Leaves() ([]Leaf, error) {
 		}
 		return nil
 	}
-	return leaves, descend(Leaf{})
+	err := descend(Leaf{})
+	return leaves, err
 }
 
 func (l Leaf) child(element *format.SchemaElement) Leaf {
@@ -61,7 +62,8 @@ func (l Leaf) child(element *format.SchemaElement) Leaf {
 }
 
 func (l Leaf) checkType() error {
-	if l.Type.V < format.Boolean || l.Type.V > format.FixedLenByteArray || (l.Type.V != format.ByteArray && l.Width() <= 0) {
+	isKnown := l.Type.V >= format.Boolean && l.Type.V <= format.FixedLenByteArray
+	if !isKnown || (l.Type.V != format.ByteArray && l.Width() <= 0) {
 		return errors.New("its values are of no known type")
 	}
 	return nil
@@ -86,10 +88,10 @@ type Note struct{ Key, Value string }
 
 // Notes lists the writer's name, and the keys and values of the file and of its chunks.
 func (f *File) Notes() []Note {
-	notes := []Note{{"created_by", strings.Clone(f.Footer.CreatedBy)}}
+	notes := []Note{{Key: "created_by", Value: strings.Clone(f.Footer.CreatedBy)}}
 	add := func(pairs []format.KeyValue) {
 		for _, pair := range pairs {
-			notes = append(notes, Note{strings.Clone(pair.Key), strings.Clone(pair.Value)})
+			notes = append(notes, Note{Key: strings.Clone(pair.Key), Value: strings.Clone(pair.Value)})
 		}
 	}
 	add(f.Footer.KeyValueMetadata)

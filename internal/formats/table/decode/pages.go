@@ -61,7 +61,8 @@ type reader struct {
 
 var readers = sync.Pool{New: func() any { return &reader{thrift: newThriftDecoder()} }}
 
-// Pages decodes a flat column. With no use for the pages, it checks any column's as far as their compression.
+// Pages decodes a flat column. If use is nil the column may be of any type, and its pages are only checked and
+// decompressed.
 func (f *File) Pages(column Column, use func(*Page) error) error {
 	leaf := Leaf{SchemaElement: column.SchemaElement}
 	if column.RepetitionType.V == format.Optional {
@@ -97,7 +98,8 @@ var (
 )
 
 func (r *reader) readChunk(chunk *format.ColumnMetaData, rows int, use func(*Page) error) (err error) {
-	r.chunk, err = r.read(r.chunk, cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset), chunk.TotalCompressedSize)
+	start := cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset)
+	r.chunk, err = r.read(r.chunk, start, chunk.TotalCompressedSize)
 	if err != nil {
 		return err
 	}
@@ -137,10 +139,12 @@ func (r *reader) readChunk(chunk *format.ColumnMetaData, rows int, use func(*Pag
 
 // unpack returns levels for a page of version 2, which keeps them outside its compressed part.
 func (r *reader) unpack(codec format.CompressionCodec, rest []byte) (levels, data []byte, err error) {
-	stored, size, v2 := int(r.header.CompressedPageSize), int(r.header.UncompressedPageSize), &r.header.DataPageHeaderV2.V
-	start, end := int(v2.RepetitionLevelsByteLength), int(v2.RepetitionLevelsByteLength)+int(v2.DefinitionLevelsByteLength)
+	stored, size := int(r.header.CompressedPageSize), int(r.header.UncompressedPageSize)
+	v2 := &r.header.DataPageHeaderV2.V
+	repetitions, definitions := int(v2.RepetitionLevelsByteLength), int(v2.DefinitionLevelsByteLength)
+	end := repetitions + definitions // of the levels
 	switch {
-	case start < 0 || end < start || min(stored, size) < end || stored > len(rest):
+	case repetitions < 0 || end < repetitions || min(stored, size) < end || stored > len(rest):
 		return nil, nil, errPageSize
 	case size > MaxPage:
 		return nil, nil, tooLarge("bytes in one page", MaxPage)
@@ -149,9 +153,10 @@ func (r *reader) unpack(codec format.CompressionCodec, rest []byte) (levels, dat
 	case v2.IsCompressed.Valid && !v2.IsCompressed.V:
 		codec = format.Uncompressed
 	}
-	if err = r.Spend(size); err == nil {
-		data, err = decompress(codec, &r.plain, rest[end:stored], size-end)
+	if err := r.Spend(size); err != nil {
+		return nil, nil, err
 	}
+	data, err = decompress(codec, &r.plain, rest[end:stored], size-end)
 	return rest[:end], data, err
 }
 
@@ -169,7 +174,8 @@ func (r *reader) decodePage(levels, data []byte, rowsLeft int) error {
 	if err != nil {
 		return err
 	}
-	switch isInList := r.leaf.MaxRepetition > 0; {
+	isInList := r.leaf.MaxRepetition > 0
+	switch {
 	case parts.entries < 0 || (!isInList && parts.entries > rowsLeft):
 		return errTooManyRows
 	case parts.entries > MaxRows:
@@ -192,21 +198,36 @@ type pageParts struct {
 	entries                          int
 	scheme                           format.Encoding
 	repetitions, definitions, values []byte
-	hasNulls                         bool // perhaps
+	mayHaveNulls                     bool
 }
 
-func (r *reader) cutPage(levels, data []byte) (parts pageParts, err error) {
-	if v2 := &r.header.DataPageHeaderV2.V; r.header.Type == format.DataPageV2 && r.header.DataPageHeaderV2.Valid {
-		parts = pageParts{entries: int(v2.NumValues), scheme: v2.Encoding, values: data}
-		parts.repetitions, parts.definitions = levels[:v2.RepetitionLevelsByteLength], levels[v2.RepetitionLevelsByteLength:]
-		parts.hasNulls = r.leaf.MaxDefinition > 0 && (len(parts.definitions) > 0 || v2.NumNulls != 0)
-		return parts, nil
+func (r *reader) cutPage(levels, data []byte) (pageParts, error) {
+	switch {
+	case r.header.Type == format.DataPageV2 && r.header.DataPageHeaderV2.Valid:
+		return r.cutVersion2(levels, data), nil
+	case r.header.Type == format.DataPage && r.header.DataPageHeader.Valid:
+		return r.cutVersion1(data)
 	}
-	if r.header.Type != format.DataPage || !r.header.DataPageHeader.Valid {
-		return parts, errPageKind
+	return pageParts{}, errPageKind
+}
+
+func (r *reader) cutVersion2(levels, data []byte) pageParts {
+	v2 := &r.header.DataPageHeaderV2.V
+	definitions := levels[v2.RepetitionLevelsByteLength:]
+	return pageParts{
+		entries:      int(v2.NumValues),
+		scheme:       v2.Encoding,
+		repetitions:  levels[:v2.RepetitionLevelsByteLength],
+		definitions:  definitions,
+		values:       data,
+		mayHaveNulls: r.leaf.MaxDefinition > 0 && (len(definitions) > 0 || v2.NumNulls != 0),
 	}
+}
+
+// cutVersion1 takes the levels from the start of the data.
+func (r *reader) cutVersion1(data []byte) (parts pageParts, err error) {
 	v1 := &r.header.DataPageHeader.V
-	parts = pageParts{entries: int(v1.NumValues), scheme: v1.Encoding, values: data, hasNulls: r.leaf.MaxDefinition > 0}
+	parts = pageParts{entries: int(v1.NumValues), scheme: v1.Encoding, values: data, mayHaveNulls: r.leaf.MaxDefinition > 0}
 	if r.leaf.MaxRepetition > 0 {
 		if v1.RepetitionLevelEncoding != format.RLE {
 			return parts, errPageKind
@@ -215,7 +236,7 @@ func (r *reader) cutPage(levels, data []byte) (parts pageParts, err error) {
 			return parts, err
 		}
 	}
-	if parts.hasNulls {
+	if parts.mayHaveNulls {
 		if v1.DefinitionLevelEncoding != format.RLE {
 			return parts, errPageKind
 		}
@@ -224,12 +245,16 @@ func (r *reader) cutPage(levels, data []byte) (parts pageParts, err error) {
 	return parts, err
 }
 
+// cutPrefixed cuts off the part whose length the data starts with.
 func cutPrefixed(data []byte) (part, rest []byte, _ error) {
-	if len(data) < 4 || int(binary.LittleEndian.Uint32(data)) > len(data)-4 {
+	if len(data) < lengthSize {
 		return nil, nil, errValueCount
 	}
-	end := 4 + int(binary.LittleEndian.Uint32(data))
-	return data[4:end], data[end:], nil
+	length, rest := int(binary.LittleEndian.Uint32(data)), data[lengthSize:]
+	if length > len(rest) {
+		return nil, nil, errValueCount
+	}
+	return rest[:length], rest[length:], nil
 }
 
 // decodeLevels counts the page's entries, rows and values.
@@ -246,7 +271,7 @@ func (r *reader) decodeLevels(parts pageParts) error {
 		}
 		page.rows = bytes.Count(page.Repetitions, []byte{0})
 	}
-	if !parts.hasNulls {
+	if !parts.mayHaveNulls {
 		return nil
 	}
 	runs, only, err := measureRuns(parts.definitions, bits.Len8(r.leaf.MaxDefinition), page.Entries)

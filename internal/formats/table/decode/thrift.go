@@ -17,8 +17,10 @@ var errStructure = errors.New("a list or a nesting is too large")
 // thriftDecoder stands between the library's decoder and its reader, and stops what would take the heap or the stack.
 type thriftDecoder struct {
 	thrift.BytesReader
-	decoder           *thrift.Decoder
-	size, items, open int
+	decoder *thrift.Decoder
+	size    int // of the data
+	items   int // in all lists so far
+	open    int // the structs that have been announced and have not ended
 }
 
 func newThriftDecoder() *thriftDecoder {
@@ -32,7 +34,7 @@ func (d *thriftDecoder) decode(data []byte, into any) (rest []byte, _ error) {
 	d.size, d.items, d.open = len(data), 0, 0
 	err := d.decoder.Decode(into)
 	if errors.Is(err, errStructure) {
-		return nil, errStructure // without the path to it, which is as long
+		return nil, errStructure // the library would add the path to it, which is as large
 	}
 	return data[d.BytesRead():], err
 }
@@ -49,9 +51,11 @@ func (d *thriftDecoder) ReadField() (thrift.Field, error) {
 
 func (d *thriftDecoder) ReadList() (thrift.List, error) {
 	list, err := d.BytesReader.ReadList()
-	if d.items += int(list.Size); d.items > min(d.size, maxListItems) {
+	d.items += int(list.Size)
+	if d.items > min(d.size, maxListItems) {
 		return list, errStructure
-	} else if err == nil && list.Type >= thrift.LIST {
+	}
+	if err == nil && list.Type >= thrift.LIST {
 		err = d.expect(list.Type, int(list.Size))
 	}
 	return list, err
@@ -59,7 +63,8 @@ func (d *thriftDecoder) ReadList() (thrift.List, error) {
 
 // expect admits structs. Parquet has no sets, maps or lists of lists.
 func (d *thriftDecoder) expect(kind thrift.Type, count int) error {
-	if d.open += count; kind != thrift.STRUCT || d.open > maxOpenStructs {
+	d.open += count
+	if kind != thrift.STRUCT || d.open > maxOpenStructs {
 		return errStructure
 	}
 	return nil

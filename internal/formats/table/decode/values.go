@@ -13,16 +13,25 @@ import (
 
 var errValueCount = errors.New("a page does not have the number of values that its header gives")
 
+// physical has the types that parquet-go decodes, with the bits of one value, or 0 if that varies.
 var physical = map[format.Type]struct {
 	parquet.Type
 	bits int
 }{
-	format.Boolean: {parquet.BooleanType, 1}, format.Int32: {parquet.Int32Type, 32}, format.Int64: {parquet.Int64Type, 64},
-	format.Float: {parquet.FloatType, 32}, format.Double: {parquet.DoubleType, 64}, format.ByteArray: {parquet.ByteArrayType, 0},
+	format.Boolean:   {Type: parquet.BooleanType, bits: 1},
+	format.Int32:     {Type: parquet.Int32Type, bits: 32},
+	format.Int64:     {Type: parquet.Int64Type, bits: 64},
+	format.Float:     {Type: parquet.FloatType, bits: 32},
+	format.Double:    {Type: parquet.DoubleType, bits: 64},
+	format.ByteArray: {Type: parquet.ByteArrayType},
 }
 
+// perValue is the bytes that each decoded value is counted at, beyond its page.
+const perValue = 4
+
 func (r *reader) decodeValues(scheme format.Encoding, data []byte) error {
-	if scheme == format.RLEDictionary || scheme == format.PlainDictionary { //nolint:staticcheck // older writers use the second
+	//nolint:staticcheck // older writers use the second
+	if scheme == format.RLEDictionary || scheme == format.PlainDictionary {
 		return r.decodeIndexes(data)
 	}
 	if r.leaf.Type.V == format.FixedLenByteArray || r.leaf.Type.V == format.Int96 {
@@ -67,49 +76,65 @@ func unknownEncoding(scheme format.Encoding) error {
 	return fmt.Errorf("a page has the unknown encoding %d", scheme)
 }
 
-func (r *reader) decodeAs(as format.Type, scheme format.Encoding, data []byte) (err error) {
+func (r *reader) decodeAs(as format.Type, scheme format.Encoding, data []byte) error {
 	kind, count := physical[as], r.page.Count
-	switch scheme {
-	case format.Plain, format.ByteStreamSplit:
-	case format.RLE:
-		var runs []byte
-		if runs, _, err = cutPrefixed(data); err == nil && r.leaf.Type.V == format.Boolean {
-			runs, _, err = measureRuns(runs, 1, count)
-			data = append(binary.LittleEndian.AppendUint32(nil, uint32(len(runs))), runs...)
-		} else {
-			err = errValueCount
-		}
-	case format.DeltaBinaryPacked, format.DeltaLengthByteArray:
-		_, err = skipDeltas(data, count)
-	case format.DeltaByteArray:
-		err = r.measurePrefixes(data)
-	default:
-		return unknownEncoding(scheme)
-	}
-	if err == nil {
-		err = r.Spend(4 * count)
-	}
+	data, err := r.checkLengths(scheme, data)
 	if err != nil {
 		return err
 	}
-	if r.page.Values, err = kind.Decode(kind.NewValues(r.values[:0], r.offsets[:0]), data, parquet.LookupEncoding(scheme)); err != nil {
+	if err := r.Spend(perValue * count); err != nil {
 		return err
 	}
-	if r.values, r.offsets = r.page.Values.Data(); 8*len(r.values) < kind.bits*count || (kind.bits == 0 && len(r.offsets) <= count) {
+	buffers := kind.NewValues(r.values[:0], r.offsets[:0])
+	if r.page.Values, err = kind.Decode(buffers, data, parquet.LookupEncoding(scheme)); err != nil {
+		return err
+	}
+	r.values, r.offsets = r.page.Values.Data()
+	if 8*len(r.values) < kind.bits*count || (kind.bits == 0 && len(r.offsets) <= count) {
 		return errValueCount
 	}
 	return nil
 }
 
+// checkLengths refuses values that would decode to far more than the page's count. It returns what is to be decoded.
+func (r *reader) checkLengths(scheme format.Encoding, data []byte) ([]byte, error) {
+	switch scheme {
+	case format.Plain, format.ByteStreamSplit:
+		return data, nil
+	case format.RLE:
+		return r.booleanRuns(data)
+	case format.DeltaBinaryPacked, format.DeltaLengthByteArray:
+		_, err := skipDeltas(data, r.page.Count)
+		return data, err
+	case format.DeltaByteArray:
+		return data, r.measurePrefixes(data)
+	}
+	return nil, unknownEncoding(scheme)
+}
+
+// booleanRuns returns the data without any runs beyond the page's count.
+func (r *reader) booleanRuns(data []byte) ([]byte, error) {
+	runs, _, err := cutPrefixed(data)
+	if err != nil || r.leaf.Type.V != format.Boolean {
+		return nil, errValueCount
+	}
+	runs, _, err = measureRuns(runs, 1, r.page.Count)
+	if err != nil {
+		return nil, err
+	}
+	return append(binary.LittleEndian.AppendUint32(nil, uint32(len(runs))), runs...), nil
+}
+
 func (r *reader) decodeIndexes(data []byte) error {
-	if len(data) == 0 || data[0] > 32 {
+	const widest = 32 // the first byte is the bits of each index
+	if len(data) == 0 || data[0] > widest {
 		return errValueCount
 	}
 	runs, only, err := measureRuns(data[1:], int(data[0]), r.page.Count)
 	switch {
 	case err != nil:
 		return err
-	case only >= 0:
+	case only != varied:
 		r.indexes = append(r.indexes[:0], int32(only))
 		r.page.Indexes = r.indexes
 		return nil
@@ -118,31 +143,48 @@ func (r *reader) decodeIndexes(data []byte) error {
 		return err
 	}
 	r.page.Indexes = r.indexes[:r.page.Count]
-	return r.Spend(4 * r.page.Count)
+	return r.Spend(perValue * r.page.Count)
 }
 
-// measureRuns returns the run-length data that holds count values, and the value that they all have, or else -1.
+// varied stands for values that are not known to be all the same.
+const varied = -1
+
+// measureRuns returns the run-length data that holds count values of width bits, and the value that they all have,
+// or else varied.
 func measureRuns(data []byte, width, count int) (runs []byte, only int64, _ error) {
 	const padding = 1 << 16 // writers fill up the last run
-	end, only := 0, int64(-1)
+	const longest = 1 << 40 // beyond any count, and safe to multiply
+	end, only := 0, int64(varied)
 	for seen := 0; seen < count; {
 		header, n := binary.Uvarint(data[end:])
-		length, size, value := int(min(header>>1, 1<<40)), (width+7)/8, int64(-1)
-		if packed := header&1 == 1; packed || length == 0 {
-			length, size = 8*length, length*width
-		} else if n > 0 && end+n+size <= len(data) {
+		if n <= 0 {
+			return nil, 0, errValueCount
+		}
+		start := end + n
+		length := int(min(header>>1, longest))
+		// A run is either groups of 8 packed values, or one value that repeats.
+		isPacked := header&1 == 1 || length == 0
+		if isPacked {
+			end = start + length*width
+			length *= 8
+		} else {
+			end = start + (width+7)/8
+		}
+		if end > len(data) || seen+length > count+padding {
+			return nil, 0, errValueCount
+		}
+		value := int64(varied)
+		if !isPacked {
 			var word [8]byte
-			copy(word[:], data[end+n:][:size])
+			copy(word[:], data[start:end])
 			value = int64(binary.LittleEndian.Uint64(word[:]))
 		}
 		if seen == 0 {
 			only = value
 		} else if value != only {
-			only = -1
+			only = varied
 		}
-		if seen, end = seen+length, end+n+size; n <= 0 || end > len(data) || seen > count+padding {
-			return nil, 0, errValueCount
-		}
+		seen += length
 	}
 	if width == 0 {
 		only = 0
@@ -150,44 +192,66 @@ func measureRuns(data []byte, width, count int) (runs []byte, only int64, _ erro
 	return data[:end], only, nil
 }
 
+// varints reads unsigned numbers from the start of some data.
+type varints struct {
+	data   []byte
+	broken bool // one of them could not be read
+}
+
+func (v *varints) next() int {
+	const largest = 1 << 30 // beyond any count, and safe to multiply
+	value, n := binary.Uvarint(v.data)
+	if n <= 0 {
+		v.broken = true
+		return 0
+	}
+	v.data = v.data[n:]
+	return int(min(value, largest))
+}
+
 // skipDeltas returns what follows count integers in the delta encoding.
 func skipDeltas(data []byte, count int) (rest []byte, _ error) {
-	sound := true
-	next := func() int {
-		value, n := binary.Uvarint(data)
-		data, sound = data[max(n, 0):], sound && n > 0
-		return int(min(value, 1<<30))
+	const widest = 64
+	in := varints{data: data}
+	perBlock := in.next()
+	parts := in.next() // of a block, each with its own width
+	total := in.next()
+	in.next() // the first value
+	if in.broken || total != count || parts == 0 || perBlock < parts {
+		return nil, errValueCount
 	}
-	perBlock, parts, total, _ := next(), next(), next(), next()
-	sound = sound && total == count && parts > 0 && perBlock >= parts
-	for left := count - 1; left > 0 && sound; {
-		if next(); parts > len(data) {
+	perPart := perBlock / parts
+	for left := count - 1; left > 0; {
+		in.next() // the block's least delta
+		if in.broken || parts > len(in.data) {
 			return nil, errValueCount
 		}
 		size := parts
-		for _, width := range data[:parts] {
-			if left > 0 {
-				size, left, sound = size+perBlock/parts*int(width)/8, left-perBlock/parts, sound && width <= 64
+		for _, width := range in.data[:parts] {
+			if left <= 0 {
+				break // the widths of unused parts may be anything
 			}
+			if width > widest {
+				return nil, errValueCount
+			}
+			size += perPart * int(width) / 8
+			left -= perPart
 		}
-		data = data[min(size, len(data)):]
+		in.data = in.data[min(size, len(in.data)):]
 	}
-	if !sound {
-		return nil, errValueCount
-	}
-	return data, nil
+	return in.data, nil
 }
 
 // measurePrefixes pays for texts that repeat the start of the one before, and so can be far longer than their page.
 func (r *reader) measurePrefixes(data []byte) error {
 	suffixes, err := skipDeltas(data, r.page.Count)
-	if err == nil {
-		_, err = skipDeltas(suffixes, r.page.Count)
-	}
-	if err == nil {
-		r.indexes, err = parquet.DeltaBinaryPacked.DecodeInt32(r.indexes, data)
-	}
 	if err != nil {
+		return err
+	}
+	if _, err := skipDeltas(suffixes, r.page.Count); err != nil {
+		return err
+	}
+	if r.indexes, err = parquet.DeltaBinaryPacked.DecodeInt32(r.indexes, data); err != nil {
 		return err
 	}
 	total := 0
