@@ -1,207 +1,107 @@
 package proof
 
 import (
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"time"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/policy/ledger"
-	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
 	"example.com/fpm/store/merkle"
 )
 
-// Checked is a proof whose signatures, inclusion proofs and authority hold.
-type Checked struct {
+// Proved is what a proof demonstrates to someone who knows only the archive's id.
+type Proved struct {
+	Archive digest.Digest
+	// Checkpoint is signed by the archive's log key.
 	Checkpoint merkle.Checkpoint
-	Word       Word
-	Submit     *events.Event
-	Events     []replay.Logged
-	// Reviewed says that the events prove a quorum. Whether it still stands is the log's word.
+	// Events are in the checkpoint's log, in this order. Each has a good signature, and was its signer's to sign.
+	Events []merkle.Logged
+	// Submit is the one of them that submitted the table.
+	Submit *events.Event
+	// Reviewed says that the events make a quorum of approvals. It does not say that the table still stands.
 	Reviewed bool
 }
+
+// Verdict is what a valid proof says. It may be bad news: the error of [Verify] tells whether the table is fit to use.
+type Verdict struct {
+	Proved
+	// Word is signed by the log key, and is not proved.
+	Word Word
+}
+
+// Checked is Verdict.
+type Checked = Verdict
 
 func invalid(format string, args ...any) error {
 	return fault.Integrity.Errorf("the proof is not valid: %s", fmt.Sprintf(format, args...)).
 		Hintf(`do not rely on it; make another with "fpm prove"`)
 }
 
-// Check replays the proof's events under the ledger rules, from the archive's id alone.
-func (p *Proof) Check(archive digest.Digest) (*Checked, error) {
-	checkpoint, err := merkle.Claimed([]byte(p.Checkpoint))
-	if err != nil || len(p.Events) == 0 || p.Events[0].Index != 0 {
-		return nil, invalid("it needs a checkpoint, and the genesis event first")
-	}
-	c, state := &Checked{Checkpoint: checkpoint}, newExcerpt()
-	for i, e := range p.Events {
-		event, err := signing.Roots(state.trustedRoot).Open([]byte(e.Bundle))
-		if err != nil {
-			return nil, invalid("event %d: %v", e.Index, err)
-		}
-		entry := merkle.Entry{Index: e.Index, Bundle: []byte(e.Bundle), Leaf: merkle.Leaf{Event: event.ID, Bundle: digest.Of([]byte(e.Bundle)), Time: e.Time}}
-		switch {
-		case i == 0 && (event.ID != archive || event.Genesis == nil):
-			return nil, fault.Integrity.Errorf("the proof is from archive %s, not %s", event.ID, archive).Hintf("check --archive-id")
-		case (i > 0 && e.Index <= p.Events[i-1].Index) || !checkpoint.Includes(e.Index, entry.Leaf, e.Inclusion):
-			return nil, invalid("event %d is out of order, or not in the log of the checkpoint", e.Index)
-		case event.Submit != nil && c.Submit == nil:
-			c.Submit = event
-		}
-		if err := state.apply(event, entry); err != nil {
-			return nil, invalid("event %d breaks the ledger rules: %v", e.Index, err)
-		}
-		c.Events = append(c.Events, replay.Logged{Event: event, Entry: entry})
-	}
-	if c.Word, err = p.OpenWord(state.archive); err != nil {
+// Check replays the proof's events under the ledger rules, from the archive's id alone. A nil error means only that
+// the proof is valid: it may be old, or of a table that was withdrawn. Most callers want [Verify].
+func (p *Proof) Check(archive digest.Digest) (*Verdict, error) {
+	proved, state, err := p.replay(archive)
+	if err != nil {
 		return nil, err
 	}
-	if c.Submit == nil || c.Word.Submission != c.Submit.ID || c.Word.Table != c.Submit.Subjects[0].Digest.SHA256 {
+	word, err := p.OpenWord(state.archive)
+	if err != nil {
+		return nil, err
+	}
+	submit := proved.Submit
+	if submit == nil || word.Submission != submit.ID || word.Table != submit.Subjects[0].Digest.SHA256 {
 		return nil, invalid("the log's word is about another submission")
 	}
-	proved := state.submissions[0].Standing
-	if c.Reviewed = proved.Status == ledger.Reviewed; c.Word.Status == ledger.Reviewed && (!c.Reviewed || proved.Tier != c.Word.Admission) {
-		return nil, invalid("the log calls the table reviewed for %s, and the events show no such quorum", c.Word.Admission)
+	standing := state.submissions[0].Standing
+	proved.Reviewed = standing.Status == ledger.Reviewed
+	if word.Status == ledger.Reviewed && (!proved.Reviewed || standing.Tier != word.Admission) {
+		return nil, invalid("the log calls the table reviewed for %s, and the events show no such quorum", word.Admission)
 	}
-	return c, nil
+	return &Verdict{Proved: proved, Word: word}, nil
 }
 
-// OpenWord checks that the log key signed the proof's checkpoint and its word, and nothing else of the proof.
-func (p *Proof) OpenWord(archive ledger.Archive) (Word, error) {
-	verifier, err := replay.Verifier(archive.ID, archive.LogKeys)
-	if err != nil {
-		return Word{}, err
+// replay holds the events to the checkpoint and to the rules. The checkpoint's own signature is left to OpenWord,
+// since these events say what the log key is.
+func (p *Proof) replay(archive digest.Digest) (Proved, *excerpt, error) {
+	checkpoint, err := merkle.Claimed([]byte(p.Checkpoint))
+	if err != nil || len(p.Events) == 0 || p.Events[0].Index != 0 {
+		return Proved{}, nil, invalid("it needs a checkpoint, and the genesis event first")
 	}
-	checkpoint, err := verifier.Open([]byte(p.Checkpoint))
-	if err != nil {
-		return Word{}, invalid("%v", err)
-	}
-	text, err := verifier.OpenNote([]byte(p.Word), checkpoint.Size)
-	word, ok := parseWord(text, archive.ID)
-	if err != nil || !ok || word.Size != checkpoint.Size || word.Root != checkpoint.Root {
-		return word, invalid("the log's word on the standing is damaged, or not signed for this checkpoint")
-	}
-	return word, nil
-}
-
-// ClockSlack is how far two honest clocks may differ.
-const ClockSlack = 5 * time.Minute
-
-// Fresh refuses a word that is older than maxAge, or dated ahead so that it would last longer.
-func (w Word) Fresh(now time.Time, maxAge time.Duration) error {
-	switch age := now.Sub(time.UnixMilli(w.Time)); {
-	case age > maxAge:
-		return fault.Refused.Errorf("the log's word is %s old, and the maximum age is %s, so the table's standing is unknown", age.Round(time.Millisecond), maxAge).
-			Hintf(`make a new proof with "fpm prove", or accept an older one with --max-age`)
-	case age < -ClockSlack:
-		return fault.Refused.Errorf("the log's word is dated %s ahead of this machine's clock", -age.Round(time.Second)).Hintf("check both clocks")
-	}
-	return nil
-}
-
-// excerpt is the ledger's state after a proof's events alone: whole for the members concerned, with one submission.
-type excerpt struct {
-	archive     ledger.Archive
-	members     map[string]ledger.Member
-	motions     map[digest.Digest][]ledger.Signature
-	acts        map[int64]ledger.Act
-	roots       map[digest.Digest][]byte
-	submissions []ledger.Submission
-	seen        events.Seen
-}
-
-func newExcerpt() *excerpt {
-	return &excerpt{
-		members: map[string]ledger.Member{}, motions: map[digest.Digest][]ledger.Signature{},
-		acts: map[int64]ledger.Act{}, roots: map[digest.Digest][]byte{},
-	}
-}
-
-func (x *excerpt) apply(event *events.Event, entry merkle.Entry) error {
-	if event.Submit != nil {
-		// What it cites, and how imported history ended, rest on events that a proof leaves out.
-		submit, alone := *event.Submit, *event
-		if submit.Attestation, submit.Source = (digest.Digest{}), (events.Source{}); submit.Import.IsHistory() {
-			submit.Import = &events.Import{Files: submit.Import.Files}
+	proved := Proved{Archive: archive, Checkpoint: checkpoint}
+	state := newExcerpt()
+	for i, e := range p.Events {
+		logged, err := e.open(state.trustedRoot)
+		if err != nil {
+			return Proved{}, nil, invalid("event %d: %v", e.Index, err)
 		}
-		alone.Submit, event = &submit, &alone
-	}
-	x.seen = event.Seen
-	change, err := ledger.Decide(x, event, ledger.Position{Index: entry.Index, Time: entry.Leaf.Time})
-	if err != nil {
-		return err
-	} else if change.Repeats != nil || change.Archive.Submissions > 1 {
-		return errors.New("it does not belong in this proof")
-	}
-	x.archive = change.Archive
-	for _, member := range change.Members {
-		x.members[ledger.FoldName(member.Name)] = *member
-	}
-	for _, submission := range change.Submissions {
-		x.submissions = []ledger.Submission{*submission}
-	}
-	for _, act := range change.Acts {
-		x.acts[act.Index] = *act
-	}
-	if change.Motion != nil {
-		x.motions[change.Motion.Act] = change.Motion.Votes
-	}
-	if event.Settings != nil {
-		x.roots[digest.Of(event.Settings.TrustedRoot)] = event.Settings.TrustedRoot
-	}
-	return nil
-}
-
-func (x *excerpt) trustedRoot(root digest.Digest) []byte { return x.roots[root] }
-
-func (x *excerpt) Archive() ledger.Archive { return x.archive }
-
-// Root takes the signer's word: an excerpt does not have the log's earlier roots.
-func (x *excerpt) Root(int64) (digest.Digest, bool) { return x.seen.Root, true }
-
-func (x *excerpt) Member(name string) (ledger.Member, bool) {
-	member, found := x.members[ledger.FoldName(name)]
-	return member, found
-}
-
-func (x *excerpt) Members() []ledger.Member { return slices.Collect(maps.Values(x.members)) }
-
-func (x *excerpt) Acts() (acts []*ledger.Act) {
-	for _, index := range slices.Sorted(maps.Keys(x.acts)) {
-		acts = append(acts, new(x.acts[index]))
-	}
-	return acts
-}
-
-func (x *excerpt) KeyOwner(fingerprint digest.Digest) (string, bool) {
-	for _, member := range x.members {
-		if slices.ContainsFunc(member.Keys, func(key ledger.Key) bool { return key.Fingerprint() == fingerprint }) {
-			return member.Name, true
+		if i == 0 && (logged.ID != archive || logged.Genesis == nil) {
+			return Proved{}, nil, fault.Integrity.Errorf("the proof is from archive %s, not %s", logged.ID, archive).
+				Hintf("check --archive-id")
 		}
+		inOrder := i == 0 || e.Index > p.Events[i-1].Index
+		if !inOrder || !checkpoint.Includes(e.Index, logged.Entry.Leaf, e.Inclusion) {
+			return Proved{}, nil, invalid("event %d is out of order, or not in the log of the checkpoint", e.Index)
+		}
+		if err := state.apply(logged); err != nil {
+			return Proved{}, nil, invalid("event %d breaks the ledger rules: %v", e.Index, err)
+		}
+		if logged.Submit != nil && proved.Submit == nil {
+			proved.Submit = logged.Event
+		}
+		proved.Events = append(proved.Events, logged)
 	}
-	return "", false
+	return proved, state, nil
 }
 
-func (x *excerpt) NumberOf(id digest.Digest) (ledger.Number, bool) {
-	return 1, len(x.submissions) == 1 && x.submissions[0].ID == id
+// open checks the event's signature, and makes the entry that the log must have for it.
+func (e Event) open(roots signing.Roots) (merkle.Logged, error) {
+	bundle := []byte(e.Bundle)
+	event, err := roots.Open(bundle)
+	if err != nil {
+		return merkle.Logged{}, err
+	}
+	leaf := merkle.Leaf{Event: event.ID, Bundle: digest.Of(bundle), Time: e.Time}
+	return merkle.Logged{Event: event, Entry: merkle.Entry{Index: e.Index, Leaf: leaf, Bundle: bundle}}, nil
 }
-
-func (x *excerpt) Motion(act digest.Digest) []ledger.Signature  { return x.motions[act] }
-func (x *excerpt) Submission(ledger.Number) ledger.Submission   { return x.submissions[0] }
-func (*excerpt) Redaction(digest.Digest) int64                  { return 0 }
-func (*excerpt) WithTable(digest.Digest) []ledger.Number        { return nil }
-func (*excerpt) WithMeasurements(digest.Digest) []ledger.Number { return nil }
-func (*excerpt) Current(digest.Digest) ledger.Number            { return 0 }
-func (*excerpt) RejectedBy(string) []ledger.Number              { return nil }
-func (*excerpt) Policy(string) (ledger.Policy, bool)            { return ledger.Policy{}, false }
-
-func (*excerpt) Attestations() []ledger.Attestation                         { return nil }
-func (*excerpt) AttestationAt(int64) (_ ledger.Attestation, _ bool)         { return }
-func (*excerpt) Spec(string) (_ *events.Spec, _ int64)                      { return }
-func (*excerpt) Attestation(digest.Digest) (_ ledger.Attestation, _ bool)   { return }
-func (*excerpt) LastAttestation(_, _ string) (_ ledger.Attestation, _ bool) { return }
-func (*excerpt) DerivedFrom(ledger.Number) []ledger.Number                  { return nil }
