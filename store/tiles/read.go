@@ -75,75 +75,6 @@ func (r *Reader) IsLocal() bool {
 	return local
 }
 
-type folder string
-
-// open refuses a pipe or a device, on which it could wait for ever.
-func (f folder) open(_ context.Context, name string) (io.ReadCloser, error) {
-	path := filepath.Join(string(f), filepath.FromSlash(name))
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fs.ErrNotExist
-	}
-	return os.Open(path)
-}
-
-func (f folder) read(ctx context.Context, name string, limit int64) ([]byte, error) {
-	return (&Reader{files: f}).read(ctx, name, limit)
-}
-
-type site struct {
-	address string
-	client  *http.Client
-}
-
-func (s site) open(ctx context.Context, name string) (io.ReadCloser, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	body := &watchedBody{cancel: cancel, silence: time.AfterFunc(patience, cancel)}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.address+"/"+name, nil)
-	if err != nil {
-		return nil, errors.Join(err, body.Close())
-	}
-	response, err := s.client.Do(request)
-	if err != nil {
-		return nil, errors.Join(err, body.Close())
-	}
-	switch body.body = response.Body; response.StatusCode {
-	case http.StatusOK:
-		return body, nil
-	case http.StatusNotFound, http.StatusGone:
-		err = fs.ErrNotExist
-	case http.StatusUnauthorized:
-		err = fault.Refused.Errorf("the archive is for its members").Hintf(`read it with --archive, or use the address that "fpm link --tree" prints`)
-	default:
-		err = errors.New(response.Status)
-	}
-	return nil, errors.Join(err, body.Close())
-}
-
-// watchedBody ends a response that falls silent.
-type watchedBody struct {
-	body    io.ReadCloser
-	silence *time.Timer
-	cancel  func()
-}
-
-func (b *watchedBody) Read(p []byte) (int, error) {
-	b.silence.Reset(patience)
-	n, err := b.body.Read(p)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New("the connection was cut") // which says nothing against the file
-	}
-	return n, err
-}
-
-func (b *watchedBody) Close() error {
-	b.silence.Stop()
-	defer b.cancel()
-	if b.body == nil {
-		return nil
-	}
-	return b.body.Close()
-}
-
 // read returns at most one byte more than the limit.
 func (r *Reader) read(ctx context.Context, name string, limit int64) ([]byte, error) {
 	file, err := r.files.open(ctx, name)
@@ -244,40 +175,6 @@ func (r *Reader) Group(ctx context.Context, index, size int64) ([]merkle.Entry, 
 	}
 	return entries, nil
 }
-
-func parseEntry(entry []byte) (merkle.Leaf, error) {
-	if entry[0] != 0 || entry[1] != merkle.LeafSize {
-		return merkle.Leaf{}, errors.New("the entry has another length")
-	}
-	return merkle.ParseLeaf(entry[2:])
-}
-
-// Remains returns whichever entries of a group a damaged tree still has, by index.
-func (d Dir) Remains(n int64) map[int64]merkle.Entry {
-	ctx, full := context.Background(), File{H: height, L: entriesLevel, N: n, W: Width}
-	bundles, remains := map[digest.Digest][]byte{}, map[int64]merkle.Entry{}
-	lines, _ := folder(d.Path).read(ctx, File{L: eventsLevel, N: n}.Path(), maxGroup)
-	for line := range bytes.SplitSeq(lines, []byte{'\n'}) {
-		bundles[digest.Of(line)] = line
-	}
-	names := []string{full.Path()}
-	partials, _ := os.ReadDir(d.at(full.Path() + ".p"))
-	for _, partial := range partials {
-		names = append(names, full.Path()+".p/"+partial.Name())
-	}
-	for _, name := range names {
-		leaves, _ := folder(d.Path).read(ctx, name, Width*entrySize)
-		for i := range min(Width, len(leaves)/entrySize) {
-			if leaf, err := parseEntry(leaves[i*entrySize:]); err == nil && bundles[leaf.Bundle] != nil {
-				remains[n*Width+int64(i)] = merkle.Entry{Index: n*Width + int64(i), Leaf: leaf, Bundle: bundles[leaf.Bundle]}
-			}
-		}
-	}
-	return remains
-}
-
-// StartsWith reports whether the tree's first event is this archive's genesis.
-func (d Dir) StartsWith(archive digest.Digest) bool { return d.Remains(0)[0].Leaf.Event == archive }
 
 // Object returns a file that an event names, checked. The caller removes it.
 func (r *Reader) Object(ctx context.Context, file events.Subject, scratch string) (*blob.Blob, error) {
