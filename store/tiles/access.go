@@ -15,8 +15,8 @@ const (
 	othersRead fs.FileMode = 0o055
 )
 
-// SetAccess lets the machine's other users read the tree, or keeps them out. The mode of its top folder decides
-// alone, so the change is one step however large the tree is. It makes that folder if there is none.
+// SetAccess lets the machine's other users read the public tree, or keeps them out. The mode of its top folder
+// decides alone, so the change is one step however many files there are. It makes that folder if there is none.
 func (d Dir) SetAccess(isPublic bool) error {
 	if err := os.MkdirAll(d.Path, 0o700); err != nil {
 		return err
@@ -34,7 +34,7 @@ func (d Dir) SetAccess(isPublic bool) error {
 	return nil // whoever owns the folder decides who reads it
 }
 
-// makeFolder makes a folder inside the tree that is readable whatever the umask, so that the top one decides alone.
+// makeFolder makes an inner folder that is readable whatever the umask, so that the top one decides alone.
 func (d Dir) makeFolder(name string) error {
 	if err := os.MkdirAll(d.at(name), 0o755); err != nil {
 		return err
@@ -61,8 +61,8 @@ func KeepOthersOut(dir string) error {
 		Hintf("use a folder that you own, on a file system that keeps permissions, or one inside a folder with the mode 700")
 }
 
-// CloseEntry closes a file or a folder that lies beside a tree to all but its owner. It leaves a link alone, which
-// lets nobody reach more than they could without it.
+// CloseEntry closes a file or a folder that lies beside a public tree to all but its owner. It leaves a symbolic link
+// alone, which lets nobody reach more than they could without it.
 func CloseEntry(entry string) error {
 	info, err := os.Lstat(entry)
 	if os.IsNotExist(err) {
@@ -77,9 +77,10 @@ func CloseEntry(entry string) error {
 // isOutOfReach reports whether a folder, or any above it, is closed to other users.
 func isOutOfReach(dir string) bool {
 	dir, err := filepath.Abs(dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
+		return false
 	}
+	dir, err = filepath.EvalSymlinks(dir)
 	if err != nil {
 		return false
 	}

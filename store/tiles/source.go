@@ -1,6 +1,7 @@
 package tiles
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -13,6 +14,32 @@ import (
 	"example.com/fpm/fault"
 )
 
+// patience is how long a server may be silent.
+const patience = 30 * time.Second
+
+// source is where the files of a public tree lie. A file that is not there gives fs.ErrNotExist.
+type source interface {
+	open(ctx context.Context, name string) (io.ReadCloser, error)
+}
+
+// readFile returns at most one byte more than the limit.
+func readFile(ctx context.Context, files source, name string, limit int64) ([]byte, error) {
+	file, err := files.open(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var content bytes.Buffer
+	if local, isLocal := file.(*os.File); isLocal {
+		if info, err := local.Stat(); err == nil {
+			content.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
+		}
+	}
+	_, err = content.ReadFrom(io.LimitReader(file, limit+1))
+	return content.Bytes(), err
+}
+
+// folder is a source on this machine.
 type folder string
 
 // open refuses a pipe or a device, on which it could wait for ever.
@@ -24,10 +51,7 @@ func (f folder) open(_ context.Context, name string) (io.ReadCloser, error) {
 	return os.Open(path)
 }
 
-func (f folder) read(ctx context.Context, name string, limit int64) ([]byte, error) {
-	return (&Reader{files: f}).read(ctx, name, limit)
-}
-
+// site is a source on a web server.
 type site struct {
 	address string
 	client  *http.Client
@@ -44,13 +68,15 @@ func (s site) open(ctx context.Context, name string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, errors.Join(err, body.Close())
 	}
-	switch body.body = response.Body; response.StatusCode {
+	body.body = response.Body
+	switch response.StatusCode {
 	case http.StatusOK:
 		return body, nil
 	case http.StatusNotFound, http.StatusGone:
 		err = fs.ErrNotExist
 	case http.StatusUnauthorized:
-		err = fault.Refused.Errorf("the archive is for its members").Hintf(`read it with --archive, or use the address that "fpm link --tree" prints`)
+		err = fault.Refused.Errorf("the archive is for its members").
+			Hintf(`read it with --archive, or use the address that "fpm link --tree" prints`)
 	default:
 		err = errors.New(response.Status)
 	}

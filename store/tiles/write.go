@@ -21,36 +21,42 @@ import (
 	"example.com/fpm/store/merkle"
 )
 
-// Dir is a tree in a folder, for its one writer.
+// Dir is a public tree in a folder, for its one writer.
 type Dir struct {
 	Path string
-	// Scratch is an existing folder on the same file system, so that the tree never shows half a file.
+	// Scratch is an existing folder on the same file system, so that readers never see half a file.
 	Scratch string
-	// Durable syncs each file. An archive's own tree does without: the streams are synced, and it is mended from them.
+	// Durable syncs each file. An archive's own copy does without: it is mended from the streams, which are synced.
 	Durable bool
 }
 
 func (d Dir) at(name string) string { return filepath.Join(d.Path, filepath.FromSlash(name)) }
 
-// Checkpoint returns nil if the tree has none.
+func (d Dir) read(name string, limit int64) ([]byte, error) {
+	return readFile(context.Background(), folder(d.Path), name, limit)
+}
+
+// Checkpoint returns nil if there is none.
 func (d Dir) Checkpoint() []byte {
-	note, _ := folder(d.Path).read(context.Background(), CheckpointFile, maxCheckpoint)
+	note, _ := d.read(CheckpointFile, maxCheckpoint)
 	return note
 }
 
-// Stage copies content to a file that Place can move into the tree.
+// Stage copies content to a file that Place can move into the public tree.
 func (d Dir) Stage(content io.Reader) (staged string, err error) {
 	file, err := os.CreateTemp(d.Scratch, "public-")
 	if err != nil {
 		return "", err
 	}
-	if _, err = io.Copy(file, content); err == nil && d.Durable {
+	_, err = io.Copy(file, content)
+	if err == nil && d.Durable {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
+	if err := errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
 		_ = os.Remove(file.Name())
+		return "", err
 	}
-	return file.Name(), err
+	return file.Name(), nil
 }
 
 // StageBlob is Stage for content that has been hashed.
@@ -63,30 +69,43 @@ func (d Dir) StageBlob(content *blob.Blob) (string, error) {
 	return d.Stage(source)
 }
 
-// Place moves a staged file to its name in the tree.
+// Place moves a staged file to its name.
 func (d Dir) Place(staged, name string) error {
-	target := d.at(name)
-	err := os.Rename(staged, target)
+	err := os.Rename(staged, d.at(name))
 	if err != nil {
-		_ = os.RemoveAll(target) // damage may have left a folder there
-		if err = d.makeFolder(path.Dir(name)); err == nil {
-			err = os.Rename(staged, target)
-		}
-		for dir := path.Dir(name); d.Durable && err == nil && dir != "."; dir = path.Dir(dir) {
-			err = durable.SyncDir(filepath.Dir(d.at(dir)))
-		}
+		err = d.makeRoomAndPlace(staged, name)
 	}
 	if err != nil {
 		_ = os.Remove(staged) // it would keep a full disk full
 		return err
 	}
 	if d.Durable {
-		return durable.SyncDir(filepath.Dir(target))
+		return durable.SyncDir(filepath.Dir(d.at(name)))
 	}
 	return nil
 }
 
-// Write puts a small file into the tree.
+// makeRoomAndPlace is the slow way of Place, for a name whose folder is new, or where damage has left a folder.
+func (d Dir) makeRoomAndPlace(staged, name string) error {
+	_ = os.RemoveAll(d.at(name))
+	if err := d.makeFolder(path.Dir(name)); err != nil {
+		return err
+	}
+	if err := os.Rename(staged, d.at(name)); err != nil {
+		return err
+	}
+	if !d.Durable {
+		return nil
+	}
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if err := durable.SyncDir(filepath.Dir(d.at(dir))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Write puts a small file into the public tree.
 func (d Dir) Write(name string, content []byte) error {
 	staged, err := d.Stage(bytes.NewReader(content))
 	if err != nil {
@@ -95,7 +114,7 @@ func (d Dir) Write(name string, content []byte) error {
 	return d.Place(staged, name)
 }
 
-// PutObject copies an object into the tree.
+// PutObject copies an object into the public tree.
 func (d Dir) PutObject(content *blob.Blob) error {
 	staged, err := d.StageBlob(content)
 	if err != nil {
@@ -104,7 +123,7 @@ func (d Dir) PutObject(content *blob.Blob) error {
 	return d.Place(staged, ObjectPath(content.SHA256))
 }
 
-// Object returns nil unless the tree has the object, whole.
+// Object returns nil unless the object is there, whole.
 func (d Dir) Object(object digest.Digest) *blob.Blob {
 	if content, err := blob.FromFile(d.at(ObjectPath(object))); err == nil && content.SHA256 == object {
 		return content
@@ -121,7 +140,7 @@ func (d Dir) HasObject(file events.Subject, thorough bool) bool {
 	return !thorough || blob.BLAKE3Of(name) == file.Digest.BLAKE3
 }
 
-// RemoveObject does nothing if the tree lacks the object.
+// RemoveObject does nothing if the object is not there.
 func (d Dir) RemoveObject(object digest.Digest) error {
 	name := d.at(ObjectPath(object))
 	if err := os.Remove(name); err != nil {
@@ -145,23 +164,26 @@ func (d Dir) Mend(ctx context.Context, log Log, files iter.Seq[File]) (written [
 		if err != nil {
 			return written, err
 		}
-		if have, _ := folder(d.Path).read(ctx, f.Path(), int64(len(want))); !bytes.Equal(have, want) {
-			if err := d.Write(f.Path(), want); err != nil {
-				return written, err
-			}
-			written = append(written, f.Path())
+		have, _ := d.read(f.Path(), int64(len(want)))
+		if bytes.Equal(have, want) {
+			continue
 		}
+		if err := d.Write(f.Path(), want); err != nil {
+			return written, err
+		}
+		written = append(written, f.Path())
 	}
 	return written, ctx.Err()
 }
 
-// Extend adds entries to a tree that ends just before them, without the log's earlier entries at hand.
-// If it fails, Mend from the first entry's index puts the tree right.
+// Extend adds entries to a public tree that ends just before them, without the log's earlier entries at hand.
+// If it fails, Mend from the first entry's index puts the files right.
 func (d Dir) Extend(entries []merkle.Entry, tiles func(tlog.Tile) ([]byte, error)) error {
 	from := entries[0].Index
 	size := from + int64(len(entries))
 	for rest := entries; len(rest) > 0; {
-		group := rest[:min(len(rest), int(Width-rest[0].Index%Width))]
+		room := int(Width - rest[0].Index%Width)
+		group := rest[:min(len(rest), room)]
 		if err := d.extendGroup(group); err != nil {
 			return err
 		}
@@ -169,56 +191,74 @@ func (d Dir) Extend(entries []merkle.Entry, tiles func(tlog.Tile) ([]byte, error
 	}
 	for _, tile := range tlog.NewTiles(height, from, size) {
 		content, err := tiles(tile)
-		if err == nil {
-			err = d.Write(File(tile).Path(), content)
-		}
 		if err != nil {
+			return err
+		}
+		if err := d.Write(File(tile).Path(), content); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// extendGroup adds entries that all belong to one group.
 func (d Dir) extendGroup(group []merkle.Entry) error {
 	first := group[0].Index
-	before, after := fileOf(entriesLevel, first/Width, first), fileOf(entriesLevel, first/Width, first+int64(len(group)))
-	bundles, name := appendEntries(nil, eventsLevel, group), fileOf(eventsLevel, after.N, first).Path()
+	n := first / Width
+	before := fileOf(entriesLevel, n, first)
+	after := fileOf(entriesLevel, n, first+int64(len(group)))
+	eventsPath := fullFile(eventsLevel, n).Path()
 	if before.W == 0 {
-		return errors.Join(d.Write(name, bundles), d.Write(after.Path(), appendEntries(nil, entriesLevel, group)))
+		if err := d.Write(eventsPath, bundleLines(group)); err != nil {
+			return err
+		}
+		return d.Write(after.Path(), appendLeaves(nil, group))
 	}
-	leaves, err := folder(d.Path).read(context.Background(), before.Path(), Width*entrySize)
+	leaves, err := d.read(before.Path(), Width*entrySize)
 	if err != nil || len(leaves) != before.W*entrySize {
 		return errors.Join(errors.New(before.Path()+" is not whole"), err)
 	}
+	if err := d.appendTo(eventsPath, bundleLines(group)); err != nil {
+		return err
+	}
+	return d.Write(after.Path(), appendLeaves(leaves, group))
+}
+
+func (d Dir) appendTo(name string, content []byte) error {
+	// Without O_NONBLOCK, a pipe in the file's place would hold the writer up for ever.
 	file, err := os.OpenFile(d.at(name), os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(bundles)
-	return errors.Join(err, file.Close(), d.Write(after.Path(), appendEntries(leaves, entriesLevel, group)))
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
 }
 
-// Seal writes the checkpoint of a tree that had the size from, and then drops the partial tiles that it outdates.
+// Seal writes the checkpoint of a log that had the size from, and then drops the partial tiles that it outdates.
 func (d Dir) Seal(from int64, checkpoint merkle.Checkpoint) error {
 	if err := d.Write(CheckpointFile, checkpoint.Note); err != nil {
 		return err
 	}
 	for f := range Files(from, checkpoint.Size) {
-		if f.L == eventsLevel {
-			continue
-		}
-		partials := d.at(File{H: height, L: f.L, N: f.N, W: Width}.Path() + ".p")
-		entries, _ := os.ReadDir(partials)
-		for _, entry := range entries {
-			if f.W == Width || entry.Name() != path.Base(f.Path()) {
-				_ = os.Remove(filepath.Join(partials, entry.Name()))
-			}
-		}
-		if f.W == Width && entries != nil {
-			_ = os.Remove(partials)
+		if f.L != eventsLevel {
+			d.dropOtherPartials(f)
 		}
 	}
 	return nil
+}
+
+// dropOtherPartials removes the partial tiles that a tile stands in for. One that stays only takes up room.
+func (d Dir) dropOtherPartials(f File) {
+	partials := d.at(f.partialsFolder())
+	entries, _ := os.ReadDir(partials)
+	for _, entry := range entries {
+		if f.W == Width || entry.Name() != path.Base(f.Path()) {
+			_ = os.Remove(filepath.Join(partials, entry.Name()))
+		}
+	}
+	if f.W == Width && entries != nil {
+		_ = os.Remove(partials)
+	}
 }
 
 // Piece returns a part of an object, unchecked, or nil.
