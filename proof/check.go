@@ -51,10 +51,10 @@ func (p *Proof) Check(archive digest.Digest) (*Verdict, error) {
 		return nil, err
 	}
 	submit := proved.Submit
-	if submit == nil || word.Submission != submit.ID || word.Table != submit.Subjects[0].Digest.SHA256 {
+	if submit == nil || word.Submission != submit.ID || word.Table != submit.MainFile().Digest.SHA256 {
 		return nil, invalid("the log's word is about another submission")
 	}
-	standing := state.submissions[0].Standing
+	standing := state.submission.Standing
 	proved.Reviewed = standing.Status == ledger.Reviewed
 	if word.Status == ledger.Reviewed && (!proved.Reviewed || standing.Tier != word.Admission) {
 		return nil, invalid("the log calls the table reviewed for %s, and the events show no such quorum", word.Admission)

@@ -14,13 +14,13 @@ import (
 // excerpt is the ledger's state after a proof's events alone. It is whole for the members concerned, and has at most
 // one submission.
 type excerpt struct {
-	archive     ledger.Archive
-	members     map[string]ledger.Member
-	motions     map[digest.Digest][]ledger.Signature
-	acts        map[int64]ledger.Act
-	roots       map[digest.Digest][]byte
-	submissions []ledger.Submission
-	seen        events.Seen // what the signer of the event in hand had seen of the log
+	archive    ledger.Archive
+	members    map[string]ledger.Member
+	motions    map[digest.Digest][]ledger.Signature
+	acts       map[int64]ledger.Act
+	roots      map[digest.Digest][]byte
+	submission ledger.Submission // its Number is 0 until there is one
+	seen       events.Seen       // what the signer of the event in hand had seen of the log
 }
 
 func newExcerpt() *excerpt {
@@ -60,19 +60,7 @@ func (x *excerpt) apply(logged merkle.Logged) error {
 	if change.Repeats != nil || change.Archive.Submissions > 1 {
 		return errors.New("it does not belong in this proof")
 	}
-	x.archive = change.Archive
-	for _, member := range change.Members {
-		x.members[ledger.FoldName(member.Name)] = *member
-	}
-	for _, submission := range change.Submissions {
-		x.submissions = []ledger.Submission{*submission}
-	}
-	for _, act := range change.Acts {
-		x.acts[act.Index] = *act
-	}
-	if change.Motion != nil {
-		x.motions[change.Motion.Act] = change.Motion.Votes
-	}
+	change.Apply(x)
 	if event.Settings != nil {
 		x.roots[digest.Of(event.Settings.TrustedRoot)] = event.Settings.TrustedRoot
 	}
@@ -80,6 +68,23 @@ func (x *excerpt) apply(logged merkle.Logged) error {
 }
 
 func (x *excerpt) trustedRoot(root digest.Digest) []byte { return x.roots[root] }
+
+// These methods implement ledger.Writer.
+
+func (x *excerpt) PutArchive(archive ledger.Archive)           { x.archive = archive }
+func (x *excerpt) PutMember(member *ledger.Member)             { x.members[ledger.FoldName(member.Name)] = *member }
+func (x *excerpt) PutMotion(motion *ledger.Motion)             { x.motions[motion.Act] = motion.Votes }
+func (x *excerpt) PutAct(act *ledger.Act)                      { x.acts[act.Index] = *act }
+func (x *excerpt) PutSubmission(submission *ledger.Submission) { x.submission = *submission }
+
+// A quorum rests on none of these, so an excerpt does not keep them.
+
+func (*excerpt) PutRedaction(digest.Digest)        {}
+func (*excerpt) PutPolicy(ledger.Policy)           {}
+func (*excerpt) PutAttestation(ledger.Attestation) {}
+func (*excerpt) PutSpec(ledger.SpecChange)         {}
+
+// The other methods implement ledger.State.
 
 func (x *excerpt) Archive() ledger.Archive { return x.archive }
 
@@ -110,11 +115,11 @@ func (x *excerpt) KeyOwner(fingerprint digest.Digest) (string, bool) {
 }
 
 func (x *excerpt) NumberOf(id digest.Digest) (ledger.Number, bool) {
-	return 1, len(x.submissions) == 1 && x.submissions[0].ID == id
+	return 1, x.submission.Number != 0 && x.submission.ID == id
 }
 
 func (x *excerpt) Motion(act digest.Digest) []ledger.Signature  { return x.motions[act] }
-func (x *excerpt) Submission(ledger.Number) ledger.Submission   { return x.submissions[0] }
+func (x *excerpt) Submission(ledger.Number) ledger.Submission   { return x.submission }
 func (*excerpt) Redaction(digest.Digest) int64                  { return 0 }
 func (*excerpt) WithTable(digest.Digest) []ledger.Number        { return nil }
 func (*excerpt) WithMeasurements(digest.Digest) []ledger.Number { return nil }
