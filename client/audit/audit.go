@@ -1,9 +1,9 @@
-// Package audit answers an auditor's questions from the client's own replay of the log, and never from the server's word.
+// Package audit answers an auditor's questions from the client's own replay of the log. It believes nothing that the
+// server merely states.
 package audit
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +15,8 @@ import (
 	"example.com/fpm/client"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
-	"example.com/fpm/projections/replay"
 	"example.com/fpm/store/blob"
+	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
 )
 
@@ -24,7 +24,7 @@ import (
 type Options struct {
 	// Deep hashes every file, and runs admission again.
 	Deep bool
-	// Full replays a tree from genesis. An archive always is.
+	// Full replays a public tree from genesis, as an audit of the archive itself always does.
 	Full bool
 	// Proofs are tested against the replay.
 	Proofs   []blob.File
@@ -39,7 +39,7 @@ type Result struct {
 	From      int64                 `json:"resumed_from"`
 	Events    map[events.Kind]int64 `json:"events"` // replayed this time
 	Deep      bool                  `json:"deep"`
-	Files     int64                 `json:"files"` // read and hashed, by a deep audit or in a local tree
+	Files     int64                 `json:"files"` // read and hashed, by a deep audit or in a local public tree
 	Bytes     int64                 `json:"bytes"`
 	Redacted  int64                 `json:"redacted"` // files that are gone by an admin's act
 	Proofs    int                   `json:"proofs"`
@@ -47,41 +47,27 @@ type Result struct {
 	Remarks   Remarks               `json:"remarks"`
 }
 
-// Run audits a log. Of a tree it also checks the tiles, and of a local one every file.
-// A tree that is sound, but behind what the home has seen, gives client.ErrBehind.
+// Run audits a log. Of a public tree it also checks the tiles, and of a local one every file.
+// A public tree that is sound, but behind what the home has seen, gives client.ErrBehind.
 func Run(ctx context.Context, c *client.Client, o Options) (*Result, error) {
-	var result *Result
-	var repaired []string
-	if c.Tree == nil {
-		reply, err := c.Repair(ctx, o.Deep)
-		if err == nil {
-			repaired = reply.Repaired
-		} else if !fault.Is(err, fault.Refused) { // a server mends itself only for its auditors and admins
-			return nil, err
-		}
+	repaired, err := repair(ctx, c, o.Deep)
+	if err != nil {
+		return nil, err
 	}
-	err := c.Replay(ctx, o.Full || c.Tree == nil, func(v *client.Verified) error {
+	var result *Result
+	fromGenesis := o.Full || c.Tree == nil
+	err = c.Replay(ctx, fromGenesis, func(v *client.Verified) error {
 		result = &Result{
-			ArchiveID: c.ID.String(), Size: v.Head.Size, Root: v.Head.Root.String(), From: v.From, Events: v.Kinds,
-			Deep: o.Deep, Proofs: len(o.Proofs), Repaired: repaired,
+			ArchiveID: c.ID.String(),
+			Size:      v.Head.Size,
+			Root:      v.Head.Root.String(),
+			From:      v.From,
+			Events:    v.Kinds,
+			Deep:      o.Deep,
+			Proofs:    len(o.Proofs),
+			Repaired:  repaired,
 		}
-		if c.Tree != nil {
-			if err := checkTree(ctx, c.Tree, v, o.Deep); err != nil {
-				return err
-			}
-		}
-		for _, file := range o.Proofs {
-			if err := testWord(ctx, c, v, file); err != nil {
-				return err
-			}
-		}
-		if !o.Deep && c.Tree != nil && c.Tree.IsLocal() {
-			return result.hashFiles(ctx, v, o.Progress)
-		}
-		if !o.Deep {
-			return nil
-		}
-		return eachEvent(ctx, v, 0, o.Progress, func(ctx context.Context, logged replay.Logged) error { return result.inspect(ctx, v, logged) })
+		return result.check(ctx, c, v, o)
 	})
 	if errors.Is(err, client.ErrBehind) {
 		return nil, fmt.Errorf("the tree is undamaged as far as it goes, but %w", err)
@@ -89,10 +75,48 @@ func Run(ctx context.Context, c *client.Client, o Options) (*Result, error) {
 	return result, err
 }
 
+// repair has an archive mend itself before its audit, and returns what it mended.
+func repair(ctx context.Context, c *client.Client, deep bool) ([]string, error) {
+	if c.Tree != nil {
+		return nil, nil
+	}
+	reply, err := c.Repair(ctx, deep)
+	if fault.Is(err, fault.Refused) {
+		return nil, nil // a server mends itself only for its auditors and admins
+	}
+	if err != nil {
+		return nil, err
+	}
+	return reply.Repaired, nil
+}
+
+// check is the part of an audit that follows the replay.
+func (r *Result) check(ctx context.Context, c *client.Client, v *client.Verified, o Options) error {
+	if c.Tree != nil {
+		if err := checkTiles(ctx, c.Tree, v, o.Deep); err != nil {
+			return err
+		}
+	}
+	for _, file := range o.Proofs {
+		if err := checkStatusNote(ctx, c, v, file); err != nil {
+			return err
+		}
+	}
+	if o.Deep {
+		return eachEvent(ctx, v, 0, o.Progress, func(ctx context.Context, logged merkle.Logged) error {
+			return r.inspect(ctx, v, logged)
+		})
+	}
+	if c.Tree != nil && c.Tree.IsLocal() {
+		return r.hashFiles(ctx, v, o.Progress)
+	}
+	return nil
+}
+
 // hashFiles reads every event again, and hashes each file that one names.
 func (r *Result) hashFiles(ctx context.Context, v *client.Verified, progress func(done, total int64)) error {
 	var claimed sync.Map
-	return eachEvent(ctx, v, 0, progress, func(ctx context.Context, logged replay.Logged) error {
+	return eachEvent(ctx, v, 0, progress, func(ctx context.Context, logged merkle.Logged) error {
 		for _, file := range logged.Files() {
 			if _, taken := claimed.LoadOrStore(file.Digest, true); taken {
 				continue
@@ -112,23 +136,27 @@ func (r *Result) hashFiles(ctx context.Context, v *client.Verified, progress fun
 	})
 }
 
-// checkTree compares the tiles of hashes, which a replay does not read, with what it gives.
+// checkTiles compares the tiles of hashes, which a replay does not read, with what it gives.
 // A folder is cheap to read, so all of it is looked at every time.
-func checkTree(ctx context.Context, tree *tiles.Reader, v *client.Verified, deep bool) error {
+func checkTiles(ctx context.Context, public *tiles.Reader, v *client.Verified, deep bool) error {
 	from := v.From
-	if deep || tree.IsLocal() {
+	if deep || public.IsLocal() {
 		from = 0
 	}
 	for file := range tiles.Files(from, v.Head.Size) {
 		if file.L < 0 {
 			continue
 		}
-		have, err := tree.Tile(ctx, file)
+		have, err := public.Tile(ctx, file)
 		if err != nil {
 			return err
 		}
-		if want, err := v.Tile(tlog.Tile(file)); err != nil || !bytes.Equal(have, want) {
-			return cmp.Or(err, tree.Damaged(file.Path(), "does not have the hashes of the events"))
+		want, err := v.Tile(tlog.Tile(file))
+		if err != nil {
+			return err
+		}
+		if !bytes.Equal(have, want) {
+			return public.Damaged(file.Path(), "does not have the hashes of the events")
 		}
 	}
 	return nil

@@ -13,10 +13,10 @@ import (
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/catalog"
-	"example.com/fpm/projections/replay"
+	"example.com/fpm/store/merkle"
 )
 
-// Chain is the provenance of a submission, with every link checked by this client.
+// Chain is the provenance of a submission, with every event checked by this client.
 type Chain struct {
 	*catalog.Submission
 
@@ -44,21 +44,22 @@ func Verify(ctx context.Context, c *client.Client, ref catalog.Ref, local *Local
 		if err != nil {
 			return err
 		}
-		chain = &Chain{Submission: view, ArchiveID: c.ID.String(), Size: v.Head.Size, verdict: Unfit(view)}
+		chain = &Chain{Submission: view, ArchiveID: c.ID.String(), Size: v.Head.Size, verdict: view.Unfit()}
 		return chain.check(ctx, v, local)
 	})
 	if errors.Is(err, client.ErrBehind) && chain != nil && chain.verdict != nil {
-		return nil, chain.verdict // the tree lacks the event that ended it, but the home has replayed that
+		return nil, chain.verdict // the public tree lacks the event that ended it, but the home has replayed that
 	}
 	return chain, err
 }
 
-// check fills in the links of the chain, and checks their files and the local ones.
+// check fills in the events of the chain, and checks their files and the local ones.
 func (c *Chain) check(ctx context.Context, v *client.Verified, local *Local) error {
 	var history, ancestry []int64
 	err := v.View(func(state *projections.State) error {
 		submission := state.Submission(c.Number)
-		history, ancestry = state.History(submission), ancestors(state, submission)
+		history = state.History(submission)
+		ancestry = ancestors(state, submission)
 		if cited, found := state.Attestation(submission.Attestation); found {
 			history = append(history, cited.Index)
 		}
@@ -68,12 +69,18 @@ func (c *Chain) check(ctx context.Context, v *client.Verified, local *Local) err
 	if err != nil {
 		return err
 	}
-	w := &walk{ctx: ctx, log: v, checked: map[int64]replay.Logged{}}
-	c.History = w.links(history)
-	c.Ancestry = w.links(ancestry)
-	c.Enrolments = w.enrolments()
-	if w.err != nil {
-		return w.err
+	w := &walk{log: v, checked: map[int64]merkle.Logged{}}
+	c.History, err = w.visit(ctx, history)
+	if err != nil {
+		return err
+	}
+	c.Ancestry, err = w.visit(ctx, ancestry)
+	if err != nil {
+		return err
+	}
+	c.Enrolments, err = w.enrolments(ctx)
+	if err != nil {
+		return err
 	}
 	for _, index := range history {
 		for _, file := range w.checked[index].Files() {
@@ -134,7 +141,8 @@ func claimOf(ctx context.Context, v *client.Verified, local *Local) (*catalog.Su
 	case err != nil:
 		return nil, err
 	case len(claims) == 0:
-		return nil, fault.Refused.Errorf("%s is not in the archive: no submission has the SHA-256 %s", local.Name, local.SHA256).
+		return nil, fault.Refused.Errorf("%s is not in the archive: no submission has the SHA-256 %s",
+			local.Name, local.SHA256).
 			Hintf(`the file was changed or never submitted; "fpm get REF -o DIR" fetches an archived one`)
 	case len(claims) == 1:
 		return claims[0], nil
@@ -152,67 +160,91 @@ func claimOf(ctx context.Context, v *client.Verified, local *Local) (*catalog.Su
 		}
 	}
 	if matching == nil {
-		return BestClaim(claims), nil
+		return catalog.BestClaim(claims), nil
 	}
-	return BestClaim(matching), nil
+	return catalog.BestClaim(matching), nil
 }
 
-// walk fetches and checks events, each once. It stops at its first error.
+// walk fetches and checks events, each once.
 type walk struct {
-	ctx     context.Context
 	log     *client.Verified
-	checked map[int64]replay.Logged
-	err     error
+	checked map[int64]merkle.Logged
 }
 
-// links returns those of the events that no earlier call has.
-func (w *walk) links(indexes []int64) (links []Link) {
+// visit checks those of the events that no earlier call has, and describes them in log order.
+func (w *walk) visit(ctx context.Context, indexes []int64) ([]Link, error) {
+	var described []Link
 	for _, index := range slices.Sorted(slices.Values(indexes)) {
-		if _, done := w.checked[index]; !done && w.err == nil {
-			var logged replay.Logged
-			if logged, w.err = w.log.EventAt(w.ctx, index); w.err == nil {
-				w.checked[index], links = logged, append(links, Describe(logged))
-			}
+		if _, done := w.checked[index]; done {
+			continue
 		}
-	}
-	return links
-}
-
-// ancestors follows what a submission replaced and what it took its measurements from, and theirs.
-func ancestors(state *projections.State, submission ledger.Submission) (indexes []int64) {
-	seen := map[ledger.Number]bool{0: true, submission.Number: true}
-	for queue := append(slices.Clone(submission.Standing.Replaces), submission.Source); len(queue) > 0; queue = queue[1:] {
-		if !seen[queue[0]] {
-			ancestor := state.Submission(queue[0])
-			seen[queue[0]], indexes = true, append(indexes, state.History(ancestor)...)
-			queue = append(append(queue, ancestor.Source), ancestor.Standing.Replaces...)
+		logged, err := w.log.EventAt(ctx, index)
+		if err != nil {
+			return nil, err
 		}
+		w.checked[index] = logged
+		described = append(described, Describe(logged))
 	}
-	return indexes
+	return described, nil
 }
 
 // enrolments follows each signer to the events that gave them their keys and roles, then the signers of those.
-func (w *walk) enrolments() (links []Link) {
+func (w *walk) enrolments(ctx context.Context) ([]Link, error) {
+	var all []Link
 	for {
 		var indexes []int64
-		w.err = cmp.Or(w.err, w.log.View(func(state *projections.State) error {
-			for index, logged := range w.checked {
-				signer, _ := state.Member(logged.Signer.Member)
-				for _, change := range signer.Changes {
-					if change.Index < index {
-						indexes = append(indexes, change.Index)
-					}
-				}
-				if signer.Name == "" { // the recovery key, which genesis or a settings event named
-					indexes = append(indexes, slices.DeleteFunc(state.Authority(), func(i int64) bool { return i >= index })...)
-				}
+		err := w.log.View(func(state *projections.State) error {
+			for _, logged := range w.checked {
+				indexes = append(indexes, authorityFor(state, logged)...)
 			}
 			return nil
-		}))
-		found := w.links(indexes)
-		if len(found) == 0 {
-			return slices.SortedFunc(slices.Values(links), func(a, b Link) int { return int(a.Index - b.Index) })
+		})
+		if err != nil {
+			return nil, err
 		}
-		links = append(links, found...)
+		found, err := w.visit(ctx, indexes)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == 0 {
+			break
+		}
+		all = append(all, found...)
 	}
+	slices.SortFunc(all, func(a, b Link) int { return cmp.Compare(a.Index, b.Index) })
+	return all, nil
+}
+
+// authorityFor lists the earlier events that gave an event's signer their keys and roles.
+func authorityFor(state *projections.State, logged merkle.Logged) []int64 {
+	var indexes []int64
+	signer, _ := state.Member(logged.Signer.Member)
+	for _, change := range signer.Changes {
+		indexes = append(indexes, change.Index)
+	}
+	if signer.Name == "" { // the recovery key, which genesis or a settings event named
+		indexes = append(indexes, state.Authority()...)
+	}
+	return slices.DeleteFunc(indexes, func(index int64) bool { return index >= logged.Entry.Index })
+}
+
+// ancestors lists the events of what a submission replaced and what it took its measurements from, and of theirs.
+func ancestors(state *projections.State, submission ledger.Submission) []int64 {
+	const none ledger.Number = 0
+	var indexes []int64
+	seen := map[ledger.Number]bool{none: true, submission.Number: true}
+	queue := append(slices.Clone(submission.Standing.Replaces), submission.Source)
+	for len(queue) > 0 {
+		n := queue[0]
+		queue = queue[1:]
+		if seen[n] {
+			continue
+		}
+		seen[n] = true
+		ancestor := state.Submission(n)
+		indexes = append(indexes, state.History(ancestor)...)
+		queue = append(queue, ancestor.Source)
+		queue = append(queue, ancestor.Standing.Replaces...)
+	}
+	return indexes
 }

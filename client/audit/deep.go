@@ -24,15 +24,18 @@ import (
 	"example.com/fpm/store/merkle"
 )
 
-// eachEvent visits, side by side, the replayed events from an index on that the door has something to check for.
-func eachEvent(ctx context.Context, v *client.Verified, from int64, progress func(done, total int64), visit func(context.Context, replay.Logged) error) error {
+// eachEvent visits, side by side, the replayed events from an index on that an inspection has something to check for.
+func eachEvent(ctx context.Context, v *client.Verified, from int64, progress func(done, total int64),
+	visit func(context.Context, merkle.Logged) error,
+) error {
 	visitors, ctx := errgroup.WithContext(ctx)
 	visitors.SetLimit(2 * runtime.GOMAXPROCS(0))
-	err := replay.Run(ctx, replay.Groups(v.Entries, from, v.Head.Size), signing.Reopen, func(batch *replay.Batch) error {
+	groups := replay.Groups(v.Entries, from, v.Head.Size)
+	err := replay.Run(ctx, groups, signing.Reopen, func(batch *replay.Batch) error {
 		return batch.Each(func(entry merkle.Entry, event *events.Event) error {
 			if inspect.Concerns(event) {
 				visitors.Go(func() error {
-					if err := visit(ctx, replay.Logged{Event: event, Entry: entry}); err != nil {
+					if err := visit(ctx, merkle.Logged{Event: event, Entry: entry}); err != nil {
 						return fmt.Errorf("event %d (%s): %w", entry.Index, event.ID.Short(), err)
 					}
 					return nil
@@ -44,11 +47,15 @@ func eachEvent(ctx context.Context, v *client.Verified, from int64, progress fun
 			return ctx.Err()
 		})
 	})
-	return cmp.Or(visitors.Wait(), err)
+	// A visitor that fails cancels the replay, so its error is the cause.
+	if err := visitors.Wait(); err != nil {
+		return err
+	}
+	return err
 }
 
 // inspect hashes the files of an event that are left, and checks its claims if none that they need is redacted.
-func (r *Result) inspect(ctx context.Context, v *client.Verified, logged replay.Logged) error {
+func (r *Result) inspect(ctx context.Context, v *client.Verified, logged merkle.Logged) error {
 	var files []blob.File
 	defer func() { inspect.Release(files) }()
 	for _, subject := range logged.Files() {
@@ -56,7 +63,8 @@ func (r *Result) inspect(ctx context.Context, v *client.Verified, logged replay.
 		if errors.Is(err, inspect.ErrRedacted) {
 			atomic.AddInt64(&r.Redacted, 1)
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		files = append(files, fetched...)
@@ -66,14 +74,19 @@ func (r *Result) inspect(ctx context.Context, v *client.Verified, logged replay.
 	if len(files) < len(logged.Files()) {
 		return nil
 	}
-	objection, err := inspect.Reinspect(ctx, v, logged.Event, files)
+	inspected, err := inspect.Run(ctx, v, inspect.Request{Event: logged.Event, Files: files, Logged: true})
 	switch {
 	case errors.Is(err, inspect.ErrRedacted):
 		return nil
 	case fault.Is(err, fault.Refused) && !errors.Is(err, inspect.ErrNewerAdmission):
 		return projections.Violation(logged.Entry, err)
-	case objection != nil:
-		r.Remarks.add(Remark{logged.Entry.Index, logged.ID, objection.Version, objection.Refusal.Message})
+	case inspected.Objection != nil:
+		r.Remarks.add(Remark{
+			Index:            logged.Entry.Index,
+			Event:            logged.ID,
+			AdmissionVersion: inspected.Objection.Version,
+			Message:          inspected.Objection.Refusal.Message,
+		})
 	}
 	return err
 }
@@ -89,12 +102,14 @@ type Remark struct {
 // Remarks are in log order.
 type Remarks []Remark
 
-// remarking is held by add, since events are inspected side by side.
+// remarking guards every Remarks while add changes it, since events are inspected side by side.
 var remarking sync.Mutex
 
 func (r *Remarks) add(remark Remark) {
 	remarking.Lock()
 	defer remarking.Unlock()
-	place, _ := slices.BinarySearchFunc(*r, remark.Index, func(other Remark, index int64) int { return cmp.Compare(other.Index, index) })
+	place, _ := slices.BinarySearchFunc(*r, remark.Index, func(other Remark, index int64) int {
+		return cmp.Compare(other.Index, index)
+	})
 	*r = slices.Insert(*r, place, remark)
 }

@@ -62,34 +62,41 @@ func (l *Local) read(file events.Subject, isSidecar bool) (blob.File, error) {
 	content, err := blob.FromFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		// In a checkout, some files lie above the table's folder.
-		var inLeaf blob.File
-		inLeaf, err = l.folder.Read(file.Name, file.Annotations.Role)
-		content = inLeaf.Blob
+		var above blob.File
+		above, err = l.folder.Read(file.Name, file.Annotations.Role)
+		content = above.Blob
 	}
 	found := blob.File{Blob: content, Name: path}
-	if err == nil {
-		l.hashed[path] = found
+	if err != nil {
+		return found, err
 	}
-	return found, err
+	l.hashed[path] = found
+	return found, nil
 }
 
 // Compare refuses files that are not those of a submit event. A file may be absent if it has been redacted, or if
 // one file was named and not a folder.
 func (l *Local) Compare(submit *events.Event, isRedacted func(digest.Digest) bool) error {
-	files := submit.Subjects[:submit.OwnFiles()]
-	if err := l.Check(files[0], fault.Integrity); err != nil {
+	main := submit.MainFile()
+	if err := l.Check(main, fault.Integrity); err != nil {
 		return err
+	}
+	others := submit.Evidence()
+	sidecar, hasSidecar := submit.File(events.RoleSidecar)
+	hasSidecar = hasSidecar && main.Annotations.Role == events.RoleTable
+	if hasSidecar {
+		others = append([]events.Subject{sidecar}, others...)
 	}
 	var problems []string
 	hint := fmt.Sprintf(`"fpm get %s -o DIR" fetches the archived files`, submit.ID.Short())
 	onlyMissing := true
-	for i, file := range files[1:] {
-		isSidecar := i == 0 && files[0].Annotations.Role == events.RoleTable
-		found, err := l.read(file, isSidecar)
+	for _, file := range others {
+		found, err := l.read(file, hasSidecar && file.Name == sidecar.Name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			if l.whole && !isRedacted(file.Digest.SHA256) {
-				problems = append(problems, fmt.Sprintf("%s, this submission's %s, is missing", found.Name, file.Annotations.Role))
+				problems = append(problems,
+					fmt.Sprintf("%s, this submission's %s, is missing", found.Name, file.Annotations.Role))
 			}
 		case err != nil:
 			onlyMissing = false

@@ -9,105 +9,101 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
-	"example.com/fpm/projections/catalog"
-	"example.com/fpm/projections/replay"
 	"example.com/fpm/proof"
+	"example.com/fpm/store/merkle"
 )
 
 // ProofVerdict is nil if a proof calls its table fit to use, and the home has verified nothing that overrules it.
-func ProofVerdict(memory client.Memory, checked *proof.Checked) error {
-	word := checked.Word
-	if word.Status != ledger.Reviewed {
-		return Unusable(&catalog.Submission{
-			ID: word.Submission.String(), SHA256: word.Table, Status: word.Status, Reason: word.Reason, Successor: word.Successor,
-		})
-	}
-	if word.Redacted {
-		return Erased(word.Table)
+// It adds to [proof.Verify], and does not look at the proof's age.
+func ProofVerdict(memory client.Memory, verdict *proof.Verdict) error {
+	note := verdict.Word
+	if err := note.Unfit(); err != nil {
+		return err
 	}
 	replayed, err := memory.Replayed()
 	if err != nil {
 		return err
 	}
-	ending, err := memory.LastEnding(restsOn(checked))
+	ending, err := memory.LastEnding(restsOn(verdict))
 	if err != nil {
 		return err
 	}
 	var recalled int64
 	found, err := memory.Recall(func(state *projections.State) error {
 		recalled = state.Tree.Size()
-		return overrule(state, checked)
+		return overrule(state, verdict)
 	})
 	if err != nil {
 		return err
 	}
-	known := word.Size
+	known := note.Size
 	if found {
 		known = max(known, recalled)
 	}
 	switch {
 	case ending.Size > known:
-		return outOfDate(word, ending.What)
+		return outOfDate(note, ending.What)
 	case replayed > known:
-		return outOfDate(word, fmt.Sprintf("this client has replayed %d, and no longer has that replay", replayed))
+		return outOfDate(note, fmt.Sprintf("this client has replayed %d, and no longer has that replay", replayed))
 	}
 	return nil
 }
 
-func outOfDate(word proof.Word, since string) error {
+func outOfDate(note proof.Word, since string) error {
 	return fault.Refused.Errorf("the proof of table %s is out of date: it speaks of %d events, and since then %s",
-		word.Table.Short(), word.Size, since).
+		note.Table.Short(), note.Size, since).
 		Hintf(`verify against the archive or a mirror, or make a new proof with "fpm prove"`)
 }
 
 // restsOn lists what a later event could end, and so end the proof's claim: the submission, its table and its signers.
-func restsOn(checked *proof.Checked) []digest.Digest {
-	digests := []digest.Digest{checked.Word.Submission, checked.Word.Table}
-	for _, logged := range checked.Events {
+func restsOn(verdict *proof.Verdict) []digest.Digest {
+	digests := []digest.Digest{verdict.Word.Submission, verdict.Word.Table}
+	for _, logged := range verdict.Events {
 		digests = append(digests, logged.Signer.Fingerprint())
 	}
 	return digests
 }
 
 // overrule refuses a proof that the home's own replay knows better than.
-func overrule(state *projections.State, checked *proof.Checked) error {
-	word, size := checked.Word, state.Tree.Size()
-	if size >= word.Size && !state.Tree.Holds(checked.Checkpoint) {
+func overrule(state *projections.State, verdict *proof.Verdict) error {
+	note := verdict.Word
+	size := state.Tree.Size()
+	if size >= note.Size && !state.Tree.Holds(verdict.Checkpoint) {
 		return fault.Integrity.Errorf("the proof is from a fork: the log that this client has replayed never had the root %s",
-			word.Root.Short()).Hintf("keep the proof, and tell the archive's members")
+			note.Root.Short()).Hintf("keep the proof, and tell the archive's members")
 	}
-	n, found := state.NumberOf(word.Submission)
+	n, found := state.NumberOf(note.Submission)
 	if !found {
 		return nil
 	}
 	view := state.View(state.Submission(n), size)
 	// An ended submission stands again only by new approvals, which a later proof must show.
-	approvedSince := slices.ContainsFunc(checked.Events, func(logged replay.Logged) bool {
+	approvedSince := slices.ContainsFunc(verdict.Events, func(logged merkle.Logged) bool {
 		return logged.Review != nil && logged.Entry.Index >= size
 	})
 	stillEnded := !view.Status.IsLive() && !approvedSince
-	if size < word.Size && !stillEnded && !view.IsRedacted(word.Table) {
+	if size < note.Size && !stillEnded && !view.IsRedacted(note.Table) {
 		return nil
 	}
-	if err := Unfit(view); err != nil {
+	if err := view.Unfit(); err != nil {
 		return fmt.Errorf("whatever the proof says, this client has replayed %d events, and %w", size, err)
 	}
 	return nil
 }
 
 // RememberProof keeps a proof's bad news in the home. Good news is not kept, so checking a sound table writes nothing.
-func RememberProof(memory client.Memory, checked *proof.Checked) error {
-	word := checked.Word
+func RememberProof(memory client.Memory, verdict *proof.Verdict) error {
+	note := verdict.Word
 	var news string
 	switch {
-	case word.Status != ledger.Reviewed:
-		news = string(word.Status)
-	case word.Redacted:
+	case note.Status != ledger.Reviewed:
+		news = string(note.Status)
+	case note.Redacted:
 		news = "redacted"
-	case word.Disputes > 0:
+	case note.Disputes > 0:
 		news = "disputed"
 	default:
 		return nil
 	}
-	return memory.NoteProof(checked.Checkpoint, word.Submission, news)
+	return memory.NoteProof(verdict.Checkpoint, note.Submission, news)
 }

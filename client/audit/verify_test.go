@@ -70,7 +70,7 @@ func (s *scene) verify(path string) (chain *audit.Chain) {
 	return chain
 }
 
-func (s *scene) prove(view *catalog.Submission) (checked *proof.Checked) {
+func (s *scene) prove(view *catalog.Submission) (checked *proof.Verdict) {
 	s.as("prover", func(ctx context.Context, c *client.Client) {
 		_, proved, err := c.Prove(ctx, catalog.Ref(view.ID))
 		checked = synthetic.Must(proved, err)

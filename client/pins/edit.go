@@ -9,9 +9,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"example.com/fpm/client"
-	"example.com/fpm/client/audit"
-	"example.com/fpm/events"
 	"example.com/fpm/fault"
+	"example.com/fpm/policy/admission"
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/catalog"
 )
@@ -32,11 +31,11 @@ func Reserve(ctx context.Context, path string) (release func(), _ error) {
 
 // newProfile pins a submission, unless the options refuse it.
 func newProfile(state *projections.State, v *catalog.Submission, o Options) (*Profile, error) {
-	if err := audit.Unfit(v); err != nil {
+	if err := v.Unfit(); err != nil {
 		return nil, err
 	}
 	p := &Profile{}
-	if v.Kind == events.RoleTable {
+	if admission.KindOf(v.Kind).HasRows() {
 		p = profileOf(v)
 	}
 	if s := p.judge(state, v, o); s.Problem != "" {

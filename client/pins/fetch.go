@@ -19,7 +19,8 @@ import (
 // MayFetch refuses development tables without the opt-in.
 func (l *Lock) MayFetch(o Options) error {
 	for _, name := range l.Names() {
-		if p := l.Profiles[name]; p.isDevelopment() && !o.Development {
+		p := l.Profiles[name]
+		if p.isDevelopment() && !o.Development {
 			return fault.Refused.Errorf("profile %s is admitted for %.40s, not for serving", name, p.Admission).
 				Hintf("add --allow-development to use it")
 		}
@@ -27,6 +28,7 @@ func (l *Lock) MayFetch(o Options) error {
 	return nil
 }
 
+// has reports whether a root holds a pinned file, unchanged.
 func has(root string, file File) bool {
 	content, err := blob.FromFile(filepath.Join(root, file.Target))
 	return err == nil && content.SHA256 == file.SHA256
@@ -44,7 +46,8 @@ type delivery struct {
 // Fetch learns the standing of every table. If they all stand, it writes each profile's files under a root of its own.
 func (l *Lock) Fetch(ctx context.Context, c *client.Client, dir string, o Options) (all []Standing, _ error) {
 	err := c.Newest(ctx, func(v *client.Verified) (err error) {
-		if all, err = l.standings(v, o); err != nil {
+		all, err = l.standings(v, o)
+		if err != nil {
 			return err
 		}
 		deliveries, err := l.deliveries(c, v, dir, all)
@@ -88,7 +91,8 @@ func (d *delivery) receipt(c *client.Client, v *client.Verified) receipt {
 	}
 	for _, s := range d.tables {
 		if s.defect != "" {
-			r.Stands, r.Problem = false, s.defect
+			r.Stands = false
+			r.Problem = s.defect
 			continue
 		}
 		r.Development = r.Development || s.view.Admission != events.Serving

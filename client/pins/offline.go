@@ -21,7 +21,8 @@ const fetchAgain = `run "fpm pin fetch" once without --offline`
 func (l *Lock) Offline(dir string, options client.Options, o Options) ([]Standing, error) {
 	var all []Standing
 	for _, name := range l.Names() {
-		root, profile := filepath.Join(dir, name), l.Profiles[name]
+		root := filepath.Join(dir, name)
+		profile := l.Profiles[name]
 		r := readReceipt(root)
 		archive, err := r.vouchesFor(profile, options.ID, root)
 		if err != nil {
@@ -99,9 +100,11 @@ func (r receipt) standings(name string, p *Profile, o Options) []Standing {
 	}
 	switch {
 	case !r.Stands && r.Problem != "":
-		s.Status, s.Problem = unknownStatus, fmt.Sprintf("the last fetch found that %s", r.Problem)
+		s.Status = unknownStatus
+		s.Problem = fmt.Sprintf("the last fetch found that %s", r.Problem)
 	case !r.Stands:
-		s.Status, s.Problem = unknownStatus, "the last fetch found that it does not stand"
+		s.Status = unknownStatus
+		s.Problem = "the last fetch found that it does not stand"
 	case o.Strict && r.Size == 0:
 		s.Problem = "the last fetch did not record whether --strict accepts it"
 	default:

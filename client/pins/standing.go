@@ -11,6 +11,7 @@ import (
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
+	"example.com/fpm/policy/admission"
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/catalog"
 )
@@ -19,8 +20,10 @@ const unknownStatus = "unknown"
 
 // Options are what a consumer accepts.
 type Options struct {
-	Development bool // tables that are admitted for development alone
-	Strict      bool // and no table that is disputed or borrowed, or that has a redacted file
+	// Development accepts tables that are admitted for development alone.
+	Development bool
+	// Strict refuses a table that is disputed or borrowed, or that has a redacted file.
+	Strict bool
 }
 
 // forProfile lets a table that is pinned for development stay at that tier.
@@ -83,7 +86,9 @@ func (l *Lock) standingsOf(name string, state *projections.State, o Options) []S
 	p := l.Profiles[name]
 	for _, table := range p.tables() {
 		s := p.standing(state, table, o.forProfile(p))
-		s.Profile, s.OK, s.Size = name, s.Problem == "", state.Tree.Size()
+		s.Profile = name
+		s.OK = s.Problem == ""
+		s.Size = state.Tree.Size()
 		all = append(all, s)
 	}
 	return all
@@ -94,7 +99,8 @@ func (p *Profile) isDevelopment() bool {
 }
 
 func (p *Profile) hasSidecarOf(v *catalog.Submission) bool {
-	return len(v.Files) > 1 && slices.ContainsFunc(p.Files, func(f File) bool { return f.SHA256 == v.Files[1].SHA256 })
+	sidecar, found := v.File(events.RoleSidecar)
+	return found && slices.ContainsFunc(p.Files, func(f File) bool { return f.SHA256 == sidecar.SHA256 })
 }
 
 // claim picks the submission that a pin means: by its id, or else the best claim on the table with the pinned sidecar.
@@ -106,18 +112,15 @@ func (p *Profile) claim(state *projections.State, table digest.Digest) *catalog.
 	if slices.ContainsFunc(claims, p.hasSidecarOf) {
 		claims = slices.DeleteFunc(claims, func(v *catalog.Submission) bool { return !p.hasSidecarOf(v) })
 	}
-	if len(claims) == 0 {
-		return nil
-	}
-	return audit.BestClaim(claims)
+	return catalog.BestClaim(claims)
 }
 
 // defect says why nobody may use the profile's files as this submission's, or is empty.
 func (p *Profile) defect(state *projections.State, v *catalog.Submission) string {
-	if err := audit.Unfit(v); err != nil {
+	if err := v.Unfit(); err != nil {
 		return err.Error()
 	}
-	if v.Kind != events.RoleTable {
+	if !admission.KindOf(v.Kind).HasRows() {
 		return "it is a run, and the simulator reads tables"
 	}
 	for _, file := range p.Files {
@@ -170,6 +173,7 @@ func (p *Profile) warnings(v *catalog.Submission) []string {
 	return warnings
 }
 
+// standing gives the standing of one pinned table, with the last of its successors.
 func (p *Profile) standing(state *projections.State, table File, o Options) Standing {
 	v := p.claim(state, table.SHA256)
 	if v == nil {
@@ -182,7 +186,8 @@ func (p *Profile) standing(state *projections.State, table File, o Options) Stan
 		last = state.Submission(last.Standing.Successor)
 	}
 	if last.Number != v.Number {
-		s.successor, s.Successor = state.View(last, state.Tree.Size()), last.ID.String()
+		s.successor = state.View(last, state.Tree.Size())
+		s.Successor = last.ID.String()
 		s.Problem += fmt.Sprintf("; its successor is %s (%s)", s.Successor, s.successor.Status)
 	}
 	return s
