@@ -4,11 +4,7 @@
 package admission
 
 import (
-	"cmp"
-	"fmt"
 	"reflect"
-	"slices"
-	"strings"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -20,60 +16,6 @@ import (
 	"example.com/fpm/policy/rules"
 	"example.com/fpm/store/blob"
 )
-
-// Findings is a list of findings.
-type Findings []events.Finding
-
-// Refuses reports whether any finding is an error.
-func (f Findings) Refuses() bool {
-	return slices.ContainsFunc(f, func(finding events.Finding) bool { return finding.Severity == events.Error })
-}
-
-// maxNamed keeps a refusal within one reply.
-const maxNamed = 1000
-
-// Err is nil unless a finding is an error. It names the errors, and takes its hint from the first.
-func (f Findings) Err() error {
-	var lines []string
-	var hint string
-	for _, finding := range f {
-		if finding.Severity == events.Error {
-			lines, hint = append(lines, finding.String()), cmp.Or(hint, finding.Hint)
-		}
-	}
-	if lines == nil {
-		return nil
-	}
-	if more := len(lines) - maxNamed; more > 0 {
-		lines = append(lines[:maxNamed], fmt.Sprintf("and %d more errors", more))
-	}
-	return fault.Refused.Errorf("%s", strings.Join(lines, "\n")).Hintf("%s", cmp.Or(hint, "correct the files and try again"))
-}
-
-// With adds findings, but none about a field that has an error already.
-func (f Findings) With(more ...events.Finding) Findings {
-	earlier := f
-	for _, finding := range more {
-		if finding.Field == "" || !slices.ContainsFunc(earlier, func(e events.Finding) bool {
-			return e.Severity == events.Error && e.File == finding.File && e.Field == finding.Field
-		}) {
-			f = append(f, masked(finding))
-		}
-	}
-	return f
-}
-
-// Problem makes an error finding about a file.
-func Problem(rule, file, format string, args ...any) events.Finding {
-	return masked(events.Finding{Severity: events.Error, Rule: rule, File: file, Message: fmt.Sprintf(format, args...)})
-}
-
-// LedgerFinding shows the ledger's refusal of a table among the findings about it.
-func LedgerFinding(file string, refusal error) events.Finding {
-	finding := Problem("ledger", file, "%v", refusal)
-	finding.Hint = fault.From(refusal, fault.Refused).Hint
-	return finding
-}
 
 // Report is what Check found out. If no finding refuses, all of it is set.
 type Report struct {

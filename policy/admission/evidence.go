@@ -1,19 +1,14 @@
 package admission
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/events"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/store/blob"
 )
-
-// OutsideTableFolder starts the name of a file that lies in the leaf but not under its fpm folder.
-const OutsideTableFolder = "leaf/"
 
 // Evidence is a supporting file that a sidecar declares.
 type Evidence struct {
@@ -23,29 +18,6 @@ type Evidence struct {
 	Name   string // from the table's folder
 	Role   string
 	SHA256 digest.Digest
-}
-
-// SplitPath divides a path in a checkout into its leaf, and the file's name as seen from the leaf's fpm folder.
-func SplitPath(path string) (leaf, name string, err error) {
-	if !events.IsFileName(path) {
-		return "", "", errors.New(`a path must be relative, with "/" between its parts and no "." or ".."`)
-	}
-	parts := strings.Split(path, "/")
-	depth := 6 // data/model/system/backend/version/parallelism
-	if len(parts) > 1 && parts[1] == "fpm" {
-		depth++
-	}
-	if len(parts) > depth-5 && parts[depth-5] == "history" {
-		depth += 2 // and the snapshot id
-	}
-	if parts[0] != "data" || len(parts) <= depth {
-		return "", "", errors.New("it lies outside the table's leaf, data/MODEL/SYSTEM/BACKEND/VERSION/PARALLELISM/")
-	}
-	leaf = strings.Join(parts[:depth], "/")
-	if name, inside := strings.CutPrefix(path[len(leaf):], "/fpm/"); inside {
-		return leaf, name, nil
-	}
-	return leaf, OutsideTableFolder + path[len(leaf)+1:], nil
 }
 
 // DeclaredEvidence lists the supporting files of a sidecar, and what is wrong with the other entries.

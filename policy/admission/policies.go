@@ -59,18 +59,6 @@ func (r *Report) Under(policies Policies) *Report {
 	return r
 }
 
-func (f Findings) judge(verdicts ...rules.Verdict) Findings {
-	for _, verdict := range verdicts {
-		f = f.With(verdict.Findings...)
-	}
-	if !f.Refuses() {
-		for _, verdict := range verdicts {
-			f = append(f, verdict.Undecided...)
-		}
-	}
-	return f
-}
-
 func policyProblem(p *rules.Policy, rule, file string, cause error) events.Finding {
 	finding := Problem(rule, file, "%v", cause)
 	finding.Policy = p.Name

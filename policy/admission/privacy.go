@@ -155,11 +155,3 @@ func checkRecordPrivacy(record document.Object, name string) Findings {
 	}
 	return r.Findings
 }
-
-// masked keeps a finding from repeating a secret in a value or a name that it quotes.
-func masked(finding events.Finding) events.Finding {
-	finding.File = privacy.Mask(finding.File)
-	finding.Field = privacy.Mask(finding.Field)
-	finding.Message = privacy.Mask(finding.Message)
-	return finding
-}

@@ -8,7 +8,6 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/formats/trace"
 	"example.com/fpm/policy/admission"
-	"example.com/fpm/store/blob"
 )
 
 // submission checks a draft or a submit event. A draft that passes has its event from then on.
@@ -112,16 +111,6 @@ func checkParent(ctx context.Context, archive Archive, event *events.Event, repo
 			Hintf(`make it with "fpm derive"`)
 	}
 	return nil
-}
-
-// checkRecordAmong is CheckRecord for the first file that has the role of a review record.
-func checkRecordAmong(files []blob.File, report *admission.Report, tier events.Tier) error {
-	for _, file := range files {
-		if file.Role == events.RoleRecord {
-			return CheckRecord(report, file, tier)
-		}
-	}
-	return fault.Refused.Errorf("the event has no review record").Hintf(`use "fpm review", which drafts one`)
 }
 
 // statesWarnings refuses a submission that does not list the findings, or an approval that does not accept them.
