@@ -40,8 +40,8 @@ type Report struct {
 	identifying map[events.Finding]privacy.Kind
 }
 
-// Check applies the rules that hold for every submission of a kind. The files are those of Kind.Roles, then the evidence.
-// It goes on after a fault wherever it can, so that one run names them all.
+// Check applies the rules that hold for every submission of a kind. The files are those of Kind.Roles, then the
+// evidence. It goes on after a fault wherever it can, so that one check names them all.
 func Check(files []blob.File) *Report { return Collect(files, nil) }
 
 // Collect is Check where the evidence is yet to be read. find returns nil for a file that it does not have.

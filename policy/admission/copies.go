@@ -22,8 +22,8 @@ type Overlap struct {
 	Labels digest.Digest // of Other
 }
 
-// IsBanned reports whether the rows are banned measurements. Those of a table with bad rows are, if one of them is bad.
-// Where the match does not say which rows it has, any may be.
+// IsBanned reports whether the shared rows are banned measurements. If the withdrawal named bad rows, one of those must
+// be among them. A match that does not say which rows it has may have any.
 func (o Overlap) IsBanned() bool {
 	standing := o.Other.Standing
 	if standing.Ban != events.BanMeasurements || len(o.Own) == 0 {
@@ -97,8 +97,8 @@ func (r *Report) CheckBans(overlaps []Overlap) error {
 		"if only some rows were bad, a reviewer can withdraw it again with --rows")
 }
 
-// CheckLabels refuses a table that has half of its rows from another, or half of the other's, under new labels.
-// It passes one whose declared source, which may be zero, has those rows too.
+// CheckLabels refuses a table that puts new labels on another's measurements: on half of its own rows, or on half of
+// the other's. It passes the table if source, the submission that it declares (or zero), has such rows too.
 func (r *Report) CheckLabels(overlaps []Overlap, source digest.Digest) error {
 	var relabelled error
 	for _, o := range overlaps {
@@ -138,13 +138,22 @@ func (r *Report) checkRounding() {
 
 // CheckDerived refuses a table that is not some of its parent's rows, under the same labels.
 func (r *Report) CheckDerived(parent *Report) error {
-	sound := len(r.Points) > 0 && len(r.Points) < len(parent.Points) && r.Labels() == parent.Labels()
-	for own, theirs := range table.Pairs(r.Points, parent.Points) {
-		sound = sound && (own == nil || table.IsSame(own, theirs))
-	}
-	if !sound {
+	if r.Labels() != parent.Labels() || !isProperPart(r.Points, parent.Points) {
 		return fault.Refused.Errorf("table %s is not a part of the rows of its parent %s, under the same labels",
 			r.Main().SHA256.Short(), parent.Main().SHA256.Short()).Hintf(`make it with "fpm derive"`)
 	}
 	return nil
+}
+
+// isProperPart reports whether part has some of the whole's points but not all, and no others.
+func isProperPart(part, whole table.Points) bool {
+	if len(part) == 0 || len(part) >= len(whole) {
+		return false
+	}
+	for own, theirs := range table.Pairs(part, whole) {
+		if own != nil && !table.IsSame(own, theirs) {
+			return false
+		}
+	}
+	return true
 }

@@ -24,7 +24,8 @@ type Evidence struct {
 func DeclaredEvidence(sidecar document.Object, sidecarName string) (declared []Evidence, problems Findings) {
 	refuse := func(field, format string, args ...any) {
 		finding := Problem("evidence-path", sidecarName, format, args...)
-		finding.Field, finding.Hint = field, "list each supporting file once, with its role, its SHA-256 and its path from the checkout's root"
+		finding.Field = field
+		finding.Hint = "list each supporting file once, with its role, its SHA-256 and its path from the checkout's root"
 		problems = append(problems, finding)
 	}
 	list, isList := sidecar["supporting_files"].([]any)
@@ -54,16 +55,20 @@ func DeclaredEvidence(sidecar document.Object, sidecarName string) (declared []E
 			refuse(e.Field+".sha256", "it is %s, and must be 64 lower-case hex digits", document.Describe(entry, "sha256"))
 		case len(declared) > 0 && e.Leaf != declared[0].Leaf:
 			refuse(e.Field+".path", "%s lies outside the leaf of the other files, %s", e.Path, declared[0].Leaf)
-		case slices.Contains([]string{"manifest.json", "measurements", "measurements/manifest.json"}, strings.ToLower(strings.TrimPrefix(e.Path, e.Leaf+"/"))):
+		case slices.Contains(checkoutFiles, strings.ToLower(strings.TrimPrefix(e.Path, e.Leaf+"/"))):
 			refuse(e.Field+".path", "%s is where a checkout has its own manifests", e.Path)
 		case names[e.Name]:
 			refuse(e.Field+".path", "%s is listed twice", e.Path)
 		default:
-			declared, names[e.Name] = append(declared, e), true
+			declared = append(declared, e)
+			names[e.Name] = true
 		}
 	}
 	return declared, problems
 }
+
+// checkoutFiles are the places in a leaf that a checkout writes itself.
+var checkoutFiles = []string{"manifest.json", "measurements", "measurements/manifest.json"}
 
 // maxEvidence leaves room in an event for the table, the sidecar and what an import adds.
 const maxEvidence = 1000

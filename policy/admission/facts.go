@@ -13,8 +13,11 @@ import (
 	"example.com/fpm/internal/formats/document"
 )
 
-// maxOriginValues keeps an event small. The files have the full lists.
-const maxOriginValues = 256
+// These limits keep an event small. The files have the full lists.
+const (
+	maxOriginValues = 256
+	maxOriginLength = 256
+)
 
 // ParentField is where a sidecar names the table that its own was cut from.
 const ParentField = "parent_parquet_sha256"
@@ -25,18 +28,23 @@ const DerivedField = "derived_from_submission"
 func (r *Report) configuration() digest.Digest {
 	key := document.Object{}
 	for _, spec := range schema {
-		if spec.use == configuration {
-			if key[spec.name] = r.Identity[spec.name]; key[spec.name] == nil {
-				key[spec.name] = spec.implied
-			}
+		if spec.use != configuration {
+			continue
 		}
+		value := r.Identity[spec.name]
+		if value == nil {
+			value = spec.implied
+		}
+		key[spec.name] = value
 	}
 	return digest.Of(canonical(key))
 }
 
 func (r *Report) deriveFacts() {
 	r.Facts = events.Facts{
-		Configuration: r.configuration(), Identity: canonical(r.Identity), Origin: canonical(r.origin()),
+		Configuration: r.configuration(),
+		Identity:      canonical(r.Identity),
+		Origin:        canonical(r.origin()),
 		SchemaVersion: r.schemaVersion(),
 	}
 	r.Facts.Fingerprint, r.Facts.Sketch = r.Points.Identify()
@@ -54,17 +62,20 @@ func (r *Report) deriveFacts() {
 // Labels is the same for two tables that claim to have measured the same thing in the same way.
 func (r *Report) Labels() digest.Digest {
 	text := func(column string) string { return document.As[string](r.Identity, column) }
-	return digest.Of(canonical([]any{r.configuration(), text("timing_boundary"), text("measurement_policy"), text("state_protocol")}))
+	labels := []any{r.configuration(), text("timing_boundary"), text("measurement_policy"), text("state_protocol")}
+	return digest.Of(canonical(labels))
 }
 
-// pace is near the geometric mean of times in milliseconds, as nanoseconds. The bits of a float are near its logarithm,
-// and unlike math.Log their mean is the same on every processor.
+// pace approximates the geometric mean of times in milliseconds, and gives it in nanoseconds. It takes the mean of the
+// floats' bits, which are close to their logarithms. Unlike math.Log, that gives the same on every processor.
 func pace(n int, time func(int) float64) int64 {
+	const longest, nanosPerMilli = 1e9, 1e6
 	var sum uint64
 	for i := range n {
-		sum += uint64(math.Float32bits(float32(min(time(i), 1e9))))
+		sum += uint64(math.Float32bits(float32(min(time(i), longest))))
 	}
-	return int64(float64(math.Float32frombits(uint32(sum/uint64(max(n, 1))))) * 1e6)
+	mean := math.Float32frombits(uint32(sum / uint64(max(n, 1))))
+	return int64(float64(mean) * nanosPerMilli)
 }
 
 // origin gathers the things by which a table may later be recalled.
@@ -75,15 +86,16 @@ func (r *Report) origin() map[string][]string {
 			images = append(images, value)
 		}
 	}
+	producer := document.Lookup(r.Sidecar, "producer_provenance", "aic_revision")
 	origin := map[string][]string{
 		"jobs":                Texts(r.Sidecar["collector_attempt_ids"], r.jobs()),
-		"collector_revisions": Texts(r.Sidecar["aic_revision"], document.Lookup(r.Sidecar, "producer_provenance", "aic_revision")),
+		"collector_revisions": Texts(r.Sidecar["aic_revision"], producer),
 		"model_revisions":     Texts(r.Sidecar["model_revision"]),
 		"parents":             Texts(r.Sidecar[ParentField]),
 		"images":              Texts(images...),
 	}
 	for name, values := range origin {
-		values = slices.DeleteFunc(values, func(v string) bool { return len(v) > 256 || !utf8.ValidString(v) })
+		values = slices.DeleteFunc(values, func(v string) bool { return len(v) > maxOriginLength || !utf8.ValidString(v) })
 		origin[name] = values[:min(len(values), maxOriginValues)]
 	}
 	return origin

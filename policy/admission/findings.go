@@ -23,13 +23,18 @@ func (f Findings) Refuses() bool {
 // maxNamed keeps a refusal within one reply.
 const maxNamed = 1000
 
-// Err is nil unless a finding is an error. It names the errors, and takes its hint from the first.
+// Err is nil unless a finding is an error. It names the errors, and takes its hint from the first that has one.
+// If that is a refusal by the ledger, it takes the code from which a program words the hint.
 func (f Findings) Err() error {
 	var lines []string
-	var hint string
+	var advising events.Finding
 	for _, finding := range f {
-		if finding.Severity == events.Error {
-			lines, hint = append(lines, finding.String()), cmp.Or(hint, finding.Hint)
+		if finding.Severity != events.Error {
+			continue
+		}
+		lines = append(lines, finding.String())
+		if advising.Hint == "" && advising.Cause() == nil {
+			advising = finding
 		}
 	}
 	if lines == nil {
@@ -38,20 +43,30 @@ func (f Findings) Err() error {
 	if more := len(lines) - maxNamed; more > 0 {
 		lines = append(lines[:maxNamed], fmt.Sprintf("and %d more errors", more))
 	}
-	return fault.Refused.Errorf("%s", strings.Join(lines, "\n")).Hintf("%s", cmp.Or(hint, "correct the files and try again"))
+	refusal := fault.Refused.Errorf("%s", strings.Join(lines, "\n"))
+	if cause := advising.Cause(); cause != nil && advising.Hint == "" {
+		refusal = refusal.WithCode(cause.Code)
+		refusal.Details = cause.Details
+		return refusal
+	}
+	return refusal.Hintf("%s", cmp.Or(advising.Hint, "correct the files and try again"))
 }
 
 // With adds findings, but none about a field that has an error already.
 func (f Findings) With(more ...events.Finding) Findings {
 	earlier := f
 	for _, finding := range more {
-		if finding.Field == "" || !slices.ContainsFunc(earlier, func(e events.Finding) bool {
-			return e.Severity == events.Error && e.File == finding.File && e.Field == finding.Field
-		}) {
+		if finding.Field == "" || !earlier.refusesField(finding.File, finding.Field) {
 			f = append(f, masked(finding))
 		}
 	}
 	return f
+}
+
+func (f Findings) refusesField(file, field string) bool {
+	return slices.ContainsFunc(f, func(finding events.Finding) bool {
+		return finding.Severity == events.Error && finding.File == file && finding.Field == field
+	})
 }
 
 // Problem makes an error finding about a file.
@@ -61,11 +76,10 @@ func Problem(rule, file, format string, args ...any) events.Finding {
 
 // LedgerFinding shows the ledger's refusal of a table among the findings about it.
 func LedgerFinding(file string, refusal error) events.Finding {
-	finding := Problem("ledger", file, "%v", refusal)
-	finding.Hint = fault.From(refusal, fault.Refused).Hint
-	return finding
+	return Problem("ledger", file, "%v", refusal).WithCause(refusal)
 }
 
+// judge adds a policy's verdicts. A rule that could not be worked out counts only if no error explains that.
 func (f Findings) judge(verdicts ...rules.Verdict) Findings {
 	for _, verdict := range verdicts {
 		f = f.With(verdict.Findings...)

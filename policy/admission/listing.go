@@ -18,28 +18,23 @@ type Listing struct {
 
 // Listing works that out from the files, the review record and the policies.
 func (r *Report) Listing(record document.Object) (Listing, error) {
-	id := r.Identity
 	producer := document.As[string](r.Sidecar, "producer_provenance", "aic_revision")
 	l := Listing{
-		Identity: document.Merge(document.Pick(id, "system", "tp", "pp", "dp", "moe_tp", "moe_ep", "cp", "weight_quantization", "kv_cache_dtype"),
-			document.Object{
-				"model_id": id["model_path"], "model_revision": r.Sidecar["model_revision"], "framework": id["backend"],
-				"framework_version": id["backend_version"], "parallel_strategy": id["parallel_strategy"], "parallelism": r.parallelism(),
-				"gpu_family":         strings.ToUpper(strings.TrimSuffix(document.As[string](id, "system"), "_sxm")),
-				"configuration_path": r.Leaf(), "snapshot_status": "current", "snapshot_id": "aisim-commit-unknown-" + r.Main().SHA256.Short(),
-				"aisim_commit": nil, "aisim_commit_status": "unknown",
-			}, document.Pick(record, "gpu_family", "snapshot_id")),
+		Identity: r.listedIdentity(record, producer),
 		Provenance: document.Object{
-			"source_repository": nil, "source_revision": record["source_revision"],
-			"producer_revisions": document.List(Texts(producer)), "producer_identity_missing": producer == "",
+			"source_repository":         nil,
+			"source_revision":           record["source_revision"],
+			"producer_revisions":        document.List(Texts(producer)),
+			"producer_identity_missing": producer == "",
 		},
 		File: document.Merge(document.Pick(r.Sidecar, "schema_name", "schema_version"), document.Object{
-			"sha256": r.Main().SHA256.String(), "source_sha256": r.Main().SHA256.String(), "bytes": r.Main().Size,
-			"row_count": int64(r.Table.Rows), "source_kind": "submitted", "source_revision": record["source_revision"],
+			"sha256":          r.Main().SHA256.String(),
+			"source_sha256":   r.Main().SHA256.String(),
+			"bytes":           r.Main().Size,
+			"row_count":       int64(r.Table.Rows),
+			"source_kind":     "submitted",
+			"source_revision": record["source_revision"],
 		}),
-	}
-	if len(producer) == 40 && strings.Trim(producer, "0123456789abcdef") == "" {
-		l.Identity["aisim_commit"], l.Identity["aisim_commit_status"] = producer, "recorded"
 	}
 	for _, run := range r.judges {
 		giveRecord(run, record, "", r.TierOf(record))
@@ -52,13 +47,43 @@ func (r *Report) Listing(record document.Object) (Listing, error) {
 	return l, nil
 }
 
+func (r *Report) listedIdentity(record document.Object, producer string) document.Object {
+	id := r.Identity
+	copied := document.Pick(id, "system", "tp", "pp", "dp", "moe_tp", "moe_ep", "cp", "weight_quantization", "kv_cache_dtype")
+	derived := document.Object{
+		"model_id":            id["model_path"],
+		"model_revision":      r.Sidecar["model_revision"],
+		"framework":           id["backend"],
+		"framework_version":   id["backend_version"],
+		"parallel_strategy":   id["parallel_strategy"],
+		"parallelism":         r.parallelism(),
+		"gpu_family":          strings.ToUpper(strings.TrimSuffix(document.As[string](id, "system"), "_sxm")),
+		"configuration_path":  r.Leaf(),
+		"snapshot_status":     "current",
+		"snapshot_id":         "aisim-commit-unknown-" + r.Main().SHA256.Short(),
+		"aisim_commit":        nil,
+		"aisim_commit_status": "unknown",
+	}
+	if isGitCommit(producer) {
+		derived["aisim_commit"] = producer
+		derived["aisim_commit_status"] = "recorded"
+	}
+	return document.Merge(copied, derived, document.Pick(record, "gpu_family", "snapshot_id"))
+}
+
+func isGitCommit(text string) bool {
+	const hexDigits = 40
+	return len(text) == hexDigits && strings.Trim(text, "0123456789abcdef") == ""
+}
+
 // set replaces each field wherever the listing has it, and adds any other to the catalog record.
 func (l Listing) set(fields document.Object) {
 	for name, value := range fields {
 		known := false
 		for _, part := range []document.Object{l.Identity, l.Provenance, l.File} {
 			if _, has := part[name]; has {
-				part[name], known = value, true
+				part[name] = value
+				known = true
 			}
 		}
 		if !known {
@@ -77,7 +102,8 @@ func (r *Report) CheckListed(record document.Object, documents map[string]rules.
 		return Findings{Problem("listing", r.Main().Name, "%v", err)}
 	}
 	for _, run := range r.judges {
-		run.Give("listing", rules.Document{Value: document.Object{"identity": l.Identity, "provenance": l.Provenance, "file": l.File}})
+		listing := document.Object{"identity": l.Identity, "provenance": l.Provenance, "file": l.File}
+		run.Give("listing", rules.Document{Value: listing})
 		for name, value := range documents {
 			run.Give(name, value)
 		}

@@ -18,7 +18,8 @@ func (r *Report) Leaf() string {
 	if strings.EqualFold(model, "fpm") || strings.EqualFold(model, "history") {
 		model = "_" + model
 	}
-	return path.Join("data", model, slug(text("system")), Segment(text("backend")), Segment(text("backend_version")), r.parallelism())
+	system, backend, version := slug(text("system")), Segment(text("backend")), Segment(text("backend_version"))
+	return path.Join("data", model, system, backend, version, r.parallelism())
 }
 
 func (r *Report) parallelism() string {
@@ -32,6 +33,9 @@ func (r *Report) parallelism() string {
 	return name
 }
 
+// maxSegment keeps a name within what file systems allow.
+const maxSegment = 120
+
 // Segment makes any text one safe folder name.
 func Segment(text string) string {
 	name := strings.Map(func(r rune) rune {
@@ -41,7 +45,7 @@ func Segment(text string) string {
 		return '-'
 	}, text)
 	name = strings.Trim(name, ".-")
-	return cmp.Or(name[:min(len(name), 120)], "unnamed")
+	return cmp.Or(name[:min(len(name), maxSegment)], "unnamed")
 }
 
 // slug is Segment in lower case and with dashes: b300-sxm for b300_sxm.
@@ -70,13 +74,7 @@ func SplitPath(path string) (leaf, name string, err error) {
 		return "", "", errors.New(`a path must be relative, with "/" between its parts and no "." or ".."`)
 	}
 	parts := strings.Split(path, "/")
-	depth := 6 // data/model/system/backend/version/parallelism
-	if len(parts) > 1 && parts[1] == "fpm" {
-		depth++
-	}
-	if len(parts) > depth-5 && parts[depth-5] == "history" {
-		depth += 2 // and the snapshot id
-	}
+	depth := leafDepth(parts)
 	if parts[0] != "data" || len(parts) <= depth {
 		return "", "", errors.New("it lies outside the table's leaf, data/MODEL/SYSTEM/BACKEND/VERSION/PARALLELISM/")
 	}
@@ -85,4 +83,17 @@ func SplitPath(path string) (leaf, name string, err error) {
 		return leaf, name, nil
 	}
 	return leaf, OutsideTableFolder + path[len(leaf)+1:], nil
+}
+
+// leafDepth counts the parts of data[/fpm][/history/SNAPSHOT]/MODEL/SYSTEM/BACKEND/VERSION/PARALLELISM in a path.
+func leafDepth(parts []string) int {
+	const configurationParts = 5
+	above := 1 // data
+	if len(parts) > above && parts[above] == "fpm" {
+		above++
+	}
+	if len(parts) > above && parts[above] == "history" {
+		above += 2 // with the snapshot's id
+	}
+	return above + configurationParts
 }

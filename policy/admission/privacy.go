@@ -51,7 +51,8 @@ func (r *Report) AsNew() *Report {
 		kind, identifies := r.identifying[finding]
 		if identifies && kind != privacy.CardUUID && !slices.Contains(meant, kind.Name()) {
 			r.Findings[i].Severity = events.Error
-			r.Findings[i].Hint = fmt.Sprintf(`take it out; or, to publish it on purpose, list %q under %q in the sidecar`, kind.Name(), PublishesField)
+			r.Findings[i].Hint = fmt.Sprintf(`take it out; or, to publish it on purpose, list %q under %q in the sidecar`,
+				kind.Name(), PublishesField)
 		}
 	}
 	return r
@@ -62,7 +63,8 @@ func (r *Report) addLeaks(file blob.File, scanner *privacy.Scanner, unread error
 	if errors.Is(unread, privacy.ErrInflates) {
 		r.add(Problem(PrivateRule, file.Name, "%v", unread), "give the file unpacked")
 	} else if unread != nil {
-		r.add(Problem(PrivateRule, file.Name, "it cannot be searched for private data: %v", unread), "copy the file again from where it was written")
+		r.add(Problem(PrivateRule, file.Name, "it cannot be searched for private data: %v", unread),
+			"copy the file again from where it was written")
 	}
 	inName := privacy.Scanner{InRun: scanner.InRun}
 	inName.Field("", file.Name)
@@ -94,7 +96,7 @@ func (r *Report) warnOfIdentifying(finding events.Finding, kind privacy.Kind) {
 	r.identifying[r.Findings[len(r.Findings)-1]] = kind
 }
 
-// hasRoomFor always has room for the first warning of a kind, which AsNew needs.
+// hasRoomFor limits the warnings, but never leaves out the first of a kind: AsNew must see each kind.
 func (r *Report) hasRoomFor(kind privacy.Kind) bool {
 	if len(r.identifying) < maxPrivateWarnings {
 		return true
@@ -110,7 +112,7 @@ func (r *Report) hasRoomFor(kind privacy.Kind) bool {
 // isLicence reports whether a file names its authors because it must, and may not be edited.
 func isLicence(file blob.File) bool {
 	name := strings.ToLower(file.Role + " " + path.Base(file.Name))
-	return slices.ContainsFunc([]string{"licen", "notice", "copying"}, func(word string) bool { return strings.Contains(name, word) })
+	return strings.Contains(name, "licen") || strings.Contains(name, "notice") || strings.Contains(name, "copying")
 }
 
 func scanTable(scanner *privacy.Scanner, t *table.Table, file *blob.Blob) error {

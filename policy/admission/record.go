@@ -54,36 +54,37 @@ func (r *Report) phaseRows() document.Object {
 func (r *Report) CheckRecord(record document.Object, name string, tier events.Tier) Findings {
 	findings := checkRecordPrivacy(record, name)
 	disagree := func(field string, want any) {
-		finding := Problem("record-matches-files", name, "it is %s, and the submission has %s", document.Describe(record, field), document.Show(want))
-		finding.Field, finding.Hint = field, "correct the record, or leave out --record to have it drafted"
+		finding := Problem("record-matches-files", name, "it is %s, and the submission has %s",
+			document.Describe(record, field), document.Show(want))
+		finding.Field = field
+		finding.Hint = "correct the record, or leave out --record to have it drafted"
 		findings = append(findings, finding)
 	}
-	want := document.Object{"backend": r.Identity["backend"], "system": r.Identity["system"], "tp": r.Identity["tp"], "phase_rows": r.phaseRows()}
+	want := document.Object{
+		"backend":    r.Identity["backend"],
+		"system":     r.Identity["system"],
+		"tp":         r.Identity["tp"],
+		"phase_rows": r.phaseRows(),
+	}
 	for _, field := range slices.Sorted(maps.Keys(want)) {
 		if got, present := record[field]; present && !document.Equal(got, want[field]) {
 			disagree(field, want[field])
 		}
 	}
-	// Records name a precision without its variant: fp8 for fp8_block.
-	weights, _ := r.Identity["weight_quantization"].(string)
-	byPolicy := slices.ContainsFunc(r.judges, func(run *rules.Run) bool { return run.Record.Has("precision") })
-	if got, present := record["precision"]; present && !byPolicy && got != weights && got != strings.Split(weights, "_")[0] {
+	weights := document.As[string](r.Identity, "weight_quantization")
+	if got, present := record["precision"]; present && !r.allowsPrecision(got, weights) {
 		disagree("precision", weights)
 	}
 	if got, present := record["admission"]; present && got != string(tier) {
 		disagree("admission", tier)
 	}
-	jobs, _ := record["jobs"].(document.Object)
-	known := Texts(r.Sidecar["collector_attempt_ids"], r.jobs())
-	if len(known) > 0 && slices.ContainsFunc(Texts(slices.Collect(maps.Values(jobs))...), func(job string) bool {
-		_, found := slices.BinarySearch(known, job)
-		return !found
-	}) {
+	if known := Texts(r.Sidecar["collector_attempt_ids"], r.jobs()); namesOtherJob(record, known) {
 		disagree("jobs", known)
 	}
 	if id, present := record["snapshot_id"]; present && !IsSegment(id) {
 		finding := Problem("record-snapshot-id", name, "it is %s, and must be usable as a folder's name", document.Show(id))
-		finding.Field, finding.Hint = "snapshot_id", `use letters, digits, ".", "_" and "-"`
+		finding.Field = "snapshot_id"
+		finding.Hint = `use letters, digits, ".", "_" and "-"`
 		findings = append(findings, finding)
 	}
 	for _, run := range r.judges {
@@ -91,6 +92,29 @@ func (r *Report) CheckRecord(record document.Object, name string, tier events.Ti
 		findings = findings.judge(run.Check(rules.Record))
 	}
 	return findings
+}
+
+// allowsPrecision lets a record leave out the variant, as in fp8 for fp8_block. A policy that drafts the field judges
+// it too.
+func (r *Report) allowsPrecision(stated any, weights string) bool {
+	family, _, _ := strings.Cut(weights, "_")
+	byPolicy := slices.ContainsFunc(r.judges, func(run *rules.Run) bool { return run.Record.Has("precision") })
+	return byPolicy || stated == weights || stated == family
+}
+
+// namesOtherJob reports whether the files name their jobs, which are sorted, and the record has one that they do not.
+func namesOtherJob(record document.Object, known []string) bool {
+	if len(known) == 0 {
+		return false
+	}
+	for _, ofPhase := range document.As[document.Object](record, "jobs") {
+		for _, job := range Texts(ofPhase) {
+			if _, found := slices.BinarySearch(known, job); !found {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func giveRecord(run *rules.Run, record document.Object, name string, tier events.Tier) {

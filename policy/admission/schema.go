@@ -4,8 +4,9 @@ import "example.com/fpm/internal/formats/table"
 
 // The schema versions that fpm admits.
 const (
-	oldestSchema = 6
-	newestSchema = 8
+	oldestSchema    = 6
+	schemaWithPower = 8
+	newestSchema    = 8
 )
 
 // Columns that rules name.
@@ -19,6 +20,7 @@ const (
 	jobColumn     = "collector_attempt_id"
 )
 
+// use is what a column says: something of one row, or of the whole table.
 type use int
 
 const (
@@ -35,6 +37,22 @@ type column struct {
 	since   int64 // the schema from which every row needs a value; 0 for an optional column
 	implied any   // what a table without the column means by that
 	zeroOK  bool  // an empty text or a zero is a value
+}
+
+// accepts reports whether a table may store the column as this kind.
+func (c column) accepts(kind table.Kind) bool {
+	return kind == c.kind || kind == table.Null || (c.kind == table.Number && kind == table.Integer)
+}
+
+// rule names the findings about the column's values.
+func (c column) rule() string {
+	switch {
+	case c.name == latencyColumn:
+		return "latency"
+	case c.use == perRow && c.kind == table.Integer:
+		return "coordinate"
+	}
+	return "values"
 }
 
 var schema = []column{

@@ -39,46 +39,59 @@ func (r *Report) readSidecar() {
 }
 
 func (r *Report) checkSidecar() {
-	oneOf := func(field string, allowed ...any) {
-		if !slices.Contains(allowed, r.Sidecar[field]) {
-			r.add(r.inSidecar("sidecar-schema", field, "it is %s, and must be one of %s", document.Describe(r.Sidecar, field), document.Show(allowed)),
-				"use the sidecar that the collector wrote for this table")
-		}
-	}
-	oneOf("schema_name", "aic_fpm_forward_perf", "fpm_forward_perf")
-	oneOf("schema_version", int64(6), int64(7), int64(8))
-	oneOf("coordinate_system", "iteration_totals_balanced_v1")
+	r.oneOf("schema_name", "aic_fpm_forward_perf", "fpm_forward_perf")
+	r.oneOf("schema_version", int64(6), int64(7), int64(8))
+	r.oneOf("coordinate_system", "iteration_totals_balanced_v1")
 	if r.Sidecar["admission"] != nil {
-		oneOf("admission", "serving", "development")
+		r.oneOf("admission", "serving", "development")
 	}
 	if r.Table == nil {
 		return // the digest of a broken file says nothing more
 	}
-	r.matches("parquet_sha256", r.Main().SHA256.String(), true)
-	r.matches("row_count", int64(r.Table.Rows), true)
+	r.matches("parquet_sha256", r.Main().SHA256.String())
+	r.matches("row_count", int64(r.Table.Rows))
 	for _, field := range []string{"system", "backend", "backend_version", "measurement_policy"} {
-		r.matches(field, r.Identity[field], true)
+		r.matches(field, r.Identity[field])
 	}
-	if policy, _ := r.Sidecar["measurement_policy"].(string); strings.TrimSpace(policy) == "" && r.Identity["measurement_policy"] == nil {
-		r.add(r.inSidecar("sidecar-schema", "measurement_policy", "it is %s, and must be non-empty text", document.Describe(r.Sidecar, "measurement_policy")),
-			"name the way the latencies were measured")
+	policy := document.As[string](r.Sidecar, "measurement_policy")
+	if strings.TrimSpace(policy) == "" && r.Identity["measurement_policy"] == nil {
+		r.mustBe("measurement_policy", "non-empty text", "name the way the latencies were measured")
 	}
-	r.matches("warmup_repeats", r.Identity["warmup_repeats"], false)
-	r.matches("measurement_repeats", r.Identity["measurement_repeats"], false)
+	r.matchesIfPresent("warmup_repeats", r.Identity["warmup_repeats"])
+	r.matchesIfPresent("measurement_repeats", r.Identity["measurement_repeats"])
 	if r.sound {
-		r.matches("model_paths", []any{r.Identity["model_path"]}, false)
+		r.matchesIfPresent("model_paths", []any{r.Identity["model_path"]})
 		r.checkSelector()
 		r.checkOriginLists()
 	}
 }
 
+func (r *Report) oneOf(field string, allowed ...any) {
+	if !slices.Contains(allowed, r.Sidecar[field]) {
+		r.mustBe(field, "one of "+document.Show(allowed), "use the sidecar that the collector wrote for this table")
+	}
+}
+
+// mustBe refuses a field of the sidecar that does not have the form it needs.
+func (r *Report) mustBe(field, form, hint string) {
+	r.add(r.inSidecar("sidecar-schema", field, "it is %s, and must be %s", document.Describe(r.Sidecar, field), form), hint)
+}
+
 const sidecarHint = "use the sidecar that was written with this table; if the table was changed, write its sidecar again"
 
 // matches compares a field with what the table gives, unless the table gives nothing.
-func (r *Report) matches(field string, want any, required bool) {
-	got, present := r.Sidecar[field]
-	if want != nil && (present || required) && !document.Equal(got, want) {
-		r.add(r.inSidecar("sidecar-matches-table", field, "it is %s, and the table has %s", document.Describe(r.Sidecar, field), document.Show(want)), sidecarHint)
+func (r *Report) matches(field string, want any) {
+	if want == nil || document.Equal(r.Sidecar[field], want) {
+		return
+	}
+	finding := r.inSidecar("sidecar-matches-table", field, "it is %s, and the table has %s",
+		document.Describe(r.Sidecar, field), document.Show(want))
+	r.add(finding, sidecarHint)
+}
+
+func (r *Report) matchesIfPresent(field string, want any) {
+	if _, present := r.Sidecar[field]; present {
+		r.matches(field, want)
 	}
 }
 
@@ -86,7 +99,7 @@ func (r *Report) checkSelector() {
 	const field = "configuration_selector"
 	selector, isObject := r.Sidecar[field].(document.Object)
 	if !isObject && r.Sidecar[field] != nil {
-		r.add(r.inSidecar("sidecar-schema", field, "it is %s, and must be an object", document.Describe(r.Sidecar, field)), sidecarHint)
+		r.mustBe(field, "an object", sidecarHint)
 	}
 	for _, name := range slices.Sorted(maps.Keys(selector)) {
 		c := r.Table.Column(name)
@@ -103,8 +116,11 @@ func (r *Report) checkOriginLists() {
 		if _, present := r.Sidecar[field]; !present || r.Table.Column(column) == nil {
 			continue
 		}
-		if listed, inRows := Texts(r.Sidecar[field]), Texts(r.Table.Distinct(column)); !slices.Equal(listed, inRows) {
-			r.warn(r.inSidecar("sidecar-lists", field, "it lists %s, and the rows have %s", document.Show(listed), document.Show(inRows)), sidecarHint)
+		listed, inRows := Texts(r.Sidecar[field]), Texts(r.Table.Distinct(column))
+		if !slices.Equal(listed, inRows) {
+			finding := r.inSidecar("sidecar-lists", field, "it lists %s, and the rows have %s",
+				document.Show(listed), document.Show(inRows))
+			r.warn(finding, sidecarHint)
 		}
 	}
 }

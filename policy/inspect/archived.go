@@ -50,15 +50,15 @@ func Coverage(ctx context.Context, archive Archive, old, successor events.Subjec
 	if old.Name == events.AboutTable {
 		return events.Coverage{}, nil
 	}
-	var points [2]table.Points
-	for i, subject := range []events.Subject{old, successor} {
-		report, err := Numbers(ctx, archive, subject.Digest.SHA256)
-		if err != nil {
-			return events.Coverage{}, err
-		}
-		points[i] = report.Points
+	before, err := Numbers(ctx, archive, old.Digest.SHA256)
+	if err != nil {
+		return events.Coverage{}, err
 	}
-	return table.Coverage(points[0], points[1]), nil
+	after, err := Numbers(ctx, archive, successor.Digest.SHA256)
+	if err != nil {
+		return events.Coverage{}, err
+	}
+	return table.Coverage(before.Points, after.Points), nil
 }
 
 // Numbers reads a submission's table or run, and none of its other files. The report's findings mean nothing.
@@ -67,10 +67,10 @@ func Numbers(ctx context.Context, archive Archive, id digest.Digest) (*admission
 	if err != nil {
 		return nil, err
 	}
-	files, err := Fetch(ctx, archive, []events.Subject{event.Subjects[0]})
+	file, err := fetchFile(ctx, archive, event.MainFile())
 	if err != nil {
 		return nil, err
 	}
-	defer Release(files)
-	return admission.Numbers(files[0]), nil
+	defer file.Remove()
+	return admission.Numbers(file), nil
 }

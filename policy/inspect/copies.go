@@ -31,11 +31,11 @@ type Newcomer struct {
 	Report *admission.Report
 	Source digest.Digest // the submission that it declares as its source, if any
 	Self   digest.Digest // its own submission, at an approval
-	// BansOnly lets it have the rows of any other under its own labels.
+	// BansOnly refuses only a copy of banned measurements, and passes a relabelled one.
 	BansOnly bool
 }
 
-// CheckCopies is Newcomer.Check for a table that a lab is about to submit.
+// CheckCopies is the search for copies alone, for an import's plan, whose tables have had the other checks.
 func CheckCopies(ctx context.Context, catalog Catalog, report *admission.Report, bansOnly bool) error {
 	_, err := Newcomer{Report: report, Source: report.Source.Submission, BansOnly: bansOnly}.Check(ctx, catalog)
 	return err
@@ -48,19 +48,25 @@ func (n Newcomer) Check(ctx context.Context, catalog Catalog) (trace.Trace, erro
 		return nil, nil
 	}
 	own := MeasurementsOf(n.Report.Points)
-	overlaps, err := Overlaps(ctx, catalog, own, wire.Probe{Source: n.Source, Self: n.Self}, func(other ledger.Submission) bool {
+	bansOnly := n.BansOnly
+	matters := func(other ledger.Submission) bool {
+		isBanned := other.Standing.Ban == events.BanMeasurements
 		isWhole := other.Fingerprint == n.Report.Facts.Fingerprint
-		if isWhole && (n.Source.IsZero() || other.ID == n.Source || other.Standing.Ban == events.BanMeasurements) {
-			n.BansOnly = true // the ledger judges whole copies, and takes any source that they declare on trust
+		if isWhole && (n.Source.IsZero() || other.ID == n.Source || isBanned) {
+			bansOnly = true // the ledger judges the labels of a whole copy, and takes any source that it declares on trust
 			return false
 		}
-		return !n.BansOnly || other.Standing.Ban == events.BanMeasurements
-	})
+		return isBanned || !bansOnly
+	}
+	overlaps, err := Overlaps(ctx, catalog, own, wire.Probe{Source: n.Source, Self: n.Self}, matters)
 	if err != nil {
 		return nil, err
 	}
-	if err := n.Report.CheckBans(overlaps); err != nil || n.BansOnly {
+	if err := n.Report.CheckBans(overlaps); err != nil {
 		return own.Trace, err
+	}
+	if bansOnly {
+		return own.Trace, nil
 	}
 	return own.Trace, n.Report.CheckLabels(overlaps, n.Source)
 }
@@ -69,7 +75,8 @@ func (n Newcomer) Check(ctx context.Context, catalog Catalog) (trace.Trace, erro
 func Overlaps(
 	ctx context.Context, catalog Catalog, own Measurements, probe wire.Probe, matters func(ledger.Submission) bool,
 ) (overlaps []admission.Overlap, _ error) {
-	probe.Sample, probe.Smallest = SampleOf(own.Trace), own.Points.Smallest(ProbedHashes)
+	probe.Sample = SampleOf(own.Trace)
+	probe.Smallest = own.Points.Smallest(ProbedHashes)
 	sharers, err := catalog.Sharers(ctx, probe)
 	if err != nil {
 		return nil, err

@@ -16,14 +16,19 @@ import (
 func Fetch(ctx context.Context, archive Archive, subjects []events.Subject) ([]blob.File, error) {
 	var files []blob.File
 	for _, subject := range subjects {
-		content, err := archive.File(ctx, subject)
+		file, err := fetchFile(ctx, archive, subject)
 		if err != nil {
 			Release(files)
 			return nil, err
 		}
-		files = append(files, blob.File{Blob: content, Name: subject.Name, Role: subject.Annotations.Role})
+		files = append(files, file)
 	}
 	return files, nil
+}
+
+func fetchFile(ctx context.Context, archive Archive, subject events.Subject) (blob.File, error) {
+	content, err := archive.File(ctx, subject)
+	return blob.File{Blob: content, Name: subject.Name, Role: subject.Annotations.Role}, err
 }
 
 // Release frees the disk space of fetched files.
@@ -38,7 +43,7 @@ func Assemble(size int64, scratch string, piece func(i int) ([]byte, error)) (*b
 	return blob.Spool(Pieces(piece), size, scratch)
 }
 
-// Pieces reads one after another, without end.
+// Pieces reads an object's pieces in order. It never gives io.EOF, so the caller must know the size.
 func Pieces(piece func(i int) ([]byte, error)) io.Reader { return &pieceReader{next: piece} }
 
 // ErrRedacted is inside the refusal for a file whose bytes have been erased.
@@ -61,10 +66,12 @@ type pieceReader struct {
 
 func (r *pieceReader) Read(p []byte) (n int, err error) {
 	if len(r.unread) == 0 {
-		if r.unread, err = r.next(r.count); err != nil {
+		r.unread, err = r.next(r.count)
+		if err != nil {
 			return 0, err
 		}
-		if r.count++; len(r.unread) == 0 {
+		r.count++
+		if len(r.unread) == 0 {
 			return 0, fault.Integrity.Errorf("a stored file is cut short").Hintf(`run "fpm audit --deep"`)
 		}
 	}

@@ -93,7 +93,7 @@ func (in *inspection) draft(ctx context.Context) error {
 }
 
 func (in *inspection) proposed(ctx context.Context) error {
-	if err := isOfThisAdmission(in.Event); err != nil {
+	if err := checkVersion(in.Event); err != nil {
 		return err
 	}
 	if err := in.claims(ctx); err != nil {
@@ -111,7 +111,8 @@ func (in *inspection) proposed(ctx context.Context) error {
 // claims checks what stays true of an event for ever.
 func (in *inspection) claims(ctx context.Context) error {
 	var err error
-	switch event := in.Event; {
+	event := in.Event
+	switch {
 	case in.Draft != nil || event.Submit != nil:
 		err = in.submission(ctx)
 	case event.Policy != nil && len(event.Policy.Source) > 0:
@@ -128,7 +129,7 @@ func (in *inspection) claims(ctx context.Context) error {
 }
 
 func (in *inspection) approval(ctx context.Context) error {
-	report, err := Recheck(ctx, in.archive, in.Event.Subjects[0].Digest.SHA256, in.Event.Seen.Size)
+	report, err := Recheck(ctx, in.archive, in.Event.Target().Digest.SHA256, in.Event.Seen.Size)
 	if err != nil {
 		return err
 	}
@@ -138,7 +139,7 @@ func (in *inspection) approval(ctx context.Context) error {
 }
 
 func (in *inspection) supersession(ctx context.Context) error {
-	coverage, err := Coverage(ctx, in.archive, in.Event.Subjects[0], in.Event.Subjects[1])
+	coverage, err := Coverage(ctx, in.archive, in.Event.Target(), in.Event.Successor())
 	if errors.Is(err, ErrRedacted) {
 		return nil // what the tables gave can no longer be known
 	}

@@ -106,7 +106,7 @@ func checkParent(ctx context.Context, archive Archive, event *events.Event, repo
 	if err := report.CheckDerived(numbers); err != nil {
 		return err
 	}
-	if !slices.Equal(event.Subjects[2:], parent.Subjects[2:parent.OwnFiles()]) {
+	if !slices.Equal(event.Evidence(), parent.Evidence()) {
 		return fault.Refused.Errorf("a derived table has its parent's evidence, and this one has other files").
 			Hintf(`make it with "fpm derive"`)
 	}
@@ -132,9 +132,10 @@ func (in *inspection) copies(ctx context.Context) error {
 		return nil
 	}
 	newcomer := Newcomer{Report: in.result.Report}
-	switch submit := in.Event.Submit; {
+	submit := in.Event.Submit
+	switch {
 	case submit == nil: // an approval, since a ban may have come after the submission
-		newcomer.Self = in.Event.Subjects[0].Digest.SHA256
+		newcomer.Self = in.Event.Target().Digest.SHA256
 		newcomer.BansOnly = true
 	case submit.Import.IsHistory(): // it has ended, so it may be a copy of anything
 		in.result.Trace = trace.Of(in.result.Report.Points)

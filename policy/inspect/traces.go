@@ -21,13 +21,14 @@ func TraceFile(ctx context.Context, archive Archive, submission, table digest.Di
 	if err != nil {
 		return nil, err
 	}
-	file := &blob.File{Blob: blob.FromBytes(trace.Of(points).Bytes()), Name: events.TraceName(table), Role: events.RoleTrace}
+	content := blob.FromBytes(trace.Of(points).Bytes())
+	file := &blob.File{Blob: content, Name: events.TraceName(table), Role: events.RoleTrace}
 	// Another table may have left the same trace, and the archive never takes redacted bytes again.
 	stored, err := archive.File(ctx, file.Subject())
-	if errors.Is(err, ErrRedacted) {
+	switch {
+	case errors.Is(err, ErrRedacted):
 		return nil, nil
-	}
-	if err == nil {
+	case err == nil:
 		stored.Remove()
 	}
 	return file, nil

@@ -67,16 +67,18 @@ func misstatesFacts(event *events.Event, report *admission.Report) bool {
 	return !reflect.DeepEqual(event.Submit.Facts, report.Facts)
 }
 
-// isOfThisAdmission refuses a new event that names other checks than those that it is about to get.
-func isOfThisAdmission(event *events.Event) error {
+// checkVersion refuses a new event that names another version of admission than the one that is about to check it.
+func checkVersion(event *events.Event) error {
 	stated := event.StatedAdmission()
 	switch {
 	case stated == nil || *stated == 0 || *stated == admission.Version:
 		return nil // the ledger says whether it may be left out
 	case *stated < admission.Version:
-		return fault.Refused.Errorf("the event was checked by version %d of admission, and the archive's server has version %d", *stated, admission.Version).
+		return fault.Refused.Errorf("the event was checked by version %d of admission, and the archive's server has version %d",
+			*stated, admission.Version).
 			Hintf("upgrade fpm on this machine")
 	}
-	return fault.Refused.Errorf("the event was checked by version %d of admission, and the archive's server has only version %d", *stated, admission.Version).
+	return fault.Refused.Errorf("the event was checked by version %d of admission, and the archive's server has only version %d",
+		*stated, admission.Version).
 		Hintf("ask its operator to upgrade fpm")
 }

@@ -45,27 +45,28 @@ func (s *searcher) assignment(start, end int) {
 	s.valueEnd = max(s.valueEnd, to)
 	value := s.text[from:to]
 	switch {
-	case value == "" || value[0] == ' ':
-	case how == byOrder && !isPair(of, value):
-	case isFlag(name) && value[0] == '-':
-	case !quoted && (s.isExpression(name, from, to) || s.isIdentifier(start, end, from, to)):
-	case !quoted && how == byColon && s.isProse(from, to):
-	default:
-		before := len(s.found)
-		s.judge(of, from, to)
-		isFound := len(s.found) > before
-		isList := quoted && s.byteAt(s.skip(at, " \t")) == '['
-		switch {
-		case isList, takesSeveral(name) && isFound:
-			s.furtherValues(of, to, quoted)
-		case takesSeveral(name) && of == host: // after localhost
-			s.furtherValues(maybeHost, to, quoted)
-		case quoted:
-		case !of.isSecret():
-			s.furtherHosts(from, s.until(from, "\n"))
-		case isFound:
-			s.add(from, s.phraseEnd(start, to), Credential)
-		}
+	case value == "" || value[0] == ' ',
+		how == byOrder && !isPair(of, value),
+		isFlag(name) && value[0] == '-',
+		!quoted && (s.isExpression(name, from, to) || s.isIdentifier(start, end, from, to)),
+		!quoted && how == byColon && s.isProse(from, to):
+		return // what follows the name is no value of it
+	}
+
+	before := len(s.found)
+	s.judge(of, from, to)
+	isFound := len(s.found) > before
+	isList := quoted && s.byteAt(s.skip(at, " \t")) == '['
+	switch {
+	case isList, takesSeveral(name) && isFound:
+		s.furtherValues(of, to, quoted)
+	case takesSeveral(name) && of == host: // after localhost
+		s.furtherValues(maybeHost, to, quoted)
+	case quoted: // the quotes held all of it
+	case !of.isSecret():
+		s.furtherHosts(from, s.until(from, "\n"))
+	case isFound:
+		s.add(from, s.phraseEnd(start, to), Credential)
 	}
 }
 
@@ -201,7 +202,8 @@ func (s *searcher) isIdentifier(nameStart, nameEnd, start, end int) bool {
 	}
 	switch s.text[nameEnd:start] {
 	case "=":
-		isInCall := s.byteAt(nameStart-1) == '(' || strings.HasSuffix(s.text[:nameStart], "  ") || strings.HasSuffix(s.text[:nameStart], ", ")
+		before := s.text[:nameStart]
+		isInCall := strings.HasSuffix(before, "(") || strings.HasSuffix(before, "  ") || strings.HasSuffix(before, ", ")
 		return isInCall && (s.byteAt(end) == ',' || s.byteAt(end) == ')')
 	case " = ":
 		startsLine := nameStart == 0 || s.text[nameStart-1] == '\n'

@@ -35,7 +35,8 @@ func CheckEvent(event *events.Event) error {
 		}
 	}
 	texts := eventTexts{onlySecrets: event.Attest == nil}
-	if !texts.find(reflect.ValueOf(&event.Predicate)) && !texts.find(reflect.ValueOf(event.Subjects)) {
+	found := texts.find(reflect.ValueOf(&event.Predicate)) || texts.find(reflect.ValueOf(event.Subjects))
+	if !found {
 		return nil
 	}
 	slices.Reverse(texts.path)

@@ -11,11 +11,16 @@ var (
 	internalZones = setOf("internal local localdomain lan corp intranet cluster svc")
 	publicZones   = setOf("com org net edu gov io ai dev cloud info tech app example test invalid")
 	// publicSites are where code, models and papers live. To name one says nothing about a lab.
-	publicSites = setOf(`github.com githubusercontent.com gitlab.com huggingface.co hf.co pypi.org pytorch.org python.org docker.io
-		docker.com ghcr.io nvcr.io quay.io arxiv.org apache.org vllm.ai sglang.ai readthedocs.io docs.nvidia.com developer.nvidia.com`)
+	publicSites = setOf(`github.com githubusercontent.com gitlab.com huggingface.co hf.co pypi.org pytorch.org
+		python.org docker.io docker.com ghcr.io nvcr.io quay.io arxiv.org apache.org vllm.ai sglang.ai readthedocs.io
+		docs.nvidia.com developer.nvidia.com`)
 	sourceEndings = setOf("py pyx go rs c cc cpp cu cuh h hpp js ts java sh so md txt log json yaml yml")
 	// hostNouns are the words that a host's name follows.
 	hostNouns = setOf("host hostname node server peer ip inet addr address tcp ssh ping lookup resolve reach")
+	// hostVerbs make a host of what follows a preposition, as in "cannot connect to X".
+	hostVerbs = []string{"connect", "listen", "running", "serving", "refused", "bound", "route", "timed out", "request"}
+	// ownNames are what any machine calls itself.
+	ownNames = setOf("localhost localhost.localdomain host.docker.internal")
 )
 
 const longestHost = 253
@@ -35,13 +40,14 @@ func isHarmless(name string) bool {
 	if ip, err := netip.ParseAddr(name); err == nil {
 		return ip.IsLoopback() || ip.IsUnspecified()
 	}
-	if name == "localhost" || name == "localhost.localdomain" || name == "host.docker.internal" || isPlaceholder(name) || isPlatform(name) {
+	if ownNames[name] || isPlaceholder(name) || isPlatform(name) {
 		return true
 	}
-	for more := true; more; _, name, more = strings.Cut(name, ".") {
+	for name != "" {
 		if publicSites[name] {
 			return true
 		}
+		_, name, _ = strings.Cut(name, ".")
 	}
 	return false
 }
@@ -201,10 +207,11 @@ func (s *searcher) addHostOfURL(schemeStart, start int, everyName bool) {
 func (s *searcher) isIntroduced(start int) bool {
 	const reach = 40
 	word, wordStart := s.wordBefore(start)
-	switch word = strings.ToLower(word); word {
+	word = strings.ToLower(word)
+	switch word {
 	case "to", "on", "at", "from", "by", "with":
 		before := strings.ToLower(s.text[max(0, wordStart-reach):wordStart])
-		for _, verb := range []string{"connect", "listen", "running", "serving", "refused", "bound", "route", "timed out", "request"} {
+		for _, verb := range hostVerbs {
 			if strings.Contains(before, verb) {
 				return true
 			}
@@ -246,7 +253,10 @@ func (s *searcher) ipv6(start, end int) {
 	}
 	end = s.skip(start, digits+"abcdefABCDEF:")
 	ip, err := netip.ParseAddr(s.text[start:end])
-	if err == nil && !isLetter(s.byteAt(end)) && s.text[end-1] != ':' && (ip.IsGlobalUnicast() || ip.IsLinkLocalUnicast()) {
+	if err != nil || isLetter(s.byteAt(end)) || s.text[end-1] == ':' {
+		return
+	}
+	if ip.IsGlobalUnicast() || ip.IsLinkLocalUnicast() {
 		s.add(start, end, Host)
 	}
 }

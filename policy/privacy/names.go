@@ -161,8 +161,9 @@ func isFlag(word string) bool {
 	return len(word) > 2 && word[0] == '-' && (word[1] == '-' || isLetter(word[1])) && wordEnd(word, 0) == len(word)
 }
 
-var placeholders = setOf(`none null nil true false yes no on off empty unset unknown n/a na redacted removed masked hidden required
-	optional auto default str string int bool password secret token host hostname port undefined enabled disabled`)
+var placeholders = setOf(`none null nil true false yes no on off empty unset unknown n/a na redacted removed masked
+	hidden required optional auto default str string int bool password secret token host hostname port undefined
+	enabled disabled`)
 
 // isPlaceholder reports whether a value only stands for one: a mask, a variable or a word such as "none".
 func isPlaceholder(value string) bool {

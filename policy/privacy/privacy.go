@@ -25,17 +25,26 @@ const (
 	kindCount
 )
 
+var kindWords = [kindCount]struct{ name, inMessage string }{
+	Credential: {name: "credential", inMessage: "a credential"},
+	PrivateKey: {name: "private-key", inMessage: "a private key"},
+	Host:       {name: "host", inMessage: "a host name"},
+	HomePath:   {name: "home-path", inMessage: "a home path"},
+	Email:      {name: "email", inMessage: "an e-mail address"},
+	CardUUID:   {name: "card-uuid", inMessage: "a card's UUID"},
+}
+
 // IsSecret reports whether data of this kind gives access to something. The other kinds only identify.
 func (k Kind) IsSecret() bool { return k == Credential || k == PrivateKey }
 
 // String is for a message: "it holds a credential".
 func (k Kind) String() string {
-	return [kindCount]string{"a credential", "a private key", "a host name", "a home path", "an e-mail address", "a card's UUID"}[k]
+	return kindWords[k].inMessage
 }
 
 // Name is what a user calls the kind.
 func (k Kind) Name() string {
-	return [kindCount]string{"credential", "private-key", "host", "home-path", "email", "card-uuid"}[k]
+	return kindWords[k].name
 }
 
 // Leak is a place that holds private data. It never has the data itself.

@@ -60,7 +60,7 @@ const maxSpans = 100_000
 
 func (s *searcher) add(start, end int, kind Kind) {
 	if len(s.found) < maxSpans || (kind.IsSecret() && len(s.found) < 2*maxSpans) {
-		s.found = append(s.found, span{start, end, kind})
+		s.found = append(s.found, span{start: start, end: end, kind: kind})
 	}
 	if kind.IsSecret() {
 		s.secretEnd = max(s.secretEnd, end)

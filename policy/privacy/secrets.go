@@ -23,7 +23,7 @@ var formsByFirstByte = sync.OnceValue(func() *[256][]form {
 	add := func(kind Kind, prefixes, pattern string) {
 		rest := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(?:" + pattern + ")") })
 		for prefix := range strings.FieldsSeq(prefixes) {
-			forms[prefix[0]] = append(forms[prefix[0]], form{prefix, rest, kind})
+			forms[prefix[0]] = append(forms[prefix[0]], form{prefix: prefix, rest: rest, kind: kind})
 		}
 	}
 	add(Credential, "hf_ api_org_ gsk_ r8_ xai- pplx- sk_live_ rk_live_ sk_test_ npm_ dop_v1_", `[A-Za-z0-9]{20,}`)
@@ -34,7 +34,8 @@ var formsByFirstByte = sync.OnceValue(func() *[256][]form {
 	add(Credential, "AIza", `[\w-]{35}`)
 	add(Credential, "eyJ", `[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*`)
 	add(PrivateKey, "AGE-SECRET-KEY-", `[A-Z0-9]{20,}`)
-	add(PrivateKey, "b3BlbnNzaC1rZXktdjE MC4CAQAwBQYDK2Vw MIGHAgEAMBMGByqGSM49 MHcCAQEEI "+armourInBase64, `[A-Za-z0-9+/=]{20,}(\r?\n[A-Za-z0-9+/=]{20,})*`)
+	add(PrivateKey, "b3BlbnNzaC1rZXktdjE MC4CAQAwBQYDK2Vw MIGHAgEAMBMGByqGSM49 MHcCAQEEI "+armourInBase64,
+		`[A-Za-z0-9+/=]{20,}(\r?\n[A-Za-z0-9+/=]{20,})*`)
 	add(CardUUID, "GPU- MIG- gpu-", `[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`)
 	return &forms
 })
@@ -94,11 +95,13 @@ func (s *searcher) namedSecret(of role, start, end int) {
 	value := s.text[start:end]
 	scheme, rest, _ := strings.Cut(value, " ")
 	switch {
-	case isPath(value) || (isScheme(scheme) && isPlaceholder(rest)):
-	case isSecretsName(value):
+	case isPath(value), isScheme(scheme) && isPlaceholder(rest), isSecretsName(value):
+		return // it only says where the secret is
 	case of != secret && isQuantity(value) && len(value) < shortestToken:
-	case of == maybeSecret && (len(value) < shortestSecret || strings.Contains(value, " ")):
-	case of == maybeSecret && len(value) < 2*shortestToken && !strings.ContainsAny(value, digits+"-"):
+		return // a count
+	case of == maybeSecret && (len(value) < shortestSecret || strings.Contains(value, " ")),
+		of == maybeSecret && len(value) < 2*shortestToken && !strings.ContainsAny(value, digits+"-"):
+		return // words
 	case strings.Contains(value, privateKeyLabel):
 		s.add(start, max(end, s.armourEnd(start)), PrivateKey)
 	default:
@@ -108,7 +111,8 @@ func (s *searcher) namedSecret(of role, start, end int) {
 
 // isSecretsName reports whether a value is what a Kubernetes secret is usually called, such as hf-token-secret.
 func isSecretsName(value string) bool {
-	return strings.HasSuffix(value, "-token-secret") || strings.HasSuffix(value, "-pull-secret") || strings.HasSuffix(value, "-key-secret")
+	return strings.HasSuffix(value, "-token-secret") || strings.HasSuffix(value, "-pull-secret") ||
+		strings.HasSuffix(value, "-key-secret")
 }
 
 var webhookPath = lazily(`^/(?:services|workflows|triggers|api/webhooks)/(?:[\w-]+/)+([\w-]{8,})`)
@@ -147,10 +151,14 @@ func (s *searcher) authorisation(schemeStart, schemeEnd int) {
 		if err != nil || !strings.Contains(string(login), ":") {
 			return
 		}
-	} else if len(value) < shortestToken && !strings.ContainsAny(value, digits+"-_") && value[1:] == strings.ToLower(value[1:]) {
-		return // a word: "Bearer authentication"
+	} else if isPlainWord(value) {
+		return // as in "Bearer authentication"
 	}
 	s.add(start, end, Credential)
+}
+
+func isPlainWord(value string) bool {
+	return len(value) < shortestToken && !strings.ContainsAny(value, digits+"-_") && value[1:] == strings.ToLower(value[1:])
 }
 
 // signedLink looks at the parameter of a URL that lets anyone with the URL in.

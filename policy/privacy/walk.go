@@ -131,15 +131,7 @@ func (w *walker) list(list []any, of role) {
 				itemRole = named
 			}
 		}
-		if isText && inKey && text != Removed { // a key's file, line by line
-			if edited := w.edit(text, []span{{0, len(text), PrivateKey}}); edited != text {
-				list[i] = edited
-			}
-		} else if found := w.secretVariable(text); found != nil {
-			if edited := w.edit(text, found); edited != text {
-				list[i] = edited
-			}
-		} else if edited, changed := w.walk(item, itemRole); changed {
+		if edited, changed := w.item(item, itemRole, inKey); changed {
 			list[i] = edited
 		}
 		opensKey := strings.Contains(text, "-BEGIN ") && strings.Contains(text, privateKeyLabel)
@@ -148,10 +140,27 @@ func (w *walker) list(list []any, of role) {
 	}
 }
 
+// item is walk for an item of a list. inKey says that the list is a key's file, line by line, and the key has begun.
+func (w *walker) item(item any, of role, inKey bool) (edited string, changed bool) {
+	text, isText := item.(string)
+	if isText && inKey && text != Removed {
+		edited = w.edit(text, []span{{start: 0, end: len(text), kind: PrivateKey}})
+		return edited, edited != text
+	}
+	if found := w.secretVariable(text); found != nil {
+		edited = w.edit(text, found)
+		return edited, edited != text
+	}
+	return w.walk(item, of)
+}
+
 // secretVariable finds the secret in an item NAME=VALUE of an environment, where the value is all the rest.
 func (w *walker) secretVariable(item string) []span {
 	name, _, isSet := strings.Cut(item, "=")
-	if !isSet || !w.isInPairs() || name != strings.ToUpper(name) || wordEnd(name, 0) != len(name) || !roleOf(name).isSecret() {
+	if !isSet || !w.isInPairs() {
+		return nil
+	}
+	if name != strings.ToUpper(name) || wordEnd(name, 0) != len(name) || !roleOf(name).isSecret() {
 		return nil
 	}
 	s := searcher{text: item, inRun: w.inRun}

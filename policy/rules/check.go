@@ -37,41 +37,55 @@ func (rule *Rule) severity() events.Severity {
 func (r *Run) finding(rule *Rule, place, detail string) events.Finding {
 	variable, field, _ := strings.Cut(place, ".")
 	return events.Finding{
-		Policy: r.Name, Rule: rule.Name, Severity: rule.severity(), Hint: rule.Hint, Message: detail + rule.Message,
-		File: cmp.Or(r.given[variable].File, r.given["table"].File), Field: field,
+		Policy:   r.Name,
+		Rule:     rule.Name,
+		Severity: rule.severity(),
+		Message:  detail + rule.Message,
+		Hint:     rule.Hint,
+		File:     cmp.Or(r.given[variable].File, r.given["table"].File),
+		Field:    field,
 	}
 }
 
+// comparison holds the field at a place to a value, and calls broken for each way in which it differs.
+type comparison func(place string, want any, broken func(place, detail string)) error
+
 func (r *Run) apply(rule *Rule, verdict *Verdict) {
 	undecided := func(place string, err error) {
-		verdict.Undecided = append(verdict.Undecided, r.finding(rule, place, fmt.Sprintf("the rule cannot be worked out (%v): ", err)))
+		detail := fmt.Sprintf("the rule cannot be worked out (%v): ", err)
+		verdict.Undecided = append(verdict.Undecided, r.finding(rule, place, detail))
 	}
 	broken := func(place, detail string) {
 		verdict.Findings = append(verdict.Findings, r.finding(rule, place, detail))
 	}
-	if applies, err := r.Holds(rule.When); err != nil {
-		undecided(rule.At, err)
-		return
-	} else if !applies {
-		return
-	}
-	for _, test := range []struct {
-		fields Fields
-		judge  func(place string, want any, broken func(place, detail string)) error
-	}{{rule.Expect, r.expect}, {rule.OneOf, r.oneOf}} {
-		for _, field := range test.fields {
+	compareEach := func(fields Fields, compare comparison) {
+		for _, field := range fields {
 			want, err := r.Value(field.Expression)
-			if err == nil {
-				err = test.judge(field.Name, want, broken)
-			}
 			if err != nil {
+				undecided(field.Name, err)
+				continue
+			}
+			if err := compare(field.Name, want, broken); err != nil {
 				undecided(field.Name, err)
 			}
 		}
 	}
+
+	applies, err := r.Holds(rule.When)
+	if err != nil {
+		undecided(rule.At, err)
+		return
+	}
+	if !applies {
+		return
+	}
+	compareEach(rule.Expect, r.expect)
+	compareEach(rule.OneOf, r.oneOf)
+
 	holds, err := r.Holds(rule.Require)
-	switch key, lacks := expression.MissingKey(err); {
-	case lacks && !isBlocked(err):
+	key, isMissing := expression.MissingKey(err)
+	switch {
+	case isMissing && !isBlocked(err):
 		broken(rule.At, key+" is missing: ")
 	case err != nil:
 		undecided(rule.At, err)
@@ -83,7 +97,10 @@ func (r *Run) apply(rule *Rule, verdict *Verdict) {
 // quote starts a message with the value at a place, if it has one that the budget can pay for.
 func (r *Run) quote(place string) string {
 	parent, field, err := r.locate(place)
-	if err != nil || field == "" || r.budget.PayForCopy(parent[field]) != nil {
+	if err != nil || field == "" {
+		return ""
+	}
+	if err := r.budget.PayForCopy(parent[field]); err != nil {
 		return ""
 	}
 	return "it is " + document.Describe(parent, field) + ": "
@@ -97,18 +114,21 @@ func (r *Run) locate(place string) (parent document.Object, field string, err er
 	case error:
 		return nil, "", result
 	case ref.Val:
-		if value, err = r.budget.Native(result); err != nil {
+		value, err = r.budget.Native(result)
+		if err != nil {
 			return nil, "", err
 		}
 	}
 	if !nested {
 		return document.Object{"": value}, "", nil
 	}
-	for field = rest; ; value, field = parent[name], rest {
+	for {
 		parent, _ = value.(document.Object)
-		if name, rest, nested = strings.Cut(field, "."); !nested {
+		field, rest, nested = strings.Cut(rest, ".")
+		if !nested {
 			return parent, field, nil
 		}
+		value = parent[field]
 	}
 }
 
@@ -118,12 +138,14 @@ func (r *Run) expect(place string, want any, broken func(place, detail string)) 
 	if err != nil {
 		return err
 	}
-	prefix, wanted := strings.TrimSuffix(place, field), document.Object{field: want}
+	prefix := strings.TrimSuffix(place, field)
+	wanted := document.Object{field: want}
 	if field == "*" {
-		var isMap bool
-		if wanted, isMap = want.(document.Object); !isMap {
+		entries, isMap := want.(document.Object)
+		if !isMap {
 			return fmt.Errorf("%s needs a map, and is given %s", place, document.Show(want))
 		}
+		wanted = entries
 	}
 	if err := r.budget.PayForCopy(document.Pick(parent, slices.Collect(maps.Keys(wanted))...)); err != nil {
 		return err
@@ -143,12 +165,15 @@ func (r *Run) oneOf(place string, allowed any, broken func(place, detail string)
 	if err := r.budget.PayForCopy(parent[field]); err != nil {
 		return err
 	}
-	choices, isList := allowed.([]any)
-	if object, isMap := allowed.(document.Object); isMap {
-		for _, key := range slices.Sorted(maps.Keys(object)) {
+	var choices []any
+	switch allowed := allowed.(type) {
+	case []any:
+		choices = allowed
+	case document.Object:
+		for _, key := range slices.Sorted(maps.Keys(allowed)) {
 			choices = append(choices, key)
 		}
-	} else if !isList {
+	default:
 		return fmt.Errorf("one_of needs a list or a map, and is given %s", document.Show(allowed))
 	}
 	if !slices.ContainsFunc(choices, func(choice any) bool { return document.Equal(choice, parent[field]) }) {

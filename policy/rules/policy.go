@@ -75,7 +75,7 @@ type Rule struct {
 
 // parts lists the rule's expressions, which may be nil, each with the place that it is about.
 func (rule *Rule) parts() Fields {
-	return slices.Concat(rule.Expect, rule.OneOf, Fields{{rule.At, rule.When}, {"", rule.Require}})
+	return slices.Concat(rule.Expect, rule.OneOf, Fields{{Name: rule.At, Expression: rule.When}, {Expression: rule.Require}})
 }
 
 // Claim is a field of the sidecar that only the lab can know.
@@ -84,6 +84,9 @@ type Claim struct {
 	Asks  string      `yaml:"asks"`
 	When  *Expression `yaml:"when"`
 }
+
+// scalarTags are what YAML takes an expression for, when it leaves the text as it was written.
+var scalarTags = []string{"!!str", "!!bool", "!!int", "!!float", "!!null"}
 
 // Expression is CEL. It is compiled on first use, since most commands need few of a policy's expressions.
 type Expression struct {
@@ -97,10 +100,12 @@ func (e *Expression) UnmarshalYAML(node *yaml.Node) error {
 	if node.Alias != nil {
 		node = node.Alias
 	}
-	if node.Kind != yaml.ScalarNode || !slices.Contains([]string{"!!str", "!!bool", "!!int", "!!float", "!!null"}, node.ShortTag()) {
+	if node.Kind != yaml.ScalarNode || !slices.Contains(scalarTags, node.ShortTag()) {
 		return mistake(node, `put this expression in quotes: YAML gives a meaning to a leading "[", "{" or "!", and to ": "`)
 	}
-	if e.source, e.line = node.Value, node.Line; node.ShortTag() == "!!bool" {
+	e.source = node.Value
+	e.line = node.Line
+	if node.ShortTag() == "!!bool" {
 		e.source = strings.ToLower(e.source)
 	}
 	e.program = sync.OnceValues(func() (*expression.Program, error) { return expression.Compile(e.source) })
@@ -140,8 +145,10 @@ func mistake(node *yaml.Node, message string) error {
 	return &yaml.TypeError{Errors: []string{fmt.Sprintf("line %d: %s", node.Line, message)}}
 }
 
+const maxParsed = 256
+
 // parsed lets a client and the service in its process, and each of many submissions, share one compiled policy.
-var parsed, _ = lru.New[digest.Digest, *Policy](256)
+var parsed, _ = lru.New[digest.Digest, *Policy](maxParsed)
 
 // Parse reads a policy that has passed Vet before, such as one in a log.
 func Parse(source []byte) (*Policy, error) {
@@ -169,7 +176,8 @@ func Parse(source []byte) (*Policy, error) {
 	return p, nil
 }
 
-// warm compiles the rules that every submission meets, last first, so that it meets a first run half way.
+// warm compiles, in the background, the rules that every submission meets. It starts at the end, since the first run
+// compiles them from the start as it needs them.
 func (p *Policy) warm() {
 	for _, rule := range slices.Backward(slices.Concat(p.Rules[Table], p.Rules[Rows])) {
 		for _, field := range rule.parts() {

@@ -15,34 +15,41 @@ import (
 func (r *Run) CheckRows(t *table.Table) (verdict Verdict) {
 	r.budget.Left += expression.RowSteps * int64(t.Rows)
 	for i := range r.Rules[Rows] {
-		rule := &r.Rules[Rows][i]
-		columns, row := rule.columns(t), document.Object{}
-		r.given["row"] = Document{Value: row}
-		groups, _ := t.Groups(columns...)
-		var first events.Finding
-		var bad table.Group
-		for _, group := range groups {
-			for _, c := range columns {
-				row[c.Name] = c.Value(group.First)
-			}
-			var found Verdict
-			if r.apply(rule, &found); len(found.Undecided) > 0 {
-				verdict.Undecided = append(verdict.Undecided, table.Group{First: group.First}.Place(found.Undecided[0]))
-				break
-			}
-			if len(found.Findings) > 0 {
-				if bad.Count == 0 {
-					first, bad.First = found.Findings[0], group.First
-				}
-				bad.Count += group.Count
-			}
-		}
-		if bad.Count > 0 {
-			verdict.Findings = append(verdict.Findings, bad.Place(first))
-		}
+		r.applyToRows(&r.Rules[Rows][i], t, &verdict)
 	}
 	delete(r.given, "row")
 	return verdict
+}
+
+func (r *Run) applyToRows(rule *Rule, t *table.Table, verdict *Verdict) {
+	row := document.Object{}
+	r.given["row"] = Document{Value: row}
+	columns := rule.columns(t)
+	groups, _ := t.Groups(columns...)
+	var first events.Finding
+	var bad table.Group
+	for _, group := range groups {
+		for _, c := range columns {
+			row[c.Name] = c.Value(group.First)
+		}
+		var found Verdict
+		r.apply(rule, &found)
+		if len(found.Undecided) > 0 {
+			verdict.Undecided = append(verdict.Undecided, table.Group{First: group.First}.Place(found.Undecided[0]))
+			break
+		}
+		if len(found.Findings) == 0 {
+			continue
+		}
+		if bad.Count == 0 {
+			first = found.Findings[0]
+			bad.First = group.First
+		}
+		bad.Count += group.Count
+	}
+	if bad.Count > 0 {
+		verdict.Findings = append(verdict.Findings, bad.Place(first))
+	}
 }
 
 // columns returns those of the table's columns that the rule can see.
@@ -50,16 +57,21 @@ func (rule *Rule) columns(t *table.Table) []*table.Column {
 	var names []string
 	all := false
 	for _, field := range rule.parts() {
-		if name, inRow := strings.CutPrefix(field.Name, "row."); inRow || field.Name == "row" {
-			names, all = append(names, name), all || name == "*" || !inRow
+		if field.Name == "row" || field.Name == "row.*" {
+			all = true
+		} else if name, inRow := strings.CutPrefix(field.Name, "row."); inRow {
+			names = append(names, name)
 		}
 		if field.Expression == nil {
 			continue
 		}
-		if program, err := field.program(); err == nil {
-			named, whole := program.Fields("row")
-			names, all = append(names, named...), all || whole
+		program, err := field.program()
+		if err != nil {
+			continue // apply reports it
 		}
+		named, whole := program.Fields("row")
+		names = append(names, named...)
+		all = all || whole
 	}
 	return slices.DeleteFunc(slices.Clone(t.Columns), func(c *table.Column) bool {
 		return c.Kind == table.Other || (!all && !slices.Contains(names, c.Name))

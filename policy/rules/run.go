@@ -26,8 +26,8 @@ type Document struct {
 type Run struct {
 	*Policy
 	given   map[string]Document
-	missing map[string]error
-	defined map[string]ref.Val
+	missing map[string]error   // why a variable has no value
+	defined map[string]ref.Val // the definitions under "let" that have been worked out
 	budget  expression.Budget
 }
 
@@ -35,8 +35,11 @@ type Run struct {
 func (p *Policy) Begin() *Run {
 	p.warming.Do(func() { go p.warm() })
 	return &Run{
-		Policy: p, budget: expression.Budget{Left: baseBudget},
-		given: map[string]Document{}, missing: map[string]error{}, defined: map[string]ref.Val{},
+		Policy:  p,
+		budget:  expression.Budget{Left: baseBudget},
+		given:   map[string]Document{},
+		missing: map[string]error{},
+		defined: map[string]ref.Val{},
 	}
 }
 
@@ -128,7 +131,8 @@ func (r *Run) Holds(e *Expression) (bool, error) {
 func (r *Run) Object(fields Fields) (object document.Object, failures error) {
 	object = document.Object{}
 	for _, field := range fields {
-		if value, err := r.Value(field.Expression); err != nil {
+		value, err := r.Value(field.Expression)
+		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("policy %s, line %d: %s: %w", r.Name, field.line, field.Name, err))
 		} else if value != nil {
 			object[field.Name] = value

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"cel.dev/cel-go/cel"
 
@@ -18,7 +19,10 @@ import (
 
 var stages = []Stage{Table, Rows, Record, Checkout}
 
-// given lists the variables that each stage adds. Rows and Record build on Table, and Checkout on Record.
+// reach lists the stages that see a stage's variables: Rows and Record build on Table, and Checkout on Record.
+var reach = map[Stage][]Stage{Table: stages, Rows: {Rows}, Record: {Record, Checkout}, Checkout: {Checkout}}
+
+// given lists the variables that each stage adds.
 var given = map[Stage][]string{
 	Table:    {"identity", "table", "sidecar", "evidence", "attestation"},
 	Rows:     {"row"},
@@ -35,7 +39,7 @@ func Load(source []byte) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &vetter{scopes: map[Stage]expression.Scope{}}
+	v := &vetter{scopes: map[Stage]expression.Scope{}, taken: map[string]bool{}}
 	v.header(p)
 	v.names(p)
 	v.rules(p)
@@ -53,7 +57,9 @@ func Load(source []byte) (*Policy, error) {
 	return p, errors.Join(v.mistakes...)
 }
 
+// vetter gathers the mistakes of one policy.
 type vetter struct {
+	taken    map[string]bool // the names of variables, at any stage
 	scopes   map[Stage]expression.Scope
 	mistakes []error
 }
@@ -77,44 +83,57 @@ func (v *vetter) header(p *Policy) {
 	}
 }
 
-// names gives each variable to the stages that can work it out. A definition sees only those above it, so none is circular.
+// names gives each variable to the stages that can work it out. A definition sees only those above it, so none is
+// circular.
 func (v *vetter) names(p *Policy) {
-	reach := map[Stage][]Stage{Table: stages, Rows: {Rows}, Record: {Record, Checkout}, Checkout: {Checkout}}
-	taken, isName := map[string]bool{}, regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString
-	declare := func(from Stage, section, name string) {
-		if taken[name] || !isName(name) || (expression.Scope{name: cel.DynType}).Vet(name, false) != nil {
-			v.refuse("%s: the name %q is taken, or is not letters, digits and underscores", section, name)
-			return
-		}
-		taken[name] = true
-		for _, stage := range reach[from] {
-			if v.scopes[stage] == nil {
-				v.scopes[stage] = expression.Scope{}
-			}
-			v.scopes[stage][name] = cel.DynType
-		}
-	}
 	for stage, names := range given {
 		for _, name := range names {
-			declare(stage, "", name)
+			v.declare(stage, "", name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Constants)) {
-		declare(Table, "constants", name)
+		v.declare(Table, "constants", name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Documents)) {
-		declare(Table, "documents", name)
+		v.declare(Table, "documents", name)
 	}
 	for _, let := range p.Let {
 		v.expression(Checkout, "let "+let.Name, let.Expression, false)
-		from := Table
-		if v.scopes[Table].Vet(let.source, false) != nil && v.scopes[Checkout].Vet(let.source, false) == nil {
-			if from = Record; v.scopes[Record].Vet(let.source, false) != nil {
-				from = Checkout
-			}
-		}
-		declare(from, "let", let.Name)
+		v.declare(v.firstStage(let.Expression), "let", let.Name)
 	}
+}
+
+// firstStage is the earliest stage that has all that a definition needs. A faulty definition gets the first of all,
+// so that its uses are not reported too.
+func (v *vetter) firstStage(e *Expression) Stage {
+	for _, stage := range []Stage{Table, Record, Checkout} {
+		if v.scopes[stage].Vet(e.source, false) == nil {
+			return stage
+		}
+	}
+	return Table
+}
+
+// declare gives a variable to a stage, and to those that build on it.
+func (v *vetter) declare(from Stage, section, name string) {
+	if v.taken[name] || !isVariableName(name) {
+		v.refuse("%s: the name %q is taken, or is not letters, digits and underscores", section, name)
+		return
+	}
+	v.taken[name] = true
+	for _, stage := range reach[from] {
+		if v.scopes[stage] == nil {
+			v.scopes[stage] = expression.Scope{}
+		}
+		v.scopes[stage][name] = cel.DynType
+	}
+}
+
+var identifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_]\w*$`) })
+
+// isVariableName also asks CEL, which has reserved words.
+func isVariableName(name string) bool {
+	return identifier().MatchString(name) && expression.Scope{name: cel.DynType}.Vet(name, false) == nil
 }
 
 func (v *vetter) rules(p *Policy) {
@@ -164,11 +183,11 @@ func (v *vetter) expression(stage Stage, what string, e *Expression, wantBool bo
 	if e == nil {
 		return
 	}
-	err := v.scopes[stage].Vet(e.source, wantBool)
-	if err == nil {
-		_, err = e.program()
+	if err := v.scopes[stage].Vet(e.source, wantBool); err != nil {
+		v.refuse("line %d: %s: %v", e.line, what, err)
+		return
 	}
-	if err != nil {
+	if _, err := e.program(); err != nil {
 		v.refuse("line %d: %s: %v", e.line, what, err)
 	}
 }
