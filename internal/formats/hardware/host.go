@@ -59,3 +59,10 @@ func shareACard(a, b events.Machine) bool {
 		return card.Device != nil && slices.ContainsFunc(b.GPUs, isSame)
 	})
 }
+
+// Describe is the machine as a member publishes it, with the host's name hashed under the member's secrets.
+func (r *Report) Describe(specs []events.Spec, archive digest.Digest, secrets [2][]byte) events.Machine {
+	machine := r.Machine(specs, archive)
+	machine.Host.ID = r.HostID(archive, secrets)
+	return machine
+}
