@@ -11,7 +11,6 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/ast"
-	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
@@ -110,40 +109,4 @@ func MissingKey(err error) (string, bool) {
 		return "", false
 	}
 	return strings.CutPrefix(err.Error(), "no such key: ")
-}
-
-// Demands returns what the expression needs of single fields: each a.b == "text" and each bare name that "&&" joins at
-// its top. whole says that it needs nothing else.
-func (p *Program) Demands() (demands map[string]any, whole bool) {
-	demands, whole = map[string]any{}, true
-	var visit func(e ast.Expr)
-	visit = func(e ast.Expr) {
-		call, path, value := e.AsCall(), pathOf(e), any(true)
-		if call.FunctionName() == operators.LogicalAnd {
-			for _, arg := range call.Args() {
-				visit(arg)
-			}
-			return
-		} else if call.FunctionName() == operators.Equals {
-			if text, isText := call.Args()[1].AsLiteral().(types.String); isText {
-				path, value = pathOf(call.Args()[0]), string(text)
-			}
-		}
-		if path == "" || demands[path] != nil {
-			whole = false
-		} else {
-			demands[path] = value
-		}
-	}
-	visit(p.syntax.Expr())
-	return demands, whole
-}
-
-func pathOf(e ast.Expr) string {
-	if e.Kind() != ast.SelectKind {
-		return e.AsIdent()
-	} else if within := pathOf(e.AsSelect().Operand()); within != "" && !e.AsSelect().IsTestOnly() {
-		return within + "." + e.AsSelect().FieldName()
-	}
-	return ""
 }

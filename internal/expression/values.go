@@ -5,8 +5,6 @@ import (
 	"math"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/common/ast"
-	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
@@ -79,22 +77,4 @@ func native(value ref.Val) (_ any, err error) {
 		return list, err
 	}
 	return nil, fmt.Errorf("it gives a %s, which JSON cannot hold", value.Type().TypeName())
-}
-
-// Fields returns the fields of a variable that the program names. all is true if it uses the variable in any other way.
-func (p *Program) Fields(variable string) (fields []string, all bool) {
-	for _, use := range ast.MatchDescendants(ast.NavigateAST(p.syntax), ast.KindMatcher(ast.IdentKind)) {
-		if use.AsIdent() != variable {
-			continue
-		}
-		switch parent, inside := use.Parent(); {
-		case inside && parent.Kind() == ast.SelectKind:
-			fields = append(fields, parent.AsSelect().FieldName())
-		case inside && parent.Kind() == ast.CallKind && parent.AsCall().FunctionName() == operators.OptSelect:
-			fields = append(fields, fmt.Sprint(parent.AsCall().Args()[1].AsLiteral().Value()))
-		default:
-			all = true
-		}
-	}
-	return fields, all
 }

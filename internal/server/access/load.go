@@ -79,6 +79,3 @@ func (g *Gate) MayStore(member string, stored, more int64) error {
 	}
 	return nil
 }
-
-// IsOpen reports whether the session's client is still connected, and so whether its requests are still wanted.
-func (s *Session) IsOpen() bool { return s.link.IsOpen() }

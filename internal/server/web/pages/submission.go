@@ -22,14 +22,6 @@ type submissionPage struct {
 	Lineage       *drawing               `json:"-"`
 }
 
-func (r *request) find(text string, at catalog.Moment, reproductions bool) (*catalog.Found, error) {
-	ref, err := catalog.ParseRef(text)
-	if err != nil {
-		return nil, err
-	}
-	return r.Find(r.ctx, catalog.Lookup{Ref: ref, At: at, Reproductions: reproductions})
-}
-
 func submission(r *request) (any, error) {
 	at, err := r.moment("at")
 	if err != nil {

@@ -1,0 +1,40 @@
+package pages
+
+import (
+	"slices"
+
+	"example.com/fpm/events"
+	"example.com/fpm/policy/ledger"
+	"example.com/fpm/projections/catalog"
+)
+
+type member struct {
+	Name    string             `json:"name"`
+	Org     string             `json:"org"`
+	Roles   []events.Role      `json:"roles"`
+	Doubts  []string           `json:"doubts"`
+	Systems []catalog.Attested `json:"systems"` // newest first
+}
+
+// members shows each system's latest attestation, or one member's whole history.
+func members(r *request) (any, error) {
+	only := r.get("member")
+	all, err := r.Members(r.ctx)
+	if err != nil {
+		return nil, err
+	}
+	systems, err := r.Systems(r.ctx, catalog.SystemsQuery{Member: only, History: only != ""})
+	byMember := map[string][]catalog.Attested{}
+	for _, attested := range slices.Backward(systems) {
+		byMember[attested.Member] = append(byMember[attested.Member], attested)
+	}
+	var list []member
+	for _, m := range all {
+		if only == "" || ledger.SameName(only, m.Name) {
+			list = append(list, member{m.Name, m.Org, m.Roles, m.Doubts, byMember[m.Name]})
+		}
+	}
+	return list, err
+}
+
+func cards(r *request) (any, error) { return r.CardsByModel(r.ctx, r.get("gpu")) }
