@@ -9,39 +9,55 @@ import (
 )
 
 // bbolt checks none of its data pages, and a record that damage hides would pass for one that was never written.
-// So the records of a table form a chain. Each is stored as its value, a link to the next key and a checksum, and the
-// bucket's sequence holds a link to the first. A deleted record stays in the chain with an empty value.
+// So the records of a table form a chain. Each is stored as its value, the checksum of the next key and a checksum of
+// its own. The bucket's sequence holds the checksums of the first key and of the table's name. A deleted record stays
+// in the chain with an empty value.
 
-const trailer = 4 + 4
+const (
+	sumSize = 4
+	sumBits = 8 * sumSize
+	trailer = 2 * sumSize
+)
+
+// How full bbolt leaves a page when it splits one.
+const (
+	scatteredFill = 0.8
+	ascendingFill = 1
+)
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// link is 0 for no key.
-func link(key []byte) uint32 { return crc32.Checksum(key, castagnoli) }
+// keySum is 0 for no key.
+func keySum(key []byte) uint32 { return crc32.Checksum(key, castagnoli) }
 
-func sequenceOf(table []byte, first uint32) uint64 { return uint64(first)<<32 | uint64(link(table)) }
+func sequenceOf(table []byte, first uint32) uint64 {
+	return uint64(first)<<sumBits | uint64(keySum(table))
+}
 
 type record struct {
 	key, value []byte // key is nil past either end
-	next       uint32
+	next       uint32 // the keySum of the record after it
 }
 
-func (r record) seal() []byte {
-	sealed := binary.BigEndian.AppendUint32(append(make([]byte, 0, len(r.value)+trailer), r.value...), r.next)
-	return binary.BigEndian.AppendUint32(sealed, crc32.Update(link(r.key), castagnoli, sealed))
+func (r record) encode() []byte {
+	encoded := make([]byte, 0, len(r.value)+trailer)
+	encoded = append(encoded, r.value...)
+	encoded = binary.BigEndian.AppendUint32(encoded, r.next)
+	return binary.BigEndian.AppendUint32(encoded, crc32.Update(keySum(r.key), castagnoli, encoded))
 }
 
-func unseal(key, sealed []byte) record {
+// checked takes what a cursor returns, and ends the transaction if that fails its checksum.
+func checked(key, encoded []byte) record {
 	if key == nil {
 		return record{}
 	}
-	end := len(sealed) - trailer
-	if end < 0 || binary.BigEndian.Uint32(sealed[end+4:]) != crc32.Update(link(key), castagnoli, sealed[:end+4]) {
+	valueEnd, sumStart := len(encoded)-trailer, len(encoded)-sumSize
+	if valueEnd < 0 || binary.BigEndian.Uint32(encoded[sumStart:]) != crc32.Update(keySum(key), castagnoli, encoded[:sumStart]) {
 		Damaged("a record fails its checksum")
 	}
-	r := record{key: key, next: binary.BigEndian.Uint32(sealed[end:])}
-	if end > 0 {
-		r.value = sealed[:end:end]
+	r := record{key: key, next: binary.BigEndian.Uint32(encoded[valueEnd:])}
+	if valueEnd > 0 {
+		r.value = encoded[:valueEnd:valueEnd]
 	}
 	return r
 }
@@ -49,19 +65,21 @@ func unseal(key, sealed []byte) record {
 // seek returns the first record at or after key. If that is not key itself, it also returns the one before,
 // having checked that nothing belongs between them.
 func seek(cursor *bbolt.Cursor, key []byte) (before, found record) {
-	if found = unseal(cursor.Seek(key)); found.key != nil && bytes.Equal(found.key, key) {
+	found = checked(cursor.Seek(key))
+	if found.key != nil && bytes.Equal(found.key, key) {
 		return before, found
 	}
 	if found.key == nil {
-		before = unseal(cursor.Last())
+		before = checked(cursor.Last())
 	} else {
-		before = unseal(cursor.Prev())
+		before = checked(cursor.Prev())
 	}
 	if before.key == nil {
-		before.next = uint32(cursor.Bucket().Sequence() >> 32)
+		before.next = uint32(cursor.Bucket().Sequence() >> sumBits)
 	}
-	if before.next != link(found.key) || (found.key != nil && bytes.Compare(found.key, key) < 0) ||
-		(before.key != nil && bytes.Compare(before.key, key) >= 0) {
+	foundTooEarly := found.key != nil && bytes.Compare(found.key, key) < 0
+	beforeTooLate := before.key != nil && bytes.Compare(before.key, key) >= 0
+	if before.next != keySum(found.key) || foundTooEarly || beforeTooLate {
 		Damaged("a record is lost")
 	}
 	return before, found
@@ -70,8 +88,8 @@ func seek(cursor *bbolt.Cursor, key []byte) (before, found record) {
 // after moves the cursor on from a record.
 func after(cursor *bbolt.Cursor, r record) record {
 	defer blameFile()
-	next := unseal(cursor.Next())
-	if r.next != link(next.key) {
+	next := checked(cursor.Next())
+	if r.next != keySum(next.key) {
 		Damaged("a record is lost")
 	}
 	return next
@@ -79,63 +97,97 @@ func after(cursor *bbolt.Cursor, r record) record {
 
 // write puts the records at the offsets, which are in key order, into the table's chain.
 func (m *memtable) write(tx *bbolt.Tx, table *Table, offsets []int) error {
-	name := []byte(table.Name)
-	bucket := findBucket(tx, name)
-	if bucket == nil {
-		var err error
-		if bucket, err = tx.CreateBucket(name); err != nil {
-			return err
-		}
+	c, err := openChain(tx, table)
+	if err != nil {
+		return err
 	}
-	if bucket.FillPercent = 0.8; table.Ascending {
-		bucket.FillPercent = 1
-	}
-	var err error
-	put := func(r record) {
-		if err == nil && r.key == nil {
-			err = bucket.SetSequence(sequenceOf(name, r.next))
-		} else if err == nil {
-			err = bucket.Put(r.key, r.seal())
-		}
-	}
-	for cursor := bucket.Cursor(); len(offsets) > 0 && err == nil; {
+	cursor := c.bucket.Cursor()
+	for len(offsets) > 0 {
 		key, value := m.at(offsets[0])
 		last, found := seek(cursor, key)
 		if bytes.Equal(found.key, key) {
-			put(record{key, value, found.next})
+			if err := c.put(record{key: key, value: value}, found.next); err != nil {
+				return err
+			}
 			offsets = offsets[1:]
 			continue
 		}
-		// One search serves all the new keys that fall into this gap.
-		for ; len(offsets) > 0; offsets = offsets[1:] {
-			if key, value = m.at(offsets[0]); found.key != nil && bytes.Compare(key, found.key) >= 0 {
+		// One search serves all the new keys that fall between last and found.
+		for len(offsets) > 0 {
+			key, value = m.at(offsets[0])
+			if found.key != nil && bytes.Compare(key, found.key) >= 0 {
 				break
 			}
-			put(record{last.key, last.value, link(key)})
+			if err := c.put(last, keySum(key)); err != nil {
+				return err
+			}
 			last = record{key: key, value: value}
+			offsets = offsets[1:]
 		}
-		put(record{last.key, last.value, link(found.key)})
+		if err := c.put(last, keySum(found.key)); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
+}
+
+// chain is a table that is being written.
+type chain struct {
+	name   []byte
+	bucket *bbolt.Bucket
+}
+
+func openChain(tx *bbolt.Tx, table *Table) (chain, error) {
+	name := []byte(table.Name)
+	bucket := findBucket(tx, name)
+	if bucket == nil {
+		created, err := tx.CreateBucket(name)
+		if err != nil {
+			return chain{}, err
+		}
+		bucket = created
+	}
+	bucket.FillPercent = scatteredFill
+	if table.Ascending {
+		bucket.FillPercent = ascendingFill
+	}
+	return chain{name: name, bucket: bucket}, nil
+}
+
+// put stores a record with the keySum of the one after it. A record with no key stands for the start of the chain.
+func (c chain) put(r record, next uint32) error {
+	if r.key == nil {
+		return c.bucket.SetSequence(sequenceOf(c.name, next))
+	}
+	r.next = next
+	return c.bucket.Put(r.key, r.encode())
 }
 
 // findBucket returns nil for a table that was never written.
 func findBucket(tx *bbolt.Tx, name []byte) *bbolt.Bucket {
-	bucket := tx.Bucket(name)
-	if bucket == nil {
-		_ = tx.ForEach(func(name []byte, other *bbolt.Bucket) error {
-			if other == nil || uint32(other.Sequence()) != link(name) {
-				Damaged("a table's name fails its checksum")
-			}
-			return nil
-		})
-	} else if uint32(bucket.Sequence()) != link(name) {
-		Damaged("a table's name fails its checksum")
+	if bucket := tx.Bucket(name); bucket != nil {
+		checkName(name, bucket)
+		return bucket
 	}
-	return bucket
+	// It may be there under a damaged name.
+	_ = tx.ForEach(func(name []byte, other *bbolt.Bucket) error {
+		checkName(name, other)
+		return nil
+	})
+	return nil
 }
 
-var tableCounts = &Table{Name: "table count"}
+func checkName(name []byte, bucket *bbolt.Bucket) {
+	if bucket == nil || uint32(bucket.Sequence()) != keySum(name) {
+		Damaged("a table's name fails its checksum")
+	}
+}
+
+// tableCounts has one record, under countKey.
+var (
+	tableCounts = &Table{Name: "table count"}
+	countKey    = []byte{0}
+)
 
 func tableCount(tx *bbolt.Tx) []byte {
 	defer blameFile()
@@ -152,6 +204,6 @@ func tableCount(tx *bbolt.Tx) []byte {
 // countTables records how many tables there are, so that the loss of a whole one shows when the file is opened.
 func countTables(tx *bbolt.Tx) error {
 	m := layer{}.table(tableCounts)
-	m.put([]byte{0}, tableCount(tx))
-	return m.write(tx, tableCounts, []int{0})
+	m.put(countKey, tableCount(tx))
+	return m.write(tx, tableCounts, m.sorted())
 }

@@ -29,9 +29,10 @@ func Int[T ~int | ~int64 | ~uint32 | ~uint64](c *Codec, v *T) {
 		return
 	}
 	value, length := binary.Uvarint(c.data)
-	if c.take(length); length == 0 {
+	if length <= 0 {
 		Damaged("a record is cut short")
 	}
+	c.data = c.data[length:]
 	*v = T(value)
 }
 
@@ -41,7 +42,8 @@ func Bool(c *Codec, v *bool) {
 	if *v {
 		bit = 1
 	}
-	if Int(c, &bit); c.reading {
+	Int(c, &bit)
+	if c.reading {
 		*v = bit == 1
 	}
 }
@@ -49,7 +51,8 @@ func Bool(c *Codec, v *bool) {
 // Text is a string field.
 func Text[T ~string](c *Codec, v *T) {
 	length := len(*v)
-	if Int(c, &length); c.reading {
+	Int(c, &length)
+	if c.reading {
 		*v = T(c.take(length))
 	} else {
 		c.data = append(c.data, *v...)
@@ -59,7 +62,8 @@ func Text[T ~string](c *Codec, v *T) {
 // Bytes is a field of bytes.
 func Bytes[T ~[]byte](c *Codec, v *T) {
 	length := len(*v)
-	if Int(c, &length); c.reading {
+	Int(c, &length)
+	if c.reading {
 		*v = slices.Clone(c.take(length))
 	} else {
 		c.data = append(c.data, *v...)
@@ -69,7 +73,8 @@ func Bytes[T ~[]byte](c *Codec, v *T) {
 // Digest is a digest field. An unset one takes a single byte.
 func Digest(c *Codec, v *digest.Digest) {
 	set := !v.IsZero()
-	switch Bool(c, &set); {
+	Bool(c, &set)
+	switch {
 	case set && c.reading:
 		*v = digest.Digest(c.take(len(v)))
 	case set:
@@ -80,7 +85,8 @@ func Digest(c *Codec, v *digest.Digest) {
 // List is a field of several items.
 func List[T any](c *Codec, v *[]T, item func(*Codec, *T)) {
 	length := len(*v)
-	if Int(c, &length); c.reading && length > 0 {
+	Int(c, &length)
+	if c.reading && length > 0 {
 		if length > len(c.data) {
 			Damaged("a record is cut short")
 		}

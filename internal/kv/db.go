@@ -25,7 +25,7 @@ type DB struct {
 	path   string
 	layout string
 
-	writer  sync.Mutex // held for a whole Update, Flush or Reset; guards filling and flushed
+	writer  sync.Mutex // held for a whole Update, Flush or Reset; guards filling and flushed; taken before mu
 	filling bool       // since Reset, and until the next Flush, the file need not be consistent
 	flushed chan error // the outcome of the running flush, or nil
 
@@ -43,17 +43,21 @@ var layouts = &Table{Name: "layout"}
 // Open opens the file, and starts it afresh if it is missing, unreadable or of another layout.
 func Open(path, layout string) (*DB, error) {
 	db := &DB{path: path, layout: layout, recent: layer{}}
-	usable := false
-	if db.open() == nil {
-		_ = db.View(func(tx *Tx) error {
-			usable = tx.Get(layouts, []byte(layout)) != nil && bytes.Equal(tx.Get(tableCounts, []byte{0}), tableCount(tx.bolt))
-			return nil
-		})
-	}
-	if !usable {
+	if db.open() != nil || !db.isWhole() {
 		return db, db.Reset()
 	}
 	return db, nil
+}
+
+// isWhole reports whether the file was filled to the end under this layout, and still has all its tables.
+func (db *DB) isWhole() (whole bool) {
+	_ = db.View(func(tx *Tx) error { // an error leaves whole false
+		if tx.Get(layouts, []byte(db.layout)) != nil {
+			whole = bytes.Equal(tx.Get(tableCounts, countKey), tableCount(tx.bolt))
+		}
+		return nil
+	})
+	return whole
 }
 
 func (db *DB) open() (err error) {
@@ -72,7 +76,10 @@ func (db *DB) Reset() error {
 		// A panic inside bbolt can leave one of its locks taken, and Close would then never return.
 		go func() { _ = onFile(old.Close) }()
 	}
-	db.bolt, db.recent, db.flushing, db.filling = nil, layer{}, nil, true
+	db.bolt = nil
+	db.recent = layer{}
+	db.flushing = nil
+	db.filling = true
 	if err := os.Remove(db.path); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
@@ -101,7 +108,8 @@ func (db *DB) takeSnapshot(tx *Tx) error {
 		return err
 	}
 	db.readers.Add(1)
-	tx.layers, tx.version = []layer{db.recent, db.flushing}, db.version
+	tx.layers = []layer{db.recent, db.flushing}
+	tx.version = db.version
 	return nil
 }
 
@@ -122,6 +130,7 @@ func (db *DB) Update(change func(*Tx) error) error {
 	return nil
 }
 
+// publish makes the writes of an Update the next version. Older ones are kept only while someone reads.
 func (db *DB) publish(pending layer) {
 	db.mu.Lock()
 	defer db.mu.Unlock()

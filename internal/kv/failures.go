@@ -21,11 +21,11 @@ var (
 type abort struct{ err error }
 
 // Damaged ends the transaction with ErrDamaged. It is only for stored bytes that cannot be right whatever was asked.
-func Damaged(what string) { panic(abort{fmt.Errorf("%w: %s", ErrDamaged, what)}) }
+func Damaged(what string) { panic(abort{err: fmt.Errorf("%w: %s", ErrDamaged, what)}) }
 
 // NoRecord ends the transaction with ErrNoRecord.
 func NoRecord(table *Table, key []byte) {
-	panic(abort{fmt.Errorf("%w: %x in %s", ErrNoRecord, key, table.Name)})
+	panic(abort{err: fmt.Errorf("%w: %x in %s", ErrNoRecord, key, table.Name)})
 }
 
 // memoryFault is the panic of reading a mapped page that the file no longer has.

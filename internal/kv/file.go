@@ -21,7 +21,7 @@ const (
 type file struct {
 	*bbolt.DB
 
-	mu sync.Mutex
+	mu sync.Mutex // guards failure; held while a transaction begins or ends, after DB.mu
 	// failure is why a transaction could not begin. bbolt may then have kept a lock, and must not be called again.
 	failure error
 }
@@ -59,7 +59,8 @@ func (f *file) beginRead() (tx *bbolt.Tx, _ error) {
 		tx, err = f.Begin(false)
 		if errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
 			return ErrClosed
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 		return nil

@@ -1,7 +1,6 @@
 package kv
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -18,10 +17,13 @@ const (
 	fillingBatch = 50_000
 )
 
+func everyTable(*Table) bool { return true }
+
 func (db *DB) flushIfDue() {
-	switch ascending, scattered := db.recent.count(true), db.recent.count(false); {
+	ascending, scattered := db.recent.count()
+	switch {
 	case !db.filling && ascending+scattered >= flushAt, scattered >= flushScatteredAt:
-		db.startFlush(func(*Table) bool { return true })
+		db.startFlush(everyTable)
 	case ascending >= flushAt:
 		db.startFlush(func(t *Table) bool { return t.Ascending })
 	}
@@ -47,44 +49,62 @@ func (db *DB) startFlush(chosen func(*Table) bool) {
 	}
 	db.recent, db.flushing = kept, batch
 	db.mu.Unlock()
-	done, bolt, atomic := make(chan error, 1), db.bolt.DB, !db.filling
+
+	write := batch.writeAtOnce
+	ascending, scattered := batch.count()
+	if db.filling && ascending+scattered > fillingBatch {
+		write = batch.writeInParts
+	}
+	bolt := db.bolt.DB
+	done := make(chan error, 1)
 	db.flushed = done
-	go func() { done <- onFile(func() error { return batch.write(bolt, atomic) }) }()
+	go func() { done <- onFile(func() error { return write(bolt) }) }()
 }
 
+// awaitFlush returns the outcome of the running flush, if there is one. After a failure its writes stay in flushing.
 func (db *DB) awaitFlush() error {
 	if db.flushed == nil {
 		return nil
 	}
 	err := <-db.flushed
 	db.flushed = nil
-	if err == nil {
-		db.mu.Lock()
-		db.flushing = nil
-		db.mu.Unlock()
+	if err != nil {
+		return err
 	}
-	return err
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.flushing = nil
+	return nil
 }
 
-func (l layer) write(db *bbolt.DB, atomic bool) error {
-	all := func(transact func(func(*bbolt.Tx) error) error) error {
-		for table, m := range l {
-			for offsets := range slices.Chunk(m.sorted(), fillingBatch) {
-				if err := transact(func(tx *bbolt.Tx) error { return m.write(tx, table, offsets) }); err != nil {
-					return err
-				}
+// eachPart goes through the writes of each table in key order, fillingBatch at a time.
+func (l layer) eachPart(use func(table *Table, m *memtable, offsets []int) error) error {
+	for table, m := range l {
+		for offsets := range slices.Chunk(m.sorted(), fillingBatch) {
+			if err := use(table, m, offsets); err != nil {
+				return err
 			}
 		}
-		return nil
 	}
-	if !atomic && l.count(true)+l.count(false) > fillingBatch {
-		return all(func(part func(*bbolt.Tx) error) error {
-			defer releasePages(db)
-			return db.Update(part)
-		})
-	}
+	return nil
+}
+
+// writeAtOnce uses one transaction, so a crash leaves all of the layer in the file or none.
+func (l layer) writeAtOnce(db *bbolt.DB) error {
 	return db.Update(func(tx *bbolt.Tx) error {
-		return cmp.Or(all(func(part func(*bbolt.Tx) error) error { return part(tx) }), countTables(tx))
+		err := l.eachPart(func(table *Table, m *memtable, offsets []int) error { return m.write(tx, table, offsets) })
+		if err != nil {
+			return err
+		}
+		return countTables(tx)
+	})
+}
+
+// writeInParts bounds memory, and is only for a file that is being filled: a crash can leave a part of the layer.
+func (l layer) writeInParts(db *bbolt.DB) error {
+	return l.eachPart(func(table *Table, m *memtable, offsets []int) error {
+		defer releasePages(db)
+		return db.Update(func(tx *bbolt.Tx) error { return m.write(tx, table, offsets) })
 	})
 }
 
@@ -103,18 +123,24 @@ func (db *DB) Flush() error {
 	if err := db.bolt.usable(); err != nil {
 		return err
 	}
-	if err := db.awaitFlush(); err != nil || len(db.recent) > 0 || db.flushing != nil {
-		db.startFlush(func(*Table) bool { return true })
+	_ = db.awaitFlush() // if it failed, its writes are still in flushing, and go again
+	if len(db.recent) > 0 || db.flushing != nil {
+		db.startFlush(everyTable)
 	}
-	if err := db.awaitFlush(); err != nil || !db.filling {
+	if err := db.awaitFlush(); err != nil {
 		return err
 	}
-	// Written last, so that a file whose filling was cut short is never taken for a whole one.
+	if !db.filling {
+		return nil
+	}
+	// The layout is written last, so that a file whose filling was cut short is never taken for a whole one.
 	mark := layer{}
 	mark.table(layouts).put([]byte(db.layout), []byte{1})
-	err := onFile(func() error { return mark.write(db.bolt.DB, true) })
-	db.filling = err != nil
-	return err
+	if err := onFile(func() error { return mark.writeAtOnce(db.bolt.DB) }); err != nil {
+		return err
+	}
+	db.filling = false
+	return nil
 }
 
 // Close flushes and closes the file. A file that turns out to be damaged is removed.

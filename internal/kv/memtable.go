@@ -46,7 +46,7 @@ func (m *memtable) lengthAt(version int64) int {
 	return m.history.starts[next]
 }
 
-// frozenAt returns the records that a version had. They can be gone through with no lock, and not looked up.
+// frozenAt returns the records that a version had. Only its records method works, which needs no lock.
 func (m *memtable) frozenAt(version int64) *memtable {
 	if m == nil {
 		return &memtable{}
@@ -65,7 +65,12 @@ func (m *memtable) records(yield func(key, value []byte) bool) {
 	}
 }
 
-const recordHeader = 2 + 4
+// A record starts with two lengths.
+const (
+	keyLengthSize   = 2
+	valueLengthSize = 4
+	recordHeader    = keyLengthSize + valueLengthSize
+)
 
 var hashSeed = maphash.MakeSeed()
 
@@ -73,8 +78,10 @@ var hashSeed = maphash.MakeSeed()
 func (m *memtable) at(offset int) (key, value []byte) {
 	record := m.arena[offset:]
 	keyEnd := recordHeader + int(binary.LittleEndian.Uint16(record))
-	if length := int(binary.LittleEndian.Uint32(record[2:])); length > 0 {
-		value = record[keyEnd : keyEnd+length-1 : keyEnd+length-1]
+	length := int(binary.LittleEndian.Uint32(record[keyLengthSize:]))
+	if length > 0 {
+		valueEnd := keyEnd + length - 1
+		value = record[keyEnd:valueEnd:valueEnd]
 	}
 	return record[recordHeader:keyEnd:keyEnd], value
 }
@@ -108,27 +115,40 @@ func (m *memtable) get(key []byte, version int64) (value []byte, found bool) {
 	return value, found
 }
 
+// put takes a nil value as a deletion.
 func (m *memtable) put(key, value []byte) {
 	place, offset, found := m.find(key)
-	if found && m.history != nil {
+	switch {
+	case !found:
+	case m.history != nil:
 		m.history.replaced[len(m.arena)] = offset
-	} else if found {
-		if _, old := m.at(offset); len(old) == len(value) && len(value) > 0 {
-			copy(old, value)
-			return
-		}
+	case m.overwrite(offset, value):
+		return
+	}
+	m.places[place] = len(m.arena)
+	m.writes++
+	size := recordHeader + len(key) + len(value)
+	if size > cap(m.arena)-len(m.arena) {
+		m.arena = slices.Grow(m.arena, len(m.arena)+size) // doubling copies less than append's own growth
 	}
 	length := 0
 	if value != nil {
 		length = len(value) + 1
 	}
-	m.places[place] = len(m.arena)
-	m.writes++
-	if size := recordHeader + len(key) + len(value); size > cap(m.arena)-len(m.arena) {
-		m.arena = slices.Grow(m.arena, len(m.arena)+size) // doubling copies less than append's own growth
+	m.arena = binary.LittleEndian.AppendUint16(m.arena, uint16(len(key)))
+	m.arena = binary.LittleEndian.AppendUint32(m.arena, uint32(length))
+	m.arena = append(m.arena, key...)
+	m.arena = append(m.arena, value...)
+}
+
+// overwrite changes a record's value in place, and reports whether the new one has the length for that.
+func (m *memtable) overwrite(offset int, value []byte) bool {
+	_, old := m.at(offset)
+	if len(value) == 0 || len(value) != len(old) {
+		return false
 	}
-	m.arena = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint16(m.arena, uint16(len(key))), uint32(length))
-	m.arena = append(append(m.arena, key...), value...)
+	copy(old, value)
+	return true
 }
 
 func (m *memtable) putAll(newer *memtable) {
@@ -148,7 +168,7 @@ func (m *memtable) sorted() []int {
 		key, _ := m.at(offset)
 		var lead [8]byte
 		copy(lead[:], key)
-		entries = append(entries, entry{binary.BigEndian.Uint64(lead[:]), offset})
+		entries = append(entries, entry{lead: binary.BigEndian.Uint64(lead[:]), offset: offset})
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
 		if a.lead != b.lead {
@@ -177,11 +197,14 @@ func (l layer) table(t *Table) *memtable {
 	return m
 }
 
-func (l layer) count(ascending bool) (n int) {
+// count returns the numbers of writes to the two kinds of table.
+func (l layer) count() (ascending, scattered int) {
 	for table, m := range l {
-		if table.Ascending == ascending {
-			n += m.writes
+		if table.Ascending {
+			ascending += m.writes
+		} else {
+			scattered += m.writes
 		}
 	}
-	return n
+	return ascending, scattered
 }

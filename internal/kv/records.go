@@ -23,12 +23,12 @@ type Records[T any] struct {
 
 // Scattered declares records whose keys come in any order.
 func Scattered[T any](name string, fields func(*Codec, *T)) *Records[T] {
-	return &Records[T]{Table{Name: name}, fields}
+	return &Records[T]{Table: Table{Name: name}, Fields: fields}
 }
 
 // Ascending declares records whose new keys sort last.
 func Ascending[T any](name string, fields func(*Codec, *T)) *Records[T] {
-	return &Records[T]{Table{Name: name, Ascending: true}, fields}
+	return &Records[T]{Table: Table{Name: name, Ascending: true}, Fields: fields}
 }
 
 // Get returns the zero value if the key is absent.
@@ -72,7 +72,8 @@ func (r *Records[T]) Scan(tx *Tx, prefix []byte) iter.Seq2[[]byte, T] {
 
 func (r *Records[T]) decode(tx *Tx, data []byte) (value T) {
 	tx.decoder = Codec{data: data, reading: true}
-	if r.Fields(&tx.decoder, &value); len(tx.decoder.data) > 0 {
+	r.Fields(&tx.decoder, &value)
+	if len(tx.decoder.data) > 0 {
 		Damaged("a record is too long in " + r.Name)
 	}
 	return value

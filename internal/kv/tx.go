@@ -47,7 +47,7 @@ func (tx *Tx) countLookup() {
 		return
 	}
 	if err := tx.proceed(); err != nil {
-		panic(abort{err})
+		panic(abort{err: err})
 	}
 }
 
@@ -88,10 +88,11 @@ func (tx *Tx) getStored(t *Table, key []byte) []byte {
 	if cursor == nil {
 		return nil
 	}
-	if _, found := seek(cursor, key); bytes.Equal(found.key, key) {
-		return found.value
+	_, found := seek(cursor, key)
+	if !bytes.Equal(found.key, key) {
+		return nil
 	}
-	return nil
+	return found.value
 }
 
 // Put sets a value, which must not be empty. A nil value deletes the key.
@@ -159,5 +160,5 @@ func (tx *Tx) firstStored(t *Table, key []byte) (*bbolt.Cursor, record) {
 	}
 	cursor := bucket.Cursor()
 	seek(cursor, key) // checks that no record before it is lost
-	return cursor, unseal(cursor.Seek(key))
+	return cursor, checked(cursor.Seek(key))
 }
