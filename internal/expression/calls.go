@@ -57,13 +57,14 @@ func meterCalls() interpreter.InterpretableDecoratorV2 {
 		if price == nil || apply == nil {
 			return node, nil
 		}
-		return &paidCall{call.ID(), call.Args(), func(frame *interpreter.ExecutionFrame, args []ref.Val) ref.Val {
+		payAndApply := func(frame *interpreter.ExecutionFrame, args []ref.Val) ref.Val {
 			if steps := price(args); steps > 0 {
 				run := evaluationOf(frame)
 				run.stopOn(run.budget.spend(steps))
 			}
 			return apply(args)
-		}}, nil
+		}
+		return &paidCall{id: call.ID(), args: call.Args(), call: payAndApply}, nil
 	}
 }
 
@@ -72,14 +73,16 @@ func paidMatch(call interpreter.InterpretableCall, compiling *Budget) (interpret
 	var known *pattern
 	if literal, isLiteral := call.Args()[1].(interpreter.InterpretableConst); isLiteral {
 		source, _ := literal.Value().(types.String)
-		var err error
-		if known, err = compiling.compilePattern(string(source)); err != nil {
+		compiled, err := compiling.compilePattern(string(source))
+		if err != nil {
 			return nil, fmt.Errorf("the pattern %.40q: %w", string(source), err)
 		}
+		known = compiled
 	}
-	return &paidCall{call.ID(), call.Args(), func(frame *interpreter.ExecutionFrame, args []ref.Val) ref.Val {
+	match := func(frame *interpreter.ExecutionFrame, args []ref.Val) ref.Val {
 		return evaluationOf(frame).matches(args, known)
-	}}, nil
+	}
+	return &paidCall{id: call.ID(), args: call.Args(), call: match}, nil
 }
 
 var bindings = sync.OnceValue(func() map[string]*functions.Overload {

@@ -10,7 +10,7 @@ type editor struct {
 }
 
 func newEditor(syntax *ast.AST) *editor {
-	return &editor{ast.NewExprFactory(), syntax.SourceInfo(), ast.MaxID(syntax)}
+	return &editor{ExprFactory: ast.NewExprFactory(), positions: syntax.SourceInfo(), lastID: ast.MaxID(syntax)}
 }
 
 func (ed *editor) newID() int64 {

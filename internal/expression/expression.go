@@ -4,6 +4,7 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -21,7 +22,8 @@ import (
 const (
 	MaxLength = 16 << 10 // in characters
 	maxNodes  = 100_000  // once its macros are expanded
-	maxRange  = 10_000
+	maxDepth  = 64
+	maxRange  = 10_000 // of lists.range
 )
 
 // dialect is CEL with the functions that fpm offers. Setting it up fails only if this code is wrong.
@@ -31,13 +33,30 @@ type dialect struct {
 }
 
 var language = sync.OnceValue(func() dialect {
-	env := must(cel.NewEnv(cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
-		ext.Strings(), ext.Lists(ext.ListsMaxRangeSize(maxRange)), ext.Sets(), ext.Math(), ext.TwoVarComprehensions(), pickFunction(), sumFunction()))
-	// The default parser takes longer to warm up than a whole command takes to run.
-	return dialect{env, must(parser.NewParser(parser.EnablePrattParser(true), parser.Macros(env.Macros()...),
-		parser.EnableOptionalSyntax(true), parser.ExpressionSizeCodePointLimit(MaxLength), parser.MaxRecursionDepth(64),
-		parser.MaxExpressionNodeCount(maxNodes)))}
+	env := must(cel.NewEnv(
+		cel.OptionalTypes(),
+		cel.CrossTypeNumericComparisons(true),
+		ext.Strings(),
+		ext.Lists(ext.ListsMaxRangeSize(maxRange)),
+		ext.Sets(),
+		ext.Math(),
+		ext.TwoVarComprehensions(),
+		pickFunction(),
+		sumFunction(),
+	))
+	syntax := must(parser.NewParser(
+		parser.EnablePrattParser(true), // the default takes longer to warm up than a whole command takes to run
+		parser.Macros(env.Macros()...),
+		parser.EnableOptionalSyntax(true),
+		parser.ExpressionSizeCodePointLimit(MaxLength),
+		parser.MaxRecursionDepth(maxDepth),
+		parser.MaxExpressionNodeCount(maxNodes),
+	))
+	return dialect{env: env, parser: syntax}
 })
+
+// withheld are the functions of which one call can fill the memory.
+var withheld = []string{"replace", "join", "format"}
 
 // Warm sets up the language ahead of its first use.
 func Warm() { language() }
@@ -58,8 +77,8 @@ func parse(source string) (*ast.AST, error) {
 		return nil, describe(problems.GetErrors())
 	}
 	for _, call := range ast.MatchDescendants(ast.NavigateAST(syntax), ast.KindMatcher(ast.CallKind)) {
-		// One call of these can fill the memory.
-		if name := call.AsCall().FunctionName(); name == "replace" || name == "join" || name == "format" {
+		name := call.AsCall().FunctionName()
+		if slices.Contains(withheld, name) {
 			return nil, fmt.Errorf("fpm does not offer the function %s", name)
 		}
 	}
@@ -104,6 +123,9 @@ func Truth(value ref.Val) (bool, error) {
 }
 
 // MissingKey returns the field that an expression failed to find, if that is why it failed.
+//
+// It has to read the error's text. CEL's type for this error is unexported and has no accessor, its own Is method
+// compares texts, and its maps give the same words in a plain error. TestMissingKey fails if a later CEL changes them.
 func MissingKey(err error) (string, bool) {
 	if err == nil {
 		return "", false

@@ -62,7 +62,8 @@ func (ed *editor) addMeters(e ast.Expr, loops int) (steps int64) {
 	case ast.SelectKind:
 		steps += lookupSteps(pathOf(e)+e.AsSelect().FieldName(), loops)
 	case ast.CallKind:
-		if name := e.AsCall().FunctionName(); name == operators.Index || name == operators.OptIndex {
+		name := e.AsCall().FunctionName()
+		if name == operators.Index || name == operators.OptIndex {
 			ed.meterKey(e.AsCall().Args()[1])
 		}
 	case ast.ListKind:
@@ -148,5 +149,5 @@ func inOrder(over ref.Val) ref.Val {
 		order, _ := a.(traits.Comparer).Compare(b).(types.Int)
 		return int(order)
 	})
-	return sortedMap{entries, keys}
+	return sortedMap{Mapper: entries, keys: keys}
 }

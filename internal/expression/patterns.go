@@ -67,7 +67,8 @@ func (b *Budget) compilePattern(source string) (*pattern, error) {
 	if err := b.spend(p.instructions * stepsPerInstruction); err != nil {
 		return nil, err
 	}
-	if p.Regexp, err = regexp.Compile(source); err != nil {
+	p.Regexp, err = regexp.Compile(source)
+	if err != nil {
 		return nil, err
 	}
 	b.keepPattern(source, p)

@@ -134,7 +134,8 @@ func priceDistinct(args []ref.Val) int64 {
 	onePass := weigh(list).toCompare()
 	kept, seen := int64(0), map[ref.Val]bool{}
 	for each := list.Iterator(); kept*onePass < tooMany && each.HasNext() == types.True; {
-		switch item := each.Next(); item.(type) {
+		item := each.Next()
+		switch item.(type) {
 		case types.String, types.Int, types.Uint, types.Double, types.Bool:
 			if !seen[item] {
 				kept++

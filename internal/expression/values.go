@@ -43,7 +43,7 @@ func sumFunction() cel.EnvOption {
 }
 
 // native is Budget.Native for a value that has been paid for.
-func native(value ref.Val) (_ any, err error) {
+func native(value ref.Val) (any, error) {
 	switch v := value.(type) {
 	case types.Null:
 		return nil, nil
@@ -60,21 +60,37 @@ func native(value ref.Val) (_ any, err error) {
 		}
 		return native(v.GetValue())
 	case traits.Mapper:
-		if object, unchanged := value.Value().(document.Object); unchanged {
-			return object, nil
-		}
-		object := document.Object{}
-		for each := v.Iterator(); err == nil && each.HasNext() == types.True; {
-			key := each.Next()
-			object[fmt.Sprint(key.Value())], err = native(v.Get(key))
-		}
-		return object, err
+		return nativeObject(v)
 	case traits.Lister:
-		list := make([]any, v.Size().(types.Int))
-		for i := 0; err == nil && i < len(list); i++ {
-			list[i], err = native(v.Get(types.Int(i)))
-		}
-		return list, err
+		return nativeList(v)
 	}
 	return nil, fmt.Errorf("it gives a %s, which JSON cannot hold", value.Type().TypeName())
+}
+
+func nativeObject(entries traits.Mapper) (any, error) {
+	if object, unchanged := entries.Value().(document.Object); unchanged {
+		return object, nil
+	}
+	object := document.Object{}
+	for each := entries.Iterator(); each.HasNext() == types.True; {
+		key := each.Next()
+		value, err := native(entries.Get(key))
+		if err != nil {
+			return nil, err
+		}
+		object[fmt.Sprint(key.Value())] = value
+	}
+	return object, nil
+}
+
+func nativeList(items traits.Lister) (any, error) {
+	list := make([]any, length(items))
+	for i := range list {
+		item, err := native(items.Get(types.Int(i)))
+		if err != nil {
+			return nil, err
+		}
+		list[i] = item
+	}
+	return list, nil
 }

@@ -46,7 +46,8 @@ func (s Scope) Vet(source string, wantBool bool) error {
 	if len(problems.GetErrors()) > 0 {
 		return describe(problems.GetErrors())
 	}
-	if result := checked.GetType(checked.Expr().ID()); wantBool && result != cel.BoolType && result != cel.DynType {
+	result := checked.GetType(checked.Expr().ID())
+	if wantBool && result != cel.BoolType && result != cel.DynType {
 		return errors.New("it gives a " + result.String() + ", where true or false is needed")
 	}
 	return nil
@@ -111,5 +112,6 @@ func hasPlainType(e ast.Expr) bool {
 		return e.Kind() == ast.IdentKind || e.Kind() == ast.LiteralKind
 	}
 	items := e.AsList().Elements()
-	return len(items) > 0 && !slices.ContainsFunc(items, func(item ast.Expr) bool { return item.Kind() != ast.LiteralKind })
+	isComputed := func(item ast.Expr) bool { return item.Kind() != ast.LiteralKind }
+	return len(items) > 0 && !slices.ContainsFunc(items, isComputed)
 }

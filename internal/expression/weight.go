@@ -109,7 +109,7 @@ func (w *weigher) addCollection(c collection) {
 	}
 	before := w.weight
 	w.addContents(c)
-	own := weight{w.items - before.items, w.bytes - before.bytes}
+	own := weight{items: w.items - before.items, bytes: w.bytes - before.bytes}
 	if own.items < worthRemembering {
 		return
 	}
