@@ -22,10 +22,10 @@ type Certificate struct {
 	read func() (chain, key []byte, err error) // nil for one that the server made
 	log  *slog.Logger
 
-	mu         sync.Mutex
+	mu         sync.Mutex // guards the fields below; read and follower are called under it
 	pair       *tls.Certificate
-	chain, key []byte // what pair was made from
-	previous   digest.Digest
+	chain, key []byte        // what pair was made from
+	previous   digest.Digest // the certificate before the last renewal
 	renewed    time.Time
 	complaint  string // the last one that was logged
 	follower   func(digest.Digest) error
@@ -38,7 +38,11 @@ func LocalCertificate() (*Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: wire.LocalSubject}, NotAfter: time.Now().AddDate(10, 0, 0)}
+	const years = 10
+	template := &x509.Certificate{
+		Subject:  pkix.Name{CommonName: wire.LocalSubject},
+		NotAfter: time.Now().AddDate(years, 0, 0),
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	if err != nil {
 		return nil, err
@@ -121,7 +125,9 @@ func (c *Certificate) current() *tls.Certificate {
 	err := c.renew()
 	if err == nil {
 		c.complaint = ""
-	} else if err.Error() != c.complaint {
+		return c.pair
+	}
+	if err.Error() != c.complaint { // every handshake comes here, and the log needs it once
 		c.complaint = err.Error()
 		c.log.Warn("the certificate's files cannot be used as they are, so the earlier one stays in use", "cause", err)
 	}

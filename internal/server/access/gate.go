@@ -37,10 +37,12 @@ type Gate struct {
 	// OnAccess, if set, is told whether the archive is public: first at the start, then at each change.
 	OnAccess func(isPublic bool)
 
-	roster   atomic.Pointer[Roster]
+	roster atomic.Pointer[Roster]
+
+	// mu guards the fields below, and orders the changes of roster. OnAccess is called under it; no other lock is taken.
 	mu       sync.Mutex
-	sessions map[string]*Session
-	loads    map[string]*load
+	sessions map[string]*Session // by id
+	loads    map[string]*load    // by caller
 	total    load
 	claims   map[string]claim // by ticket
 }
@@ -72,10 +74,12 @@ var noRoster = &Roster{Index: -1}
 
 // Network is what strangers are counted by. One machine has a whole IPv6 /64.
 func Network(address netip.Addr) string {
-	if address = address.Unmap(); address.Is4() {
+	const machinePrefix = 64
+	address = address.Unmap()
+	if address.Is4() {
 		return address.String()
 	}
-	return netip.PrefixFrom(address, 64).Masked().String()
+	return netip.PrefixFrom(address, machinePrefix).Masked().String()
 }
 
 // Allow returns whom a request counts against: a member, or else an address, or for the operator a connection.
@@ -92,13 +96,15 @@ func (g *Gate) Allow(s *Session, level Level) (who string, _ error) {
 	return g.allowKey(l.key, level)
 }
 
-func (g *Gate) allowKey(key digest.Digest, level Level) (who string, err error) {
+func (g *Gate) allowKey(key digest.Digest, level Level) (who string, _ error) {
 	member, known := g.Roster().Keys[key]
-	switch {
-	case !known:
-		err = fault.Refused.Errorf("key %s is no longer that of a member", key.Short()).Hintf("use another key, or ask an admin")
-	case level == Admins, level == Auditors && !member.Has(events.Auditor):
-		err = member.Need(events.Admin, "have the server do that")
+	who = "member " + member.Name
+	if !known {
+		return who, fault.Refused.Errorf("key %s is no longer that of a member", key.Short()).
+			Hintf("use another key, or ask an admin")
 	}
-	return "member " + member.Name, err
+	if level == Admins || (level == Auditors && !member.Has(events.Auditor)) {
+		return who, member.Need(events.Admin, "have the server do that")
+	}
+	return who, nil
 }

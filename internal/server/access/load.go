@@ -24,8 +24,12 @@ const (
 // What may be in progress, in requests and in bytes. A caller with next to nothing in progress is let in regardless,
 // so that no flood shuts out a withdrawal.
 const (
-	ownRequests, allRequests, fewRequests = 2048, 4096, 2
-	ownBytes, allBytes, fewBytes          = 32 << 20, 96 << 20, 16 << 10
+	ownRequests = 2048 // of one caller
+	ownBytes    = 32 << 20
+	allRequests = 4096 // of all together
+	allBytes    = 96 << 20
+	fewRequests = 2 // next to nothing
+	fewBytes    = 16 << 10
 )
 
 // load is what a caller has in progress.
@@ -40,23 +44,33 @@ func (l *load) isIdle() bool { return l.requests == 0 && l.rate.Tokens() >= floa
 func (g *Gate) Enter(who string, size int) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	own := g.loads[who]
-	if own == nil {
-		if g.loads == nil {
-			g.loads = map[string]*load{}
-		}
-		perSecond := cmp.Or(g.Limits.Rate, DefaultRate)
-		own = &load{rate: rate.NewLimiter(rate.Limit(perSecond), perSecond)}
-		g.loads[who] = own
-	}
-	few := own.requests < fewRequests && size <= fewBytes
-	if own.requests >= ownRequests || own.bytes+size > ownBytes || (!few && (g.total.requests >= allRequests || g.total.bytes+size > allBytes)) {
+	own := g.loadOf(who)
+	isOverOwn := own.requests >= ownRequests || own.bytes+size > ownBytes
+	isOverAll := g.total.requests >= allRequests || g.total.bytes+size > allBytes
+	isFew := own.requests < fewRequests && size <= fewBytes
+	if isOverOwn || (isOverAll && !isFew) {
 		return wire.ErrBusy
-	} else if !own.rate.Allow() {
-		return fault.Unavailable.Errorf("you have sent more than the limit of %d requests a second", own.rate.Burst()).Hintf("slow down, or ask the operator to raise --max-rate")
+	}
+	if !own.rate.Allow() {
+		return fault.Unavailable.Errorf("you have sent more than the limit of %d requests a second", own.rate.Burst()).
+			Hintf("slow down, or ask the operator to raise --max-rate")
 	}
 	g.count(own, 1, size)
 	return nil
+}
+
+// loadOf needs mu.
+func (g *Gate) loadOf(who string) *load {
+	if own := g.loads[who]; own != nil {
+		return own
+	}
+	if g.loads == nil {
+		g.loads = map[string]*load{}
+	}
+	perSecond := cmp.Or(g.Limits.Rate, DefaultRate)
+	own := &load{rate: rate.NewLimiter(rate.Limit(perSecond), perSecond)}
+	g.loads[who] = own
+	return own
 }
 
 // Leave ends a request that Enter let in.
@@ -67,14 +81,18 @@ func (g *Gate) Leave(who string, size int) {
 }
 
 func (g *Gate) count(own *load, requests, bytes int) {
-	own.requests, own.bytes = own.requests+requests, own.bytes+bytes
-	g.total.requests, g.total.bytes = g.total.requests+requests, g.total.bytes+bytes
+	own.requests += requests
+	own.bytes += bytes
+	g.total.requests += requests
+	g.total.bytes += bytes
 }
 
 // MayStore refuses bytes that would take a member past the limit.
 func (g *Gate) MayStore(member string, stored, more int64) error {
-	if limit := cmp.Or(g.Limits.Storage, DefaultStorage); more > 0 && stored+more > limit {
-		return fault.Refused.Errorf("%s has stored %d bytes, and %d more would pass the limit of %d for one member", member, stored, more, limit).
+	limit := cmp.Or(g.Limits.Storage, DefaultStorage)
+	if more > 0 && stored+more > limit {
+		return fault.Refused.
+			Errorf("%s has stored %d bytes, and %d more would pass the limit of %d for one member", member, stored, more, limit).
 			Hintf("send less, or ask the operator to raise --max-storage")
 	}
 	return nil

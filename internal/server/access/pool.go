@@ -10,7 +10,7 @@ type Pool struct {
 	workers int
 	group   *sync.WaitGroup
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards the fields below, and every queue; it is not held while a job runs
 	running int
 	callers map[string]*queue
 	waiting []*queue // those with jobs, the next to be served first
@@ -36,36 +36,52 @@ func (p *Pool) Go(who string, job func()) {
 		q = &queue{who: who}
 		p.callers[who] = q
 	}
-	if q.jobs = append(q.jobs, job); len(q.jobs) == 1 {
+	q.jobs = append(q.jobs, job)
+	if len(q.jobs) == 1 {
 		p.waiting = append(p.waiting, q)
 	}
-	if p.running < p.workers && q.running < p.workers/2 {
+	if p.running < p.workers && p.mayServe(q) {
 		p.running++
 		p.group.Go(p.work)
 	}
 }
 
+func (p *Pool) mayServe(q *queue) bool { return q.running < p.workers/2 }
+
+// work runs jobs until none may start.
 func (p *Pool) work() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for {
-		i := slices.IndexFunc(p.waiting, func(q *queue) bool { return q.running < p.workers/2 })
-		if i < 0 {
+		q, job := p.take()
+		if q == nil {
 			p.running--
 			return
-		}
-		q := p.waiting[i]
-		job := q.jobs[0]
-		q.jobs[0] = nil
-		q.jobs, q.running, p.waiting = q.jobs[1:], q.running+1, slices.Delete(p.waiting, i, i+1)
-		if len(q.jobs) > 0 {
-			p.waiting = append(p.waiting, q)
 		}
 		p.mu.Unlock()
 		job()
 		p.mu.Lock()
-		if q.running--; q.running == 0 && len(q.jobs) == 0 {
+		q.running--
+		if q.running == 0 && len(q.jobs) == 0 {
 			delete(p.callers, q.who)
 		}
 	}
+}
+
+// take returns the next job and its queue, which goes to the back of the line, or else nil. It needs mu.
+func (p *Pool) take() (*queue, func()) {
+	i := slices.IndexFunc(p.waiting, p.mayServe)
+	if i < 0 {
+		return nil, nil
+	}
+	q := p.waiting[i]
+	job := q.jobs[0]
+	q.jobs[0] = nil // for the garbage collector
+	q.jobs = q.jobs[1:]
+	q.running++
+	p.waiting = slices.Delete(p.waiting, i, i+1)
+	if len(q.jobs) > 0 {
+		p.waiting = append(p.waiting, q)
+	}
+	return q, job
 }

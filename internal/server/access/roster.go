@@ -18,7 +18,12 @@ type Roster struct {
 
 // RosterOf lists the keys in use of the members who have a role. The recovery key counts as a member's, to do its job.
 func RosterOf(archive ledger.Archive, members []ledger.Member, index int64) *Roster {
-	r := &Roster{Index: index, Public: archive.Public, Keys: map[digest.Digest]ledger.Member{}, barred: map[digest.Digest]error{}}
+	r := &Roster{
+		Index:  index,
+		Public: archive.Public,
+		Keys:   map[digest.Digest]ledger.Member{},
+		barred: map[digest.Digest]error{},
+	}
 	if len(archive.RecoveryKey) > 0 {
 		r.Keys[archive.RecoveryKey.Fingerprint()] = ledger.Member{Name: events.RecoverySigner}
 	}

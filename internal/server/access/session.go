@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"crypto/subtle"
 	"maps"
 	"net"
@@ -21,12 +20,12 @@ type Session struct {
 	ID      string
 	address string
 	since   time.Time
-	link    Link
+	conn    Link
 	login   atomic.Pointer[login]
 	shown   []digest.Digest // the certificates that its handshake can have had
 }
 
-// Link is a session's hold on its connection.
+// Link is what a session can do with its client's socket.
 type Link struct {
 	IsOpen func() bool
 	Close  func()
@@ -38,8 +37,8 @@ type login struct {
 }
 
 // Connect starts the session of a connection that presents a secret. One with no address is in this process.
-func (g *Gate) Connect(secret string, address net.Addr, link Link) *Session {
-	s := &Session{ID: wire.ConnectionID(secret), since: time.Now(), link: link}
+func (g *Gate) Connect(secret string, address net.Addr, conn Link) *Session {
+	s := &Session{ID: wire.ConnectionID(secret), since: time.Now(), conn: conn}
 	if remote, isTCP := address.(*net.TCPAddr); isTCP {
 		s.address = Network(remote.AddrPort().Addr())
 	} else {
@@ -67,10 +66,12 @@ func (g *Gate) Session(id string) *Session {
 // Login takes a login whose signature has been checked, and returns the member's name.
 func (g *Gate) Login(s *Session, event *events.Event, archive ledger.Archive) (string, error) {
 	if event.Login != nil && event.Login.Certificate.IsZero() {
-		return "", fault.Refused.Errorf("this server takes a login only over TLS").Hintf("upgrade your fpm, which then uses TLS on loopback too")
+		return "", fault.Refused.Errorf("this server takes a login only over TLS").
+			Hintf("upgrade your fpm, which then uses TLS on loopback too")
 	}
 	if !s.isAddressedBy(event, archive) {
-		return "", fault.Refused.Errorf("the login was not made for this connection to this server").Hintf("connect with no proxy that ends TLS in between")
+		return "", fault.Refused.Errorf("the login was not made for this connection to this server").
+			Hintf("connect with no proxy that ends TLS in between")
 	}
 	if event.Expires < time.Now().UnixMilli() {
 		return "", fault.Refused.Errorf("the login has expired").Hintf("check this machine's clock")
@@ -103,7 +104,12 @@ func (g *Gate) LoginOperator(s *Session, token string) error {
 }
 
 // Key is the fingerprint that the session logged in with, or zero.
-func (s *Session) Key() digest.Digest { return cmp.Or(s.login.Load(), &login{}).key }
+func (s *Session) Key() digest.Digest {
+	if l := s.login.Load(); l != nil {
+		return l.key
+	}
+	return digest.Digest{}
+}
 
 // loginTime is how long a connection to a private archive may stay unknown. It covers typing a passphrase.
 const loginTime = time.Minute
@@ -116,21 +122,27 @@ func (g *Gate) Sweep() (open int) {
 	maps.DeleteFunc(g.loads, func(_ string, l *load) bool { return l.isIdle() })
 	g.mu.Unlock()
 	for _, s := range sessions {
-		if _, err := g.Allow(s, Readers); err != nil && time.Since(s.since) > loginTime {
-			s.link.Close()
+		_, err := g.Allow(s, Readers)
+		if err != nil && time.Since(s.since) > loginTime {
+			s.conn.Close()
 		}
-		if s.link.IsOpen() {
+		if s.conn.IsOpen() {
 			open++
 			continue
 		}
-		g.mu.Lock()
-		if g.sessions[s.ID] == s {
-			delete(g.sessions, s.ID)
-		}
-		g.mu.Unlock()
+		g.forget(s)
 	}
 	return open
 }
 
+// forget leaves alone a newer session with the same id.
+func (g *Gate) forget(s *Session) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.sessions[s.ID] == s {
+		delete(g.sessions, s.ID)
+	}
+}
+
 // IsOpen reports whether the session's client is still connected, and so whether its requests are still wanted.
-func (s *Session) IsOpen() bool { return s.link.IsOpen() }
+func (s *Session) IsOpen() bool { return s.conn.IsOpen() }

@@ -13,7 +13,8 @@ import (
 // Purpose is what a ticket is good for.
 type Purpose byte
 
-// A link only buys a visit, so one that lingers in a browser's history is soon worth nothing.
+// The ticket in a link is short-lived and only buys one for a visit, so a link that lingers in a browser's history is
+// soon worth nothing.
 const (
 	ForLink Purpose = iota
 	ForVisit
@@ -21,7 +22,10 @@ const (
 
 // Lifetime is how long a ticket lasts.
 func (p Purpose) Lifetime() time.Duration {
-	return [...]time.Duration{5 * time.Minute, 12 * time.Hour}[p]
+	if p == ForVisit {
+		return 12 * time.Hour
+	}
+	return 5 * time.Minute
 }
 
 // Seal is the secret under which tickets are made. All of an archive's servers with TLS have the same.
@@ -42,7 +46,7 @@ func (s Seal) Ticket(purpose Purpose, key digest.Digest, now time.Time) string {
 
 // Redeem returns the key that a ticket stands for and whom that counts as, if it is still a member's.
 func (g *Gate) Redeem(s Seal, purpose Purpose, ticket string) (key digest.Digest, who string, ok bool) {
-	const bodySize = len(key) + 8
+	const bodySize = len(key) + 8 // and the time at which it expires
 	raw, err := base64.RawURLEncoding.DecodeString(ticket)
 	if err != nil || len(raw) < bodySize || !hmac.Equal(raw[bodySize:], s.sum(purpose, raw[:bodySize])) {
 		return key, "", false
@@ -51,7 +55,8 @@ func (g *Gate) Redeem(s Seal, purpose Purpose, ticket string) (key digest.Digest
 	if ticket != base64.RawURLEncoding.EncodeToString(raw) {
 		return key, "", false
 	}
-	if time.Now().UnixNano() > int64(binary.BigEndian.Uint64(raw[len(key):])) {
+	expires := int64(binary.BigEndian.Uint64(raw[len(key):]))
+	if time.Now().UnixNano() > expires {
 		return key, "", false
 	}
 	key = digest.Digest(raw)

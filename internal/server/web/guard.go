@@ -12,32 +12,39 @@ import (
 	"example.com/fpm/internal/wire"
 )
 
-// cookieName has, with TLS, the prefix that makes a browser hold the cookie to this host and to HTTPS. Without, it has
-// the port, since a browser keeps one set of cookies for all the servers of a host.
+// contentPolicy lets a page use only this server's own scripts, styles, images and forms.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// pageWeight is the size of a request over NATS that costs about as much memory as a page.
+const pageWeight = 256 << 10
+
+// cookieName keeps this server's cookie apart from those of others.
 func (s Server) cookieName(r *http.Request) string {
 	if s.Gate.IsLocal() {
-		return "fpm-" + (&url.URL{Host: r.Host}).Port()
+		// A browser keeps one set of cookies for all the ports of a host.
+		return "fpm-" + hostOf(r).Port()
 	}
-	return "__Host-fpm"
+	return "__Host-fpm" // the prefix makes a browser hold the cookie to this host and to HTTPS
 }
+
+func hostOf(r *http.Request) *url.URL { return &url.URL{Host: r.Host} }
 
 // isolate keeps other sites' pages out. They may link here, and can do nothing else: not even by pointing their own
 // name at this machine.
 func (s Server) isolate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+		header.Set("Content-Security-Policy", contentPolicy)
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("Cross-Origin-Opener-Policy", "same-origin")
 		header.Set("Referrer-Policy", "no-referrer")
 		header.Set("Cache-Control", "no-store")
-		site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
-		foreign := site == "cross-site" || site == "same-site" || (origin != "" && origin != "http://"+r.Host && origin != "https://"+r.Host)
 		switch {
-		case s.Gate.IsLocal() && !wire.IsLoopback((&url.URL{Host: r.Host}).Hostname()):
+		case s.Gate.IsLocal() && !wire.IsLoopback(hostOf(r).Hostname()):
 			http.Error(w, "use this server by its loopback address", http.StatusMisdirectedRequest)
-		case foreign && r.Header.Get("Sec-Fetch-Dest") != "document":
+		case isFromAnotherSite(r) && r.Header.Get("Sec-Fetch-Dest") != "document":
 			http.Error(w, "another site's page may not use this server", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
@@ -45,15 +52,27 @@ func (s Server) isolate(next http.Handler) http.Handler {
 	})
 }
 
+func isFromAnotherSite(r *http.Request) bool {
+	site := r.Header.Get("Sec-Fetch-Site")
+	if site == "cross-site" || site == "same-site" { // another port of this host is "same-site"
+		return true
+	}
+	origin := r.Header.Get("Origin")
+	return origin != "" && origin != "http://"+r.Host && origin != "https://"+r.Host
+}
+
 func (s Server) ticketOf(r *http.Request) string {
 	if _, password, given := r.BasicAuth(); given {
 		return password
-	} else if token, given := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); given {
-		return token
-	} else if cookie, err := r.Cookie(s.cookieName(r)); err == nil {
-		return cookie.Value
 	}
-	return ""
+	if token, given := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); given {
+		return token
+	}
+	cookie, err := r.Cookie(s.cookieName(r))
+	if err != nil {
+		return ""
+	}
+	return cookie.Value
 }
 
 // redeem returns the key that a request's ticket stands for, and whom that counts as.
@@ -76,7 +95,8 @@ func (s Server) visitor(r *http.Request) (who string, allowed bool) {
 
 func unauthorised(w http.ResponseWriter) {
 	w.Header().Set("WWW-Authenticate", `Bearer realm="fpm"`)
-	http.Error(w, `This archive is for its members. Run "fpm link", and open the address that it prints within 5 minutes.`, http.StatusUnauthorized)
+	const advice = `This archive is for its members. Run "fpm link", and open the address that it prints within 5 minutes.`
+	http.Error(w, advice, http.StatusUnauthorized)
 }
 
 // guard applies the rules and the limits that hold over NATS.
@@ -89,14 +109,12 @@ func (s Server) guard(next http.Handler) http.Handler {
 			unauthorised(w)
 			return
 		}
-		// A page costs about as much memory as a request of this size.
-		const weight = 256 << 10
-		if err := s.Gate.Enter(who, weight); err != nil {
+		if err := s.Gate.Enter(who, pageWeight); err != nil {
 			w.Header().Set("Retry-After", "1")
 			http.Error(w, err.Error(), http.StatusTooManyRequests)
 			return
 		}
-		defer s.Gate.Leave(who, weight)
+		defer s.Gate.Leave(who, pageWeight)
 		err := s.Archive.Sync(0)
 		_, allowed = s.visitor(r)
 		switch {
@@ -119,14 +137,23 @@ func (s Server) login(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if known {
-		visit := s.Archive.Seal().Ticket(access.ForVisit, key, time.Now())
-		if s.Gate.IsLocal() {
-			s.Gate.Claim(visit, peerOf(r))
-		}
-		http.SetCookie(w, &http.Cookie{
-			Name: s.cookieName(r), Value: visit, Path: "/", MaxAge: int(access.ForVisit.Lifetime().Seconds()),
-			Secure: !s.Gate.IsLocal(), HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		})
+		s.startVisit(w, r, key)
 	}
 	http.Redirect(w, r, "/", http.StatusSeeOther)
+}
+
+func (s Server) startVisit(w http.ResponseWriter, r *http.Request, key digest.Digest) {
+	visit := s.Archive.Seal().Ticket(access.ForVisit, key, time.Now())
+	if s.Gate.IsLocal() {
+		s.Gate.Claim(visit, peerOf(r))
+	}
+	http.SetCookie(w, &http.Cookie{
+		Name:     s.cookieName(r),
+		Value:    visit,
+		Path:     "/",
+		MaxAge:   int(access.ForVisit.Lifetime().Seconds()),
+		Secure:   !s.Gate.IsLocal(),
+		HttpOnly: true,
+		SameSite: http.SameSiteLaxMode,
+	})
 }

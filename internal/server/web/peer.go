@@ -30,6 +30,7 @@ func peerOf(r *http.Request) string {
 	return ""
 }
 
+// userAt finds the other end of a loopback connection in the kernel's tables of sockets, which name its owner.
 func userAt(conn net.Conn) string {
 	here, isTCP := conn.LocalAddr().(*net.TCPAddr)
 	if !isTCP {
@@ -64,7 +65,8 @@ func userInFile(path string, client, server netip.AddrPort, form func(netip.Addr
 // endpoint writes an address as the kernel's tables do.
 func endpoint(address netip.Addr, port uint16) string {
 	var text strings.Builder
-	for word := range slices.Chunk(address.AsSlice(), 4) {
+	const wordSize = 4
+	for word := range slices.Chunk(address.AsSlice(), wordSize) {
 		fmt.Fprintf(&text, "%08X", binary.NativeEndian.Uint32(word))
 	}
 	return fmt.Sprintf("%s:%04X", text.String(), port)

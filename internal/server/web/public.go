@@ -14,34 +14,36 @@ import (
 	"example.com/fpm/store/tiles"
 )
 
-type tree struct {
+// publicTree serves the archive as the plain files that a mirror has.
+type publicTree struct {
 	archive *service.Service
 	log     *slog.Logger
 }
 
-func (t tree) failed(w http.ResponseWriter, r *http.Request, err error) {
+func (t publicTree) failed(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() == nil {
 		t.log.Error("a file of the tree could not be served", "path", r.URL.Path, "cause", err)
 	}
-	// A file that is lost is missing to its reader, and no retry will help.
 	if fault.Is(err, fault.Unavailable) {
 		http.Error(w, "the archive cannot read its storage", http.StatusServiceUnavailable)
-	} else {
-		http.NotFound(w, r)
+		return
 	}
+	http.NotFound(w, r) // the file is lost, and no retry will help
 }
 
-func (t tree) logFile(w http.ResponseWriter, r *http.Request) {
+func (t publicTree) logFile(w http.ResponseWriter, r *http.Request) {
 	path := r.URL.Path[1:]
 	content, err := t.archive.LogFile(r.Context(), path)
 	if err != nil {
 		t.failed(w, r, err)
 		return
-	} else if content == nil {
+	}
+	if content == nil {
 		http.NotFound(w, r)
 		return
 	}
-	if w.Header().Set("Content-Type", "application/octet-stream"); strings.HasPrefix(path, "tile/") {
+	if strings.HasPrefix(path, "tile/") {
+		w.Header().Set("Content-Type", "application/octet-stream")
 		w.Header().Set("Cache-Control", "private, max-age=31536000, immutable")
 	} else {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
@@ -50,7 +52,7 @@ func (t tree) logFile(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
 }
 
-func (t tree) object(w http.ResponseWriter, r *http.Request) {
+func (t publicTree) object(w http.ResponseWriter, r *http.Request) {
 	object, err := digest.Parse(r.PathValue("digest"))
 	if err != nil || r.URL.Path[1:] != tiles.ObjectPath(object) || !t.archive.Holds(object) {
 		http.NotFound(w, r)

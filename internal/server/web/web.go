@@ -24,15 +24,18 @@ type Server struct {
 	Log     *slog.Logger
 }
 
-// Handler serves everything under the archive's access rules, but for health, which tells nothing of it.
+// Handler serves everything under the archive's access rules, except the health checks, which tell nothing of it.
 func (s Server) Handler() http.Handler {
-	t, guarded, open := tree{s.Archive, s.Log}, http.NewServeMux(), s.health()
+	files := publicTree{archive: s.Archive, log: s.Log}
+	guarded := http.NewServeMux()
 	for _, pattern := range []string{"/" + tiles.CheckpointFile, "/tile/", "/events/"} {
-		guarded.HandleFunc("GET "+pattern, t.logFile)
+		guarded.HandleFunc("GET "+pattern, files.logFile)
 	}
-	guarded.HandleFunc("GET /objects/{prefix}/{digest}", t.object)
+	guarded.HandleFunc("GET /objects/{prefix}/{digest}", files.object)
 	guarded.Handle("GET /metrics", s.Metrics.Handler(s.Archive))
 	guarded.Handle("GET /", s.Pages)
+
+	open := s.health()
 	open.HandleFunc("GET /login", s.login)
 	open.Handle("/", s.guard(guarded))
 	return s.isolate(open)
@@ -51,18 +54,27 @@ func (s Server) health() *http.ServeMux {
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if _, err := s.Archive.Ready(); err != nil {
 			http.Error(w, "not ready; the server's log says why", http.StatusServiceUnavailable)
-		} else {
-			_, _ = io.WriteString(w, "ok\n")
+			return
 		}
+		_, _ = io.WriteString(w, "ok\n")
 	})
 	return mux
 }
 
+const (
+	headerTime   = 10 * time.Second
+	idleTime     = time.Minute
+	shutdownTime = 2 * time.Second // for the requests in progress
+)
+
 // Serve answers on a listener until stop is called.
 func Serve(listener net.Listener, handler http.Handler, log *slog.Logger) (stop func() error) {
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		ConnContext: withPeer,
+		Handler:           handler,
+		ReadHeaderTimeout: headerTime,
+		IdleTimeout:       idleTime,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ConnContext:       withPeer,
 	}
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -70,7 +82,7 @@ func Serve(listener net.Listener, handler http.Handler, log *slog.Logger) (stop 
 		}
 	}()
 	return func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownTime)
 		defer cancel()
 		_ = server.Shutdown(ctx)
 		return server.Close()

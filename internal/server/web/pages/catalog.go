@@ -16,6 +16,7 @@ import (
 // facetNames are the parts of the address, in the order of the facets.
 var facetNames = [projections.Choices]string{"model", "system", "backend", "precision", "member"}
 
+// choice is a drop-down list of a form.
 type choice struct {
 	Name, Chosen string
 	Values       []string
@@ -37,6 +38,7 @@ type grid struct {
 	Partial bool
 }
 
+// gridOf takes the cells with the most submissions first.
 func gridOf(cells []projections.Cell) (g grid) {
 	const mostModels, mostSystems = 25, 12
 	var models []string
@@ -55,7 +57,8 @@ func gridOf(cells []projections.Cell) (g grid) {
 	}
 	for _, cell := range cells {
 		row, hasRow := slices.BinarySearch(models, cell.Model)
-		if column, hasColumn := slices.BinarySearch(g.Systems, cell.System); hasRow && hasColumn {
+		column, hasColumn := slices.BinarySearch(g.Systems, cell.System)
+		if hasRow && hasColumn {
 			g.Rows[row][column] = cell
 		} else {
 			g.Partial = true
@@ -64,19 +67,26 @@ func gridOf(cells []projections.Cell) (g grid) {
 	return g
 }
 
-func showCatalog(r *request) (_ any, err error) {
-	search := wire.OverviewRequest{Before: ledger.Number(r.number("before"))}
+// statusChoices lists what the address can give as a status.
+func statusChoices() []string {
 	statuses := []string{"current"}
 	for _, status := range ledger.Statuses {
 		statuses = append(statuses, string(status))
 	}
-	switch status := strings.ToLower(r.get("status")); {
+	return statuses
+}
+
+// search reads from the address what the catalog should show.
+func (r *request) search() (search wire.OverviewRequest, err error) {
+	search.Before = ledger.Number(r.number("before"))
+	status := strings.ToLower(r.get("status"))
+	switch {
 	case status == "current":
 		search.Current = true
-	case slices.Contains(statuses, status):
+	case slices.Contains(ledger.Statuses, ledger.Status(status)):
 		search.Statuses = []ledger.Status{ledger.Status(status)}
 	case status != "":
-		return nil, badValue("status", "choose from "+strings.Join(statuses, ", "))
+		return search, badValue("status", "choose from "+strings.Join(statusChoices(), ", "))
 	}
 	for i, name := range facetNames {
 		search.Facets[i] = r.query.Get(name)
@@ -84,25 +94,42 @@ func showCatalog(r *request) (_ any, err error) {
 	if from := r.get("from"); from != "" {
 		day, err := time.Parse(time.DateOnly, from)
 		if err != nil {
-			return nil, badValue("from", "give a date such as 2027-01-31")
+			return search, badValue("from", "give a date such as 2027-01-31")
 		}
-		search.Since = &catalog.Moment{Time: new(day.UnixMilli() - 1)}
+		search.Since = &catalog.Moment{Time: new(day.UnixMilli() - 1)} // the end of the day before
 	}
-	var p catalogPage
-	if search.At, err = r.moment("at"); err == nil {
-		search.Until, err = r.moment("to")
+	search.At, err = r.moment("at")
+	if err != nil {
+		return search, err
 	}
-	if err == nil {
-		p.Overview, err = r.Overview(r.ctx, search)
-	}
-	for i, name := range facetNames {
-		p.Filters = append(p.Filters, choice{name, search.Facets[i], admission.Texts(document.List(p.Choices[i]), search.Facets[i])})
-	}
-	p.Filters, p.Grid = append(p.Filters, choice{"status", strings.ToLower(r.get("status")), statuses}), gridOf(p.Cells)
-	return p, err
+	search.Until, err = r.moment("to")
+	return search, err
 }
 
-func queue(r *request) (any, error) {
-	waiting, err := r.Overview(r.ctx, wire.OverviewRequest{Search: projections.Search{Waiting: true}, Before: ledger.Number(r.number("before"))})
+func showCatalog(r *request) (any, error) {
+	search, err := r.search()
+	if err != nil {
+		return nil, err
+	}
+	overview, err := r.Overview(r.ctx, search)
+	if err != nil {
+		return nil, err
+	}
+	p := catalogPage{Overview: overview, Grid: gridOf(overview.Cells)}
+	for i, name := range facetNames {
+		chosen := search.Facets[i]
+		values := admission.Texts(document.List(overview.Choices[i]), chosen)
+		p.Filters = append(p.Filters, choice{Name: name, Chosen: chosen, Values: values})
+	}
+	status := choice{Name: "status", Chosen: strings.ToLower(r.get("status")), Values: statusChoices()}
+	p.Filters = append(p.Filters, status)
+	return p, nil
+}
+
+func showQueue(r *request) (any, error) {
+	waiting, err := r.Overview(r.ctx, wire.OverviewRequest{
+		Search: projections.Search{Waiting: true},
+		Before: ledger.Number(r.number("before")),
+	})
 	return catalogPage{Overview: waiting}, err
 }

@@ -36,7 +36,11 @@ type point struct {
 }
 
 // What a reader can still tell apart. Marked points are always drawn.
-const mostSeries, mostPoints = 10, 200
+const (
+	mostSeries = 10
+	mostPoints = 200
+	mostLevels = 16
+)
 
 func newChart(prefill bool) *chart {
 	if prefill {
@@ -50,11 +54,14 @@ func xOf(c table.Coordinate) uint32 { return cmp.Or(c.PrefillTokens, c.KVTokens)
 // marks says what is noted of rows, which it counts from 0.
 type marks map[int32]string
 
+var noMarks marks
+
 func marksOf(v *catalog.Submission) marks {
 	m := marks{}
 	note := func(text string, rows ...int64) {
 		for _, row := range rows {
-			m[int32(row-1)] = strings.TrimPrefix(m[int32(row-1)]+"; "+text, "; ")
+			i := int32(row - 1) // a finding about no row has the row 0, which no point gets
+			m[i] = strings.TrimPrefix(m[i]+"; "+text, "; ")
 		}
 	}
 	for _, finding := range v.Findings {
@@ -67,9 +74,12 @@ func marksOf(v *catalog.Submission) marks {
 	return m
 }
 
+// thinned returns about so many items, evenly spread, with the last and, within reason, all that keep asks for.
 func thinned[T any](all []T, most int, keep func(T) bool) (some []T) {
+	const keptFactor = 5
+	step := (len(all) + most - 1) / most
 	for i, item := range all {
-		if i%((len(all)+most-1)/most) == 0 || i == len(all)-1 || (len(some) < 5*most && keep(item)) {
+		if i%step == 0 || i == len(all)-1 || (len(some) < keptFactor*most && keep(item)) {
 			some = append(some, item)
 		}
 	}
@@ -94,32 +104,40 @@ type cached struct {
 
 func cachedOf(c table.Coordinate) float64 { return float64(c.KVTokens / c.Batch) }
 
+// cachedLevels lists the levels to offer. It chooses the wanted one, or else the one with the most points.
 func cachedLevels(prefill table.Points, m marks, wanted string) (levels []cached, chosen float64) {
 	counts, marked := map[float64]int{}, map[float64]bool{}
 	for _, p := range prefill {
 		level := cachedOf(p.Coordinate)
-		counts[level], marked[level] = counts[level]+1, marked[level] || m.has(p)
+		counts[level]++
+		if m.has(p) {
+			marked[level] = true
+		}
 	}
 	all := slices.Sorted(maps.Keys(counts))
-	if chosen, _ = strconv.ParseFloat(wanted, 64); counts[chosen] == 0 && len(all) > 0 {
+	chosen, _ = strconv.ParseFloat(wanted, 64)
+	if counts[chosen] == 0 && len(all) > 0 {
 		chosen = slices.MaxFunc(all, func(a, b float64) int { return counts[a] - counts[b] })
 	}
-	for _, level := range thinned(all, 16, func(level float64) bool { return marked[level] || level == chosen }) {
-		levels = append(levels, cached{compare.Round(level), marked[level], level == chosen})
+	for _, level := range thinned(all, mostLevels, func(level float64) bool { return marked[level] || level == chosen }) {
+		levels = append(levels, cached{Value: compare.Round(level), Marked: marked[level], Chosen: level == chosen})
 	}
 	return levels, chosen
 }
 
 // batches gives a curve for each batch size, those of prefill at one level.
 func batches(points table.Points, level float64) []table.Points {
-	return slices.DeleteFunc(slices.Clone(points), func(p table.Point) bool { return p.Prefill && cachedOf(p.Coordinate) != level }).
-		Series(func(a, b table.Point) bool { return a.Batch == b.Batch })
+	isOtherLevel := func(p table.Point) bool { return p.Prefill && cachedOf(p.Coordinate) != level }
+	points = slices.DeleteFunc(slices.Clone(points), isOtherLevel)
+	return points.Series(func(a, b table.Point) bool { return a.Batch == b.Batch })
 }
 
+// curves draws each phase of a table.
 func curves(side *compare.Side, m marks, level float64) (charts []*chart) {
+	isMarked := func(curve table.Points) bool { return slices.ContainsFunc(curve, m.has) }
 	for _, prefill := range []bool{true, false} {
 		c := newChart(prefill)
-		for _, batch := range thinned(batches(side.Phase(prefill), level), mostSeries, func(p table.Points) bool { return slices.ContainsFunc(p, m.has) }) {
+		for _, batch := range thinned(batches(side.Phase(prefill), level), mostSeries, isMarked) {
 			c.Series = append(c.Series, m.series(fmt.Sprint("batch ", batch[0].Batch), batch))
 		}
 		if c.Series != nil {

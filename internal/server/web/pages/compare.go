@@ -58,8 +58,12 @@ func showCompare(r *request) (any, error) {
 		return nil, err
 	}
 	sides, err := compare.FetchAll(r.ctx, r.Client, p.Sides, registry)
-	if p.GPUs = registry.All(); err != nil || len(sides) == 0 {
-		return p, err
+	if err != nil {
+		return nil, err
+	}
+	p.GPUs = registry.All()
+	if len(sides) == 0 {
+		return p, nil
 	}
 	prices, err := p.readPrices(r, sides)
 	if err != nil {
@@ -77,88 +81,152 @@ func showCompare(r *request) (any, error) {
 	return p, nil
 }
 
+// note shows a problem on the page, so that the rest can still be shown.
 func (p *comparePage) note(problem error) {
 	if problem != nil {
 		p.Problems = append(p.Problems, problem.Error())
 	}
 }
 
-func (p *comparePage) readPrices(r *request, sides []*compare.Side) (prices compare.Prices, err error) {
-	read := func(name, label string) (amount float64) {
-		if p.Prices = append(p.Prices, price{name, label}); r.get(name) != "" && err == nil {
-			if amount, err = compare.ParseAmount(r.get(name)); err != nil {
-				err = badValue(label, err)
-			}
-		}
-		return amount
-	}
-	prices.GPUHours = map[string]float64{}
+// readPrices adds the fields for prices to the form, and reads what they hold.
+func (p *comparePage) readPrices(r *request, sides []*compare.Side) (compare.Prices, error) {
+	const hourOf = "hour."
 	for _, side := range sides {
 		gpu := strings.ToLower(side.Text("system"))
-		if _, asked := prices.GPUHours[gpu]; !asked {
-			prices.GPUHours[gpu] = read("hour."+gpu, "An hour of "+cmp.Or(gpu, "an unnamed GPU"))
+		field := price{Name: hourOf + gpu, Label: "An hour of " + cmp.Or(gpu, "an unnamed GPU")}
+		if !slices.Contains(p.Prices, field) {
+			p.Prices = append(p.Prices, field)
 		}
 	}
-	prices.KWh, prices.Input, prices.Output = read("kwh", "A kWh"), read("input", "1M prompt tokens"), read("output", "1M output tokens")
-	return prices, err
+	p.Prices = append(p.Prices,
+		price{Name: "kwh", Label: "A kWh"},
+		price{Name: "input", Label: "1M prompt tokens"},
+		price{Name: "output", Label: "1M output tokens"},
+	)
+	amounts := map[string]float64{}
+	gpuHours := map[string]float64{}
+	for _, field := range p.Prices {
+		amount, err := field.read(r)
+		if err != nil {
+			return compare.Prices{}, err
+		}
+		amounts[field.Name] = amount
+		if gpu, isHour := strings.CutPrefix(field.Name, hourOf); isHour {
+			gpuHours[gpu] = amount
+		}
+	}
+	prices := compare.Prices{GPUHours: gpuHours}
+	prices.KWh = amounts["kwh"]
+	prices.Input = amounts["input"]
+	prices.Output = amounts["output"]
+	return prices, nil
+}
+
+// read gives 0 for an empty field.
+func (field price) read(r *request) (float64, error) {
+	text := r.get(field.Name)
+	if text == "" {
+		return 0, nil
+	}
+	amount, err := compare.ParseAmount(text)
+	if err != nil {
+		return 0, badValue(field.Label, err)
+	}
+	return amount, nil
 }
 
 // overlay draws every side at one batch size, and each against the first.
 func (p *comparePage) overlay(r *request, sides []*compare.Side) {
-	var level float64
-	var sizes []uint32
-	for _, point := range sides[0].Points {
-		sizes = append(sizes, point.Batch)
-	}
-	if sizes = slices.Compact(slices.Sorted(slices.Values(sizes))); sizes == nil {
+	if len(sides[0].Points) == 0 {
 		return
 	}
-	batch := sizes[0]
-	if wanted := uint32(r.number("batch")); slices.Contains(sizes, wanted) {
-		batch = wanted
-	}
-	p.Batches = choice{Name: "batch", Chosen: fmt.Sprint(batch)}
-	for _, size := range thinned(sizes, 50, func(size uint32) bool { return size == batch }) {
-		p.Batches.Values = append(p.Batches.Values, fmt.Sprint(size))
-	}
-	p.Cached, level = cachedLevels(sides[0].Phase(true), nil, r.get("cached"))
+	at := section{batch: p.chooseBatch(sides[0].Points, uint32(r.number("batch")))}
+	p.Cached, at.level = cachedLevels(sides[0].Phase(true), nil, r.get("cached"))
 	var ratios []*chart
 	for _, prefill := range []bool{true, false} {
-		curve := func(side *compare.Side) table.Points {
-			return slices.Concat(slices.DeleteFunc(batches(side.Phase(prefill), level), func(p table.Points) bool { return p[0].Batch != batch })...)
+		at.prefill = prefill
+		first := at.curve(sides[0])
+		if len(first) == 0 {
+			continue
 		}
-		latency, ratio, first := newChart(prefill), newChart(prefill), curve(sides[0])
-		ratio.Title, ratio.Unit = ratio.Title+": time against "+sides[0].Label, "×"
+		latency, ratio := newChart(prefill), newChart(prefill)
+		ratio.Title += ": time against " + sides[0].Label
+		ratio.Unit = "×"
 		for _, side := range sides {
-			label, own := side.Label+" on "+side.Text("system"), curve(side)
-			var relative table.Points
-			for base, point := range table.Pairs(first, own) {
-				if base != nil && point != nil {
-					relative = append(relative, table.Point{Coordinate: point.Coordinate, Latency: min(point.Latency/base.Latency, 1e300)})
-				}
-			}
-			latency.Series, ratio.Series = append(latency.Series, marksOf(side.View).series(label, own)), append(ratio.Series, marks(nil).series(label, relative))
+			label := side.Label + " on " + side.Text("system")
+			own := at.curve(side)
+			latency.Series = append(latency.Series, marksOf(side.View).series(label, own))
+			ratio.Series = append(ratio.Series, noMarks.series(label, relativeTo(first, own)))
 		}
 		if p.Estimate != nil {
 			latency.Series = append(latency.Series, band(p.Estimate, first))
 		}
-		if len(first) > 0 {
-			if p.Charts = append(p.Charts, latency); len(sides) > 1 {
-				ratios = append(ratios, ratio)
-			}
-		}
+		p.Charts = append(p.Charts, latency)
+		ratios = append(ratios, ratio)
 	}
-	p.Charts = append(p.Charts, ratios...)
+	if len(sides) > 1 {
+		p.Charts = append(p.Charts, ratios...)
+	}
 }
 
-func band(e *estimate.Estimate, curve table.Points) series {
-	s, rows := series{Label: "estimate for " + e.GPU.ID}, map[table.Place]bool{}
-	for _, p := range thinned(curve, mostPoints, marks(nil).has) {
-		rows[p.Place()] = true
+// chooseBatch offers the batch sizes of some points. It returns the wanted one if they have it, and else the smallest.
+func (p *comparePage) chooseBatch(points table.Points, wanted uint32) uint32 {
+	const mostOffered = 50
+	var sizes []uint32
+	for _, point := range points {
+		sizes = append(sizes, point.Batch)
 	}
+	slices.Sort(sizes)
+	sizes = slices.Compact(sizes)
+	batch := sizes[0]
+	if slices.Contains(sizes, wanted) {
+		batch = wanted
+	}
+	p.Batches = choice{Name: "batch", Chosen: fmt.Sprint(batch)}
+	for _, size := range thinned(sizes, mostOffered, func(size uint32) bool { return size == batch }) {
+		p.Batches.Values = append(p.Batches.Values, fmt.Sprint(size))
+	}
+	return batch
+}
+
+// section picks one curve out of a table.
+type section struct {
+	prefill bool
+	batch   uint32
+	level   float64 // of cached tokens
+}
+
+func (s section) curve(side *compare.Side) (points table.Points) {
+	for _, batch := range batches(side.Phase(s.prefill), s.level) {
+		if batch[0].Batch == s.batch {
+			points = append(points, batch...)
+		}
+	}
+	return points
+}
+
+// relativeTo divides a curve by another, where both have a point.
+func relativeTo(base, curve table.Points) (ratios table.Points) {
+	const largest = 1e300 // JSON has no infinity
+	for theirs, own := range table.Pairs(base, curve) {
+		if theirs != nil && own != nil {
+			ratios = append(ratios, table.Point{Coordinate: own.Coordinate, Latency: min(own.Latency/theirs.Latency, largest)})
+		}
+	}
+	return ratios
+}
+
+// band is an estimate, with its range, at the points that are drawn of a curve.
+func band(e *estimate.Estimate, curve table.Points) series {
+	drawn := map[table.Place]bool{}
+	for _, p := range thinned(curve, mostPoints, noMarks.has) {
+		drawn[p.Place()] = true
+	}
+	s := series{Label: "estimate for " + e.GPU.ID}
 	for _, row := range e.Rows {
-		if rows[row.Place] {
-			s.Points = append(s.Points, point{X: cmp.Or(row.PrefillTokens, row.KVTokens), Y: row.Latency, Low: row.Low, High: row.High})
+		if drawn[row.Place] {
+			tokens := cmp.Or(row.PrefillTokens, row.KVTokens)
+			s.Points = append(s.Points, point{X: tokens, Y: row.Latency, Low: row.Low, High: row.High})
 		}
 	}
 	return s

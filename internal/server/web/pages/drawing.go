@@ -25,46 +25,71 @@ type arrow struct {
 	Label    string
 }
 
-// Sizes in pixels.
+// Sizes in pixels. The template draws a box at the same size.
 const (
-	boxWidth, boxHeight = 150, 46
-	boxGap, rowGap      = 16, 44
+	boxWidth  = 150
+	boxHeight = 46
+	boxGap    = 16
+	rowGap    = 44
+	margin    = 2 // above and below the drawing, and before the head of an arrow
 )
 
-func (d *drawing) add(row int, title, detail, link, class string) *box {
-	clip := func(text string, most int) string {
-		if runes := []rune(text); len(runes) > most {
-			return string(runes[:most-1]) + "…"
-		}
+// The characters that fit into a box.
+const (
+	titleLength  = 16
+	detailLength = 21
+)
+
+func clip(text string, most int) string {
+	runes := []rune(text)
+	if len(runes) <= most {
 		return text
 	}
-	d.Boxes = append(d.Boxes, &box{Title: clip(title, 16), Detail: clip(detail, 21), Link: link, Class: class, row: row})
-	return d.Boxes[len(d.Boxes)-1]
+	return string(runes[:most-1]) + "…"
 }
 
-func (d *drawing) layOut() *drawing {
-	rows, widest := map[int][]*box{}, 0
+// add puts a box into the drawing. Rows are drawn in the order of their numbers, which may have gaps.
+func (d *drawing) add(b box) *box {
+	b.Title = clip(b.Title, titleLength)
+	b.Detail = clip(b.Detail, detailLength)
+	d.Boxes = append(d.Boxes, &b)
+	return &b
+}
+
+func (d *drawing) connect(from, to *box, label string) {
+	d.Arrows = append(d.Arrows, arrow{From: from, To: to, Label: label})
+}
+
+// layOut centres each row.
+func (d *drawing) layOut() {
+	const columnStep, rowStep = boxWidth + boxGap, boxHeight + rowGap
+	rows := map[int][]*box{}
+	widest := 0
 	for _, b := range d.Boxes {
 		rows[b.row] = append(rows[b.row], b)
 		widest = max(widest, len(rows[b.row]))
 	}
-	d.Width, d.Height = widest*(boxWidth+boxGap), len(rows)*(boxHeight+rowGap)-rowGap+4
+	d.Width = widest * columnStep
+	d.Height = len(rows)*rowStep - rowGap + 2*margin
 	for y, row := range slices.Sorted(maps.Keys(rows)) {
+		left := (d.Width - len(rows[row])*columnStep + boxGap) / 2
 		for x, b := range rows[row] {
-			b.X, b.Y = (d.Width-len(rows[row])*(boxWidth+boxGap)+boxGap)/2+x*(boxWidth+boxGap), 2+y*(boxHeight+rowGap)
+			b.X = left + x*columnStep
+			b.Y = margin + y*rowStep
 		}
 	}
-	return d
 }
 
 // Path is the arrow in SVG's notation.
 func (a arrow) Path() string {
-	x1, y1, x2, y2 := a.From.X+boxWidth/2, a.From.Y+boxHeight, a.To.X+boxWidth/2, a.To.Y-2
+	x1, y1 := a.From.X+boxWidth/2, a.From.Y+boxHeight
+	x2, y2 := a.To.X+boxWidth/2, a.To.Y-margin
+	// It ends a little towards its start, so that the heads of several do not overlap.
 	x2 += max(-boxWidth/3, min(boxWidth/3, (x1-x2)/3))
 	return fmt.Sprintf("M%d %dC%d %d %d %d %d %d", x1, y1, x1, y1+rowGap/2, x2, y2-rowGap/2, x2, y2)
 }
 
 // Middle is where its label goes.
 func (a arrow) Middle() image.Point {
-	return image.Pt((2*a.From.X+a.To.X)/3+boxWidth/2, (a.From.Y+boxHeight+a.To.Y)/2+2)
+	return image.Pt((2*a.From.X+a.To.X)/3+boxWidth/2, (a.From.Y+boxHeight+a.To.Y)/2+margin)
 }

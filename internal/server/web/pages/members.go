@@ -16,14 +16,17 @@ type member struct {
 	Systems []catalog.Attested `json:"systems"` // newest first
 }
 
-// members shows each system's latest attestation, or one member's whole history.
-func members(r *request) (any, error) {
+// showMembers shows each system's latest attestation, or one member's whole history.
+func showMembers(r *request) (any, error) {
 	only := r.get("member")
 	all, err := r.Members(r.ctx)
 	if err != nil {
 		return nil, err
 	}
 	systems, err := r.Systems(r.ctx, catalog.SystemsQuery{Member: only, History: only != ""})
+	if err != nil {
+		return nil, err
+	}
 	byMember := map[string][]catalog.Attested{}
 	for _, attested := range slices.Backward(systems) {
 		byMember[attested.Member] = append(byMember[attested.Member], attested)
@@ -31,10 +34,10 @@ func members(r *request) (any, error) {
 	var list []member
 	for _, m := range all {
 		if only == "" || ledger.SameName(only, m.Name) {
-			list = append(list, member{m.Name, m.Org, m.Roles, m.Doubts, byMember[m.Name]})
+			list = append(list, member{Name: m.Name, Org: m.Org, Roles: m.Roles, Doubts: m.Doubts, Systems: byMember[m.Name]})
 		}
 	}
-	return list, err
+	return list, nil
 }
 
-func cards(r *request) (any, error) { return r.CardsByModel(r.ctx, r.get("gpu")) }
+func showHardware(r *request) (any, error) { return r.CardsByModel(r.ctx, r.get("gpu")) }

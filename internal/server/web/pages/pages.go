@@ -6,12 +6,12 @@ import (
 	"embed"
 	"fmt"
 	"html/template"
+	"io"
 	"net/http"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/fpm/client"
 	"example.com/fpm/fault"
@@ -25,8 +25,9 @@ import (
 //go:embed static templates
 var files embed.FS
 
+// functions are what the templates can call.
 var functions = template.FuncMap{
-	"short":  func(id any) string { return fmt.Sprintf("%.12s", id) },
+	"short":  short,
 	"show":   compare.Show,
 	"minute": func(time string) string { return strings.Replace(fmt.Sprintf("%.16s", time), "T", " ", 1) },
 	"identity": func(v *catalog.Submission) document.Object {
@@ -36,12 +37,35 @@ var functions = template.FuncMap{
 	"fields": document.ObjectOf,
 	"tuning": hardware.Tuning,
 	"object": tiles.ObjectPath,
-	"json":   func(value any) (string, error) { text, err := json.Marshal(value); return string(text), err },
+	"json": func(value any) (string, error) {
+		text, err := json.Marshal(value)
+		return string(text), err
+	},
 }
 
+func short(id any) string { return fmt.Sprintf("%.12s", id) }
+
+// page is one address of the site.
 type page struct {
-	name, section string
-	fill          func(*request) (any, error)
+	pattern  string
+	template string // in templates/, without .html
+	section  string // of the navigation
+	fill     func(*request) (any, error)
+}
+
+var site = []page{
+	{pattern: "/{$}", template: "catalog", section: "Catalog", fill: showCatalog},
+	{pattern: "/submissions/{ref}", template: "submission", section: "Catalog", fill: showSubmission},
+	{pattern: "/compare", template: "compare", section: "Compare", fill: showCompare},
+	{pattern: "/members", template: "members", section: "Members", fill: showMembers},
+	{pattern: "/hardware", template: "hardware", section: "Hardware", fill: showHardware},
+	{pattern: "/queue", template: "queue", section: "Queue", fill: showQueue},
+	{pattern: "/log", template: "log", section: "Log", fill: showLog},
+	{pattern: "/", template: "error", fill: noSuchPage},
+}
+
+func noSuchPage(*request) (any, error) {
+	return nil, fault.Refused.Errorf("there is no such page").Hintf("start from the catalog")
 }
 
 // Handler serves the pages. Each gives its data as JSON with format=json.
@@ -52,63 +76,87 @@ func Handler(c *client.Client) http.Handler {
 		w.Header().Set("Cache-Control", "private, max-age=600")
 		static.ServeHTTP(w, r)
 	})
-	for pattern, p := range map[string]page{
-		"/{$}": {"catalog", "Catalog", showCatalog}, "/submissions/{ref}": {"submission", "Catalog", submission}, "/compare": {"compare", "Compare", showCompare},
-		"/members": {"members", "Members", members}, "/hardware": {"hardware", "Hardware", cards}, "/queue": {"queue", "Queue", queue}, "/log": {"log", "Log", logPage},
-		"/": {"error", "", func(*request) (any, error) {
-			return nil, fault.Refused.Errorf("there is no such page").Hintf("start from the catalog")
-		}},
-	} {
-		layout := parse(p.name)
-		mux.Handle("GET "+pattern, handle(c, func(w http.ResponseWriter, r *request) error {
-			data, err := p.fill(r)
-			if err == nil {
-				err = write(w, http.StatusOK, layout, frame{r, p.section, data})
-			}
-			return err
-		}))
+	for _, p := range site {
+		mux.Handle("GET "+p.pattern, handle(c, p.responder()))
 	}
 	mux.Handle("GET /submissions/{ref}/proof", handle(c, proofFile))
 	mux.Handle("GET /feed.atom", handle(c, feed))
 	return mux
 }
 
-func parse(name string) *template.Template {
-	return template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/layout.html", "templates/"+name+".html"))
+// responder answers a request, or leaves its error to be shown.
+type responder func(http.ResponseWriter, *request) error
+
+func (p page) responder() responder {
+	layout := parse(p.template)
+	return func(w http.ResponseWriter, r *request) error {
+		data, err := p.fill(r)
+		if err != nil {
+			return err
+		}
+		return write(w, http.StatusOK, layout, frame{request: r, Section: p.section, Page: data})
+	}
 }
 
-func handle(c *client.Client, serve func(http.ResponseWriter, *request) error) http.Handler {
-	failure := parse("error")
+func parse(name string) *template.Template {
+	layout := template.New("layout.html").Funcs(functions)
+	return template.Must(layout.ParseFS(files, "templates/layout.html", "templates/"+name+".html"))
+}
+
+// handle brings the client up to date before each response, and shows any error as a page.
+func handle(c *client.Client, respond responder) http.Handler {
+	errorLayout := parse("error")
 	return http.HandlerFunc(func(w http.ResponseWriter, from *http.Request) {
 		r := &request{Client: c, ctx: from.Context(), url: from.URL, query: from.URL.Query(), ref: from.PathValue("ref")}
 		if strings.HasPrefix(from.Header.Get("Accept"), "application/json") {
 			r.query.Set("format", "json")
 		}
-		_, err := c.Refresh(r.ctx)
-		if err == nil {
-			err = serve(w, r)
+		if _, err := c.Refresh(r.ctx); err != nil {
+			writeError(w, errorLayout, r, err)
+			return
 		}
-		if err != nil {
-			cause := fault.From(err, fault.Unavailable)
-			status := [...]int{fault.Refused: http.StatusNotFound, fault.Usage: http.StatusBadRequest, fault.Unavailable: http.StatusServiceUnavailable, fault.Integrity: http.StatusInternalServerError}
-			_ = write(w, status[cause.Kind], failure, frame{r, "", map[string]string{"error": cause.Message, "hint": cause.Hint}})
+		if err := respond(w, r); err != nil {
+			writeError(w, errorLayout, r, err)
 		}
 	})
 }
 
+func writeError(w http.ResponseWriter, layout *template.Template, r *request, err error) {
+	cause := fault.From(err, fault.Unavailable)
+	data := map[string]string{"error": cause.Message, "hint": cause.Hint}
+	_ = write(w, statusOf(cause.Kind), layout, frame{request: r, Page: data})
+}
+
+func statusOf(kind fault.Kind) int {
+	switch kind {
+	case fault.Refused:
+		return http.StatusNotFound
+	case fault.Usage:
+		return http.StatusBadRequest
+	case fault.Integrity:
+		return http.StatusInternalServerError
+	default:
+		return http.StatusServiceUnavailable
+	}
+}
+
 // write sends nothing unless the whole page could be made.
-func write(w http.ResponseWriter, status int, layout *template.Template, f frame) (err error) {
+func write(w http.ResponseWriter, status int, layout *template.Template, f frame) error {
 	var body bytes.Buffer
-	kind := "text/html; charset=utf-8"
+	contentType, err := render(&body, layout, f)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	_, _ = body.WriteTo(w)
+	return nil
+}
+
+func render(body io.Writer, layout *template.Template, f frame) (contentType string, err error) {
 	if f.get("format") == "json" {
-		kind, err = "application/json", json.MarshalWrite(&body, f.Page, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	} else {
-		err = layout.Execute(&body, f)
+		err = json.MarshalWrite(body, f.Page, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+		return "application/json", err
 	}
-	if err == nil {
-		w.Header().Set("Content-Type", kind)
-		w.WriteHeader(status)
-		_, _ = body.WriteTo(w)
-	}
-	return err
+	return "text/html; charset=utf-8", layout.Execute(body, f)
 }

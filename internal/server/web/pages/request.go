@@ -29,13 +29,17 @@ func badValue(name string, cause any) error {
 	return fault.Usage.Errorf("%s: %v", name, cause).Hintf("correct that part of the address")
 }
 
-func (r *request) moment(name string) (at catalog.Moment, err error) {
-	if r.get(name) != "" {
-		if at, err = catalog.ParseMoment(r.get(name)); err != nil {
-			err = badValue(name, err)
-		}
+// moment is now for one that is absent.
+func (r *request) moment(name string) (catalog.Moment, error) {
+	text := r.get(name)
+	if text == "" {
+		return catalog.Moment{}, nil
 	}
-	return at, err
+	at, err := catalog.ParseMoment(text)
+	if err != nil {
+		return at, badValue(name, err)
+	}
+	return at, nil
 }
 
 // number is 0 for one that is absent or malformed, which a page takes as its start.

@@ -7,8 +7,9 @@ import (
 	"example.com/fpm/internal/analysis/compare"
 	"example.com/fpm/internal/formats/runs"
 	"example.com/fpm/projections/catalog"
-	"example.com/fpm/projections/replay"
 )
+
+const mostRuns = 200
 
 type submissionPage struct {
 	*catalog.Submission
@@ -22,7 +23,7 @@ type submissionPage struct {
 	Lineage       *drawing               `json:"-"`
 }
 
-func submission(r *request) (any, error) {
+func showSubmission(r *request) (any, error) {
 	at, err := r.moment("at")
 	if err != nil {
 		return nil, err
@@ -31,27 +32,44 @@ func submission(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	size, err := r.SizeAt(r.ctx, at)
 	p := &submissionPage{Submission: found.View}
-	for _, index := range found.History {
-		if err == nil && index < size {
-			var logged replay.Logged
-			if logged, err = r.EventAt(r.ctx, index); err == nil {
-				p.History = append(p.History, audit.Describe(logged))
-			}
-		}
+	p.History, err = describeEvents(r, found.History, at)
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || p.ID == "" {
-		return p, err
+	if p.ID == "" { // a digest that was withdrawn without its bytes
+		return p, nil
 	}
 	// The standing matters most, so the page is shown even if the bytes are gone.
 	if err := p.readNumbers(r, found.Reproductions); err != nil {
 		p.Unreadable = err.Error()
 	}
-	if p.Lineage, err = lineage(r, p.Submission, at); err == nil {
-		p.Provenance, err = provenance(r, p.Submission, p.History)
+	p.Lineage, err = lineage(r, p.Submission, at)
+	if err != nil {
+		return nil, err
 	}
+	p.Provenance, err = provenance(r, p.Submission, p.History)
 	return p, err
+}
+
+// describeEvents leaves out those that came after the moment.
+func describeEvents(r *request, indexes []int64, at catalog.Moment) ([]audit.Link, error) {
+	size, err := r.SizeAt(r.ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	var described []audit.Link
+	for _, index := range indexes {
+		if index >= size {
+			continue
+		}
+		logged, err := r.EventAt(r.ctx, index)
+		if err != nil {
+			return nil, err
+		}
+		described = append(described, audit.Describe(logged))
+	}
+	return described, nil
 }
 
 func (p *submissionPage) readNumbers(r *request, reproductions []*catalog.Submission) error {
@@ -66,7 +84,8 @@ func (p *submissionPage) readNumbers(r *request, reproductions []*catalog.Submis
 	marks := marksOf(p.Submission)
 	var level float64
 	p.Cached, level = cachedLevels(side.Phase(true), marks, r.get("cached"))
-	p.Runs, p.Charts = side.Runs[:min(len(side.Runs), 200)], curves(side, marks, level)
+	p.Runs = side.Runs[:min(len(side.Runs), mostRuns)]
+	p.Charts = curves(side, marks, level)
 	p.Reproductions, err = compare.Reproductions(r.ctx, r.Client, p.Submission, reproductions)
 	return err
 }
@@ -77,10 +96,11 @@ func proofFile(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	p, checked, err := r.Prove(r.ctx, ref)
-	if err == nil {
-		w.Header().Set("Content-Type", "application/octet-stream")
-		w.Header().Set("Content-Disposition", "attachment; filename="+checked.Submit.ID.Short()+".proof")
-		_, _ = w.Write(p.Marshal())
+	if err != nil {
+		return err
 	}
-	return err
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Disposition", "attachment; filename="+checked.Submit.ID.Short()+".proof")
+	_, _ = w.Write(p.Marshal())
+	return nil
 }
