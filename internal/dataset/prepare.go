@@ -114,14 +114,6 @@ func supportingFiles(leaf string, evidence []blob.File) (list []any) {
 	return list
 }
 
-// PathIn returns where a file of a submission lies in a leaf.
-func PathIn(leaf, name string) string {
-	if rest, outside := strings.CutPrefix(name, admission.OutsideTableFolder); outside {
-		return path.Join(leaf, rest)
-	}
-	return path.Join(leaf, tableFolder, name)
-}
-
 func unstatedClaims(runs []*rules.Run, sidecar document.Object, sidecarName string) (findings admission.Findings) {
 	var flags []string
 	for _, run := range runs {

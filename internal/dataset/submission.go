@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -108,4 +109,12 @@ func Locate(findings admission.Findings, dir string) admission.Findings {
 		}
 	}
 	return located
+}
+
+// PathIn returns where a file of a submission lies in a leaf.
+func PathIn(leaf, name string) string {
+	if rest, outside := strings.CutPrefix(name, admission.OutsideTableFolder); outside {
+		return path.Join(leaf, rest)
+	}
+	return path.Join(leaf, tableFolder, name)
 }

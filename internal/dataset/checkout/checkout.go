@@ -201,3 +201,9 @@ func readObject(folder *dataset.Folder, name, shown string, findings *admission.
 }
 
 const regenerate = "correct the file, or generate the checkout's manifests and catalog again"
+
+func problem(rule, file, field, hint, format string, args ...any) admission.Findings {
+	finding := admission.Problem(rule, file, format, args...)
+	finding.Field, finding.Hint = field, hint
+	return admission.Findings{finding}
+}

@@ -155,9 +155,3 @@ func (s *Sources) Judge(report *admission.Report, path string) (document.Object,
 	}
 	return record, findings
 }
-
-func problem(rule, file, field, hint, format string, args ...any) admission.Findings {
-	finding := admission.Problem(rule, file, format, args...)
-	finding.Field, finding.Hint = field, hint
-	return admission.Findings{finding}
-}
