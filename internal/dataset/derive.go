@@ -5,7 +5,6 @@ import (
 
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
-	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/formats/table"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/store/blob"
@@ -22,18 +21,18 @@ func Derive(parent *admission.Report, id string, dropped events.RowList) (*admis
 		}
 		return 0
 	}
-	files := slices.Clone(parent.Files)
-	err := table.Split(parent.Files[0].Blob, 1, partOf, func(content []byte) error {
-		files[0].Blob = blob.FromBytes(content)
+	derived := parent.Main()
+	err := table.Split(parent.Main().Blob, 1, partOf, func(content []byte) error {
+		derived.Blob = blob.FromBytes(content)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	sidecar, err := partSidecar(parent, files[0].Blob)
+	fields, err := partSidecar(parent, derived.Blob)
 	if err != nil {
 		return nil, err
 	}
-	files[1].Blob = blob.FromBytes(document.Format(document.Merge(sidecar, document.Object{admission.DerivedField: id})))
-	return admission.Check(files), nil
+	fields[admission.DerivedField] = id
+	return checkWith(derived, newSidecar(parent, fields), parent.EvidenceFiles()), nil
 }

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -49,7 +50,8 @@ func diskFolder(fsys fs.FS) (string, bool) {
 	if !onDisk {
 		return "", false
 	}
-	return strings.TrimSuffix(file.Name(), string(filepath.Separator)+"."), true
+	const separator = string(filepath.Separator)
+	return cmp.Or(strings.TrimSuffix(file.Name(), separator+"."), separator), true
 }
 
 func findTableFS(fsys fs.FS) (string, error) {

@@ -3,12 +3,12 @@ package dataset
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/admission"
@@ -40,30 +40,38 @@ func Prepare(table string, p Preparation) (*admission.Report, error) {
 	collector, evidence := gatherEvidence(found, p.Evidence, policies.All)
 	stated, err := admission.ReadObject(collector.Blob)
 	if err != nil {
-		return &admission.Report{Findings: admission.Findings{Unreadable(collector.Name, err)}}, nil
+		return unreadableReport(collector.Name, err), nil
 	}
-	base := document.Object{"source_metadata_sha256": collector.SHA256.String(), "supporting_files": supportingFiles(found.Leaf(), evidence)}
-	withSidecar := func(layers ...document.Object) *admission.Report {
-		sidecar := blob.File{Blob: blob.FromBytes(document.Format(document.Merge(layers...))), Name: found.Files[1].Name, Role: events.RoleSidecar}
-		return admission.Check(append([]blob.File{found.Files[0], sidecar}, evidence...))
+	bindings := document.Object{
+		"source_metadata_sha256": collector.SHA256.String(),
+		"supporting_files":       supportingFiles(found.Leaf(), evidence),
+	}
+	withSidecar := func(fields document.Object) *admission.Report {
+		return checkWith(found.Main(), newSidecar(found, fields), evidence)
 	}
 
-	draft := withSidecar(stated, p.Claims, base)
+	draft := withSidecar(document.Merge(stated, p.Claims, bindings))
 	derived := document.Object{"producer_provenance": document.Object{"aic_revision": stated["aic_revision"]}}
 	var runs []*rules.Run
 	for _, policy := range policies.All {
 		run, _ := draft.Begin(policy, nil)
 		fields, _ := run.Object(policy.Prepare.Derive) // admission names whatever is then missing
-		runs, derived = append(runs, run), document.Merge(derived, fields)
+		runs = append(runs, run)
+		maps.Copy(derived, fields)
 	}
-	sidecar := document.Merge(found.Sidecar, derived, stated, p.Claims, base)
+
+	sidecar := document.Merge(found.Sidecar, derived, stated, p.Claims, bindings)
 	report := withSidecar(sidecar)
-	report.Findings = append(unstatedClaims(runs, sidecar, found.Files[1].Name), report.Findings...)
+	report.Findings = append(unstatedClaims(runs, sidecar, sidecarIn(found).Name), report.Findings...)
 	if report.AsNew().Under(policies).Findings.Refuses() {
 		return report, nil
 	}
-	// The collector's sidecar has its copy before the new one takes its place.
-	dir := filepath.Dir(table)
+	return savePrepared(filepath.Dir(table), found, report, evidence)
+}
+
+// savePrepared replaces only the files that the old sidecar declared. New evidence goes first, so that the collector's
+// sidecar has its copy before the new one takes its place.
+func savePrepared(dir string, found, prepared *admission.Report, evidence []blob.File) (*admission.Report, error) {
 	var fresh, replacing []blob.File
 	for _, file := range evidence {
 		if slices.ContainsFunc(found.Evidence, func(e admission.Evidence) bool { return e.Name == file.Name }) {
@@ -75,36 +83,49 @@ func Prepare(table string, p Preparation) (*admission.Report, error) {
 	if err := Save(dir, fresh, false); err != nil {
 		return nil, fault.From(err, fault.Refused).Hintf("move that file away, or check the folder's permissions")
 	}
-	return report, Save(dir, append(replacing, report.Files[1]), true)
+	return prepared, Save(dir, append(replacing, sidecarIn(prepared)), true)
 }
 
 // gatherEvidence names the supporting files as the leaf will have them. One is the collector's own sidecar.
-func gatherEvidence(found *admission.Report, given []blob.File, policies []*rules.Policy) (collector blob.File, evidence []blob.File) {
-	names := document.Object{collectorRole: path.Base(collectorName)}
-	for _, policy := range policies {
-		run, _ := found.Begin(policy, nil)
-		fields, _ := run.Object(policy.Prepare.Names)
-		names = document.Merge(names, fields)
-	}
-	for _, file := range found.Files[2:] {
-		if !slices.ContainsFunc(given, func(other blob.File) bool { return other.Role == file.Role }) {
+func gatherEvidence(
+	found *admission.Report, given []blob.File, policies []*rules.Policy,
+) (collector blob.File, evidence []blob.File) {
+	for _, file := range found.EvidenceFiles() {
+		isGivenAnew := slices.ContainsFunc(given, func(other blob.File) bool { return other.Role == file.Role })
+		if !isGivenAnew {
 			evidence = append(evidence, file)
 		}
 	}
+	names := namesByRole(found, policies)
 	for _, file := range given {
 		name := cmp.Or(document.As[string](names, file.Role), filepath.Base(file.Name))
-		if slices.ContainsFunc(evidence, func(other blob.File) bool { return strings.EqualFold(other.Name, path.Join(evidenceFolder, name)) }) {
+		isTaken := slices.ContainsFunc(evidence, func(other blob.File) bool {
+			return strings.EqualFold(other.Name, path.Join(evidenceFolder, name))
+		})
+		if isTaken {
 			name = file.SHA256.Short() + "." + name
 		}
 		evidence = append(evidence, blob.File{Blob: file.Blob, Role: file.Role, Name: path.Join(evidenceFolder, name)})
 	}
-	isCollectors := func(file blob.File) bool { return file.Role == collectorRole }
-	if !slices.ContainsFunc(evidence, isCollectors) {
-		evidence = append(evidence, blob.File{Blob: found.Files[1].Blob, Role: collectorRole, Name: collectorName})
+	if i := slices.IndexFunc(evidence, func(file blob.File) bool { return file.Role == collectorRole }); i >= 0 {
+		collector = evidence[i]
+	} else {
+		collector = blob.File{Blob: sidecarIn(found).Blob, Role: collectorRole, Name: collectorName}
+		evidence = append(evidence, collector)
 	}
-	collector = evidence[slices.IndexFunc(evidence, isCollectors)]
 	slices.SortFunc(evidence, func(a, b blob.File) int { return strings.Compare(a.Name, b.Name) })
 	return collector, evidence
+}
+
+// namesByRole has the names that the policies give to evidence.
+func namesByRole(found *admission.Report, policies []*rules.Policy) document.Object {
+	names := document.Object{collectorRole: path.Base(collectorName)}
+	for _, policy := range policies {
+		run, _ := found.Begin(policy, nil)
+		fields, _ := run.Object(policy.Prepare.Names)
+		maps.Copy(names, fields)
+	}
+	return names
 }
 
 func supportingFiles(leaf string, evidence []blob.File) (list []any) {
@@ -121,7 +142,8 @@ func unstatedClaims(runs []*rules.Run, sidecar document.Object, sidecarName stri
 			if needed, _ := run.Holds(claim.When); needed && sidecar[claim.Field] == nil {
 				finding := admission.Problem("claim", sidecarName, "only the lab can state this: %s", claim.Asks)
 				finding.Policy, finding.Field = run.Name, claim.Field
-				findings, flags = append(findings, finding), append(flags, fmt.Sprintf("--claim %s=VALUE", claim.Field))
+				findings = append(findings, finding)
+				flags = append(flags, fmt.Sprintf("--claim %s=VALUE", claim.Field))
 			}
 		}
 	}

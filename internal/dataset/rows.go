@@ -16,35 +16,52 @@ import (
 )
 
 // SelectRows takes a list such as 3,7,10-12, or a CEL condition over the columns of a row.
-func SelectRows(t *table.Table, text string) (rows events.RowList, _ error) {
+func SelectRows(t *table.Table, text string) (events.RowList, error) {
 	if t == nil {
 		return nil, fault.Refused.Errorf("only a table has rows").Hintf("name the whole submission")
 	}
-	picks, err := rowTest(t, text)
-	for row := 0; err == nil && row < t.Rows; row++ {
-		var picked bool
-		if picked, err = picks(row); picked {
-			rows = append(rows, int64(row)+1)
-		} else if err != nil {
-			err = fmt.Errorf("at row %d: %w", row+1, err)
-		}
-	}
+	rows, err := matchingRows(t, text)
 	if err != nil {
-		return nil, fault.Usage.Errorf("%.200q: %v", text, err).Hintf("give rows such as 3,7,10-12, or CEL over the table's columns such as latency_ms > 1000")
-	} else if rows == nil {
+		return nil, fault.Usage.Errorf("%.200q: %v", text, err).
+			Hintf("give rows such as 3,7,10-12, or CEL over the table's columns such as latency_ms > 1000")
+	}
+	if rows == nil {
 		return nil, fault.Refused.Errorf("no row matches %.200q", text).Hintf("check it against the table's values")
 	}
 	return rows, nil
 }
 
-func rowTest(t *table.Table, text string) (func(row int) (bool, error), error) {
+// rowTest says whether a row, counted from 0, is selected.
+type rowTest func(row int) (bool, error)
+
+func matchingRows(t *table.Table, text string) (rows events.RowList, _ error) {
+	parse := parseCondition
 	if strings.Trim(text, "0123456789,- ") == "" {
-		listed, err := listedRows(t.Rows, text)
-		return func(row int) (bool, error) { return listed[row], nil }, err
+		parse = parseList
 	}
-	scope := expression.Scope{"row": cel.DynType}
+	selects, err := parse(t, text)
+	if err != nil {
+		return nil, err
+	}
+	for row := range t.Rows {
+		selected, err := selects(row)
+		if err != nil {
+			return nil, fmt.Errorf("at row %d: %w", row+1, err)
+		}
+		if selected {
+			rows = append(rows, int64(row)+1)
+		}
+	}
+	return rows, nil
+}
+
+// wholeRow is the variable through which a condition reaches columns whose names are not valid in CEL.
+const wholeRow = "row"
+
+func parseCondition(t *table.Table, text string) (rowTest, error) {
+	scope := expression.Scope{wholeRow: cel.DynType}
 	for _, c := range t.Columns {
-		if (expression.Scope{c.Name: cel.DynType}).Vet("true", true) == nil {
+		if isVariableName(c.Name) {
 			scope[c.Name] = cel.DynType
 		}
 	}
@@ -52,39 +69,51 @@ func rowTest(t *table.Table, text string) (func(row int) (bool, error), error) {
 		return nil, err
 	}
 	program, err := expression.Compile(text)
+	if err != nil {
+		return nil, err
+	}
 	budget := &expression.Budget{Left: expression.MaxSteps + expression.RowSteps*int64(t.Rows)}
 	return func(row int) (bool, error) {
-		whole := sync.OnceValue(func() document.Object { return t.Row(row) })
-		result, err := budget.Eval(program, func(name string) (any, bool) {
-			if c := t.Column(name); c != nil && c.Kind != table.Other {
-				return c.Value(row), true
-			} else if name == "row" {
-				return whole(), true
-			}
-			return nil, false
-		})
+		result, err := budget.Eval(program, variablesOf(t, row))
 		if err != nil {
 			return false, err
 		}
 		return expression.Truth(result)
-	}, err
+	}, nil
 }
 
-func listedRows(count int, text string) ([]bool, error) {
-	listed := make([]bool, count)
-	for part := range strings.SplitSeq(strings.ReplaceAll(text, ",", " "), " ") {
+func isVariableName(name string) bool {
+	return expression.Scope{name: cel.DynType}.Vet("true", true) == nil
+}
+
+func variablesOf(t *table.Table, row int) func(name string) (any, bool) {
+	whole := sync.OnceValue(func() document.Object { return t.Row(row) })
+	return func(name string) (any, bool) {
+		if c := t.Column(name); c != nil && c.Kind != table.Other {
+			return c.Value(row), true
+		}
+		if name == wholeRow {
+			return whole(), true
+		}
+		return nil, false
+	}
+}
+
+func parseList(t *table.Table, text string) (rowTest, error) {
+	listed := make([]bool, t.Rows)
+	for part := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
 		from, to, isRange := strings.Cut(part, "-")
-		first, _ := strconv.Atoi(from)
-		last, _ := strconv.Atoi(to)
 		if !isRange {
-			last = first
+			to = from
 		}
-		if part != "" && (first < 1 || last < first || last > count) {
-			return nil, fmt.Errorf("%s is not within the rows 1 to %d", part, count)
+		first, _ := strconv.Atoi(from) // what is no number is out of range
+		last, _ := strconv.Atoi(to)
+		if first < 1 || last < first || last > t.Rows {
+			return nil, fmt.Errorf("%s is not within the rows 1 to %d", part, t.Rows)
 		}
-		for row := first; part != "" && row <= last; row++ {
+		for row := first; row <= last; row++ {
 			listed[row-1] = true
 		}
 	}
-	return listed, nil
+	return func(row int) (bool, error) { return listed[row], nil }, nil
 }

@@ -57,17 +57,18 @@ func (s *saver) stage(file blob.File) error {
 	switch {
 	case err == nil && existing.SHA256 == file.SHA256:
 		return nil
-	case s.overwrite || errors.Is(err, fs.ErrNotExist):
+	case s.overwrite || errors.Is(err, fs.ErrNotExist): // it may be written
 	case err != nil:
 		return cannotWrite(err)
 	default:
-		return fault.Refused.Errorf("%s exists and has other content", target).Hintf("choose another folder, or add --overwrite")
+		return fault.Refused.Errorf("%s exists and has other content", target).
+			Hintf("choose another folder, or add --overwrite")
 	}
 	if err := s.open(); err != nil {
 		return err
 	}
 	temporary := ".new-" + rand.Text()
-	s.staged = append(s.staged, stagedFile{temporary, file.Name})
+	s.staged = append(s.staged, stagedFile{temporary: temporary, name: file.Name})
 	if err := s.write(temporary, file.Blob); err != nil {
 		return cannotWrite(err)
 	}
@@ -119,5 +120,6 @@ func (s *saver) close() {
 }
 
 func cannotWrite(err error) error {
-	return fault.Refused.Errorf("cannot write the files: %v", err).Hintf("choose a folder that you can write to, and check the disk space")
+	return fault.Refused.Errorf("cannot write the files: %v", err).
+		Hintf("choose a folder that you can write to, and check the disk space")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"example.com/fpm/digest"
@@ -31,19 +32,15 @@ type Part struct {
 // Split writes a folder under dir for each configuration in a collector's table, with a table and a sidecar of its own.
 func Split(parentPath, dir string) ([]Part, error) {
 	parent := Check(parentPath)
-	var unusable admission.Findings
-	for _, finding := range parent.Findings {
-		if parent.Table == nil || parent.Sidecar == nil || parent.Table.Rows == 0 || finding.Field == "parquet_sha256" || finding.Field == "row_count" {
-			unusable = append(unusable, finding)
-		}
-	}
-	if err := Locate(unusable, filepath.Dir(parentPath)).Err(); err != nil {
+	if err := Locate(obstaclesToSplit(parent), filepath.Dir(parentPath)).Err(); err != nil {
 		return nil, err
 	}
 	groups, ofRow := parent.Table.Groups(admission.IdentityColumns(parent.Table)...)
 	if len(groups) == 1 {
-		return nil, fault.Refused.Errorf("%s holds one configuration, so there is nothing to split", parentPath).Hintf("submit it as it is")
-	} else if len(groups) > maxParts {
+		return nil, fault.Refused.Errorf("%s holds one configuration, so there is nothing to split", parentPath).
+			Hintf("submit it as it is")
+	}
+	if len(groups) > maxParts {
 		return nil, fault.Refused.Errorf("%s holds %d configurations, and the limit is %d", parentPath, len(groups), maxParts).
 			Hintf(`see with "fpm check" which identity columns vary`)
 	}
@@ -53,7 +50,7 @@ func Split(parentPath, dir string) ([]Part, error) {
 	var parts []Part
 	taken := map[string]int{}
 	partOf := func(row int) int { return int(ofRow[row]) }
-	err := table.Split(parent.Files[0].Blob, len(groups), partOf, func(content []byte) error {
+	err := table.Split(parent.Main().Blob, len(groups), partOf, func(content []byte) error {
 		report, err := describePart(parent, blob.FromBytes(content))
 		if err != nil {
 			return err
@@ -66,8 +63,12 @@ func Split(parentPath, dir string) ([]Part, error) {
 		}
 		folder := filepath.Join(dir, name)
 		parts = append(parts, Part{
-			Path: folder, SHA256: report.Files[0].SHA256, Parent: parent.Files[0].SHA256,
-			Rows: report.Table.Rows, Identity: report.Identity, Findings: Locate(report.Findings, folder),
+			Path:     folder,
+			SHA256:   report.Main().SHA256,
+			Parent:   parent.Main().SHA256,
+			Rows:     report.Table.Rows,
+			Identity: report.Identity,
+			Findings: Locate(report.Findings, folder),
 		})
 		return nil
 	})
@@ -75,6 +76,16 @@ func Split(parentPath, dir string) ([]Part, error) {
 		return nil, fmt.Errorf("%s: %w", parentPath, err)
 	}
 	return parts, files.commit()
+}
+
+// obstaclesToSplit returns the findings that leave no rows to split, or say that the sidecar is another table's.
+func obstaclesToSplit(parent *admission.Report) admission.Findings {
+	if parent.Table == nil || parent.Sidecar == nil || parent.Table.Rows == 0 {
+		return parent.Findings
+	}
+	return slices.DeleteFunc(slices.Clone(parent.Findings), func(f events.Finding) bool {
+		return f.Field != "parquet_sha256" && f.Field != "row_count"
+	})
 }
 
 // folderName names a part after its leaf. taken counts the names so far, in lower case.
@@ -89,13 +100,18 @@ func folderName(part *admission.Report, taken map[string]int) string {
 	return name
 }
 
+// parentFields of a sidecar are true of the parent alone. "fpm prepare" writes them for a part.
+var parentFields = []string{
+	"configuration_selector", "supporting_files", "source_metadata_sha256", "import_policy", admission.DerivedField,
+}
+
 func describePart(parent *admission.Report, content *blob.Blob) (*admission.Report, error) {
 	sidecar, err := partSidecar(parent, content)
 	if err != nil {
 		return nil, err
 	}
-	for _, field := range []string{"configuration_selector", "supporting_files", "source_metadata_sha256", "import_policy", admission.DerivedField} {
-		delete(sidecar, field) // these bind the parent; "fpm prepare" writes them for a part
+	for _, field := range parentFields {
+		delete(sidecar, field)
 	}
 	return admission.Check([]blob.File{
 		{Blob: content, Name: TableName, Role: events.RoleTable},
@@ -110,7 +126,9 @@ func partSidecar(parent *admission.Report, content *blob.Blob) (document.Object,
 		return nil, err
 	}
 	sidecar := document.Merge(parent.Sidecar, document.Object{
-		"parquet_sha256": content.SHA256.String(), "row_count": int64(rows.Rows), admission.ParentField: parent.Files[0].SHA256.String(),
+		"parquet_sha256":      content.SHA256.String(),
+		"row_count":           int64(rows.Rows),
+		admission.ParentField: parent.Main().SHA256.String(),
 	})
 	for _, c := range admission.IdentityColumns(rows) {
 		if _, stated := sidecar[c.Name]; stated {
@@ -118,8 +136,9 @@ func partSidecar(parent *admission.Report, content *blob.Blob) (document.Object,
 		}
 	}
 	for _, pair := range append([][2]string{{"model_paths", "model_path"}}, admission.OriginLists...) {
-		if _, stated := sidecar[pair[0]]; stated && rows.Column(pair[1]) != nil {
-			sidecar[pair[0]] = document.List(admission.Texts(rows.Distinct(pair[1])))
+		field, column := pair[0], pair[1]
+		if _, stated := sidecar[field]; stated && rows.Column(column) != nil {
+			sidecar[field] = document.List(admission.Texts(rows.Distinct(column)))
 		}
 	}
 	return sidecar, nil

@@ -27,7 +27,7 @@ func TestSplitKeepsEveryRow(t *testing.T) {
 	}
 	for i, part := range parts {
 		report := Check(filepath.Join(part.Path, TableName))
-		if len(report.Findings) > 0 || report.Table.Rows != 20 || !strings.Contains(string(report.Facts.Origin), parent.Files[0].SHA256.String()) {
+		if len(report.Findings) > 0 || report.Table.Rows != 20 || !strings.Contains(string(report.Facts.Origin), parent.Main().SHA256.String()) {
 			t.Fatalf("%s: %v, %s", part.Path, report.Findings, report.Facts.Origin)
 		}
 		for row := range 20 {

@@ -10,8 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/fpm/events"
 	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/store/blob"
 )
 
 // TableName is the name that collectors give a table, and that the simulator looks for.
@@ -117,4 +120,21 @@ func PathIn(leaf, name string) string {
 		return path.Join(leaf, rest)
 	}
 	return path.Join(leaf, tableFolder, name)
+}
+
+func sidecarIn(report *admission.Report) blob.File {
+	file, _ := report.File(events.RoleSidecar)
+	return file
+}
+
+// newSidecar makes the file that takes the place of a report's sidecar.
+func newSidecar(report *admission.Report, fields document.Object) blob.File {
+	file := sidecarIn(report)
+	file.Blob = blob.FromBytes(document.Format(fields))
+	return file
+}
+
+// checkWith applies admission to the files of a table that are at hand.
+func checkWith(table, sidecar blob.File, evidence []blob.File) *admission.Report {
+	return admission.Check(append([]blob.File{table, sidecar}, evidence...))
 }

@@ -59,7 +59,8 @@ func Compare(sides []*Side, prices Prices) (Result, error) {
 	}
 	if len(result.Comparisons) == 0 {
 		return result, fault.Refused.Errorf("no two of these did the same work: %s", strings.Join(result.Unmatched, ", ")).
-			Hintf(`tables need shared coordinates, and runs the same load, lengths and kind of rate; "fpm run read" shows a run's`)
+			Hintf(`tables need shared coordinates, and runs the same load, lengths and kind of rate; ` +
+				`"fpm run read" shows a run's`)
 	}
 	return result, nil
 }

@@ -1,4 +1,4 @@
-// Package checkout checks and generates the dataset's tree: leaves with their manifests, and the catalog.
+// Package checkout checks and generates a dataset's folder: leaves with their manifests, and the catalog.
 package checkout
 
 import (
@@ -36,9 +36,10 @@ const (
 
 // identityFields are repeated in both manifests and both catalogs.
 var identityFields = []string{
-	"model_id", "model_revision", "system", "gpu_family", "framework", "framework_version", "parallelism", "parallel_strategy",
-	"tp", "pp", "dp", "moe_tp", "moe_ep", "cp", "weight_quantization", "kv_cache_dtype", "configuration_path", "snapshot_id",
-	"snapshot_status", "evidence_date", "aisim_commit", "aisim_commit_status",
+	"model_id", "model_revision", "system", "gpu_family", "framework", "framework_version",
+	"parallelism", "parallel_strategy",
+	"tp", "pp", "dp", "moe_tp", "moe_ep", "cp", "weight_quantization", "kv_cache_dtype",
+	"configuration_path", "snapshot_id", "snapshot_status", "evidence_date", "aisim_commit", "aisim_commit_status",
 }
 
 // Options say how far a check goes.
@@ -73,6 +74,16 @@ type Table struct {
 	Files, Extras []blob.File
 }
 
+// File returns the first of an imported table's own files that has a role.
+func (t *Table) File(role string) blob.File {
+	for _, file := range t.Files {
+		if file.Role == role {
+			return file
+		}
+	}
+	return blob.File{}
+}
+
 // Is reports whether a folder is the root of a checkout.
 func Is(dir string) bool {
 	if _, err := os.Stat(filepath.Join(dir, indexFile)); err == nil {
@@ -103,15 +114,16 @@ func Check(ctx context.Context, dir string, options Options) (*Checkout, error) 
 	if c.Sources == nil {
 		return c.checkTables(ctx)
 	}
-	result := &Checkout{}
-	catalog := c.readCatalog(&result.Findings)
+	catalog := c.readCatalog()
+	result := &Checkout{Findings: catalog.unsound}
 	snapshots := catalog.snapshots
 	err = parallel.Each(ctx, len(snapshots), c.Progress, func(_ context.Context, i int) error {
 		snapshots[i].check()
 		return nil
 	})
 	for _, s := range snapshots {
-		result.Findings, result.Tables = append(result.Findings, s.findings...), append(result.Tables, s.tables...)
+		result.Findings = append(result.Findings, s.findings...)
+		result.Tables = append(result.Tables, s.tables...)
 	}
 	catalog.checkAsWhole(result)
 	return result, err
@@ -119,46 +131,62 @@ func Check(ctx context.Context, dir string, options Options) (*Checkout, error) 
 
 // checkTables judges each table that is there, whatever the manifests say.
 func (c *checker) checkTables(ctx context.Context) (*Checkout, error) {
-	result := &Checkout{}
-	var paths []string
-	_ = fs.WalkDir(os.DirFS(c.dir), "data", func(file string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			result.Findings = append(result.Findings, dataset.Unreadable(c.at(file), err))
-		} else if _, name, err := admission.SplitPath(file); err == nil && dataset.IsTableName(name) && name == entry.Name() {
-			paths = append(paths, file)
-		}
-		return nil
-	})
+	paths, unread := c.findTables()
+	result := &Checkout{Findings: unread, Tables: make([]*Table, len(paths))}
 	if len(paths) == 0 {
-		result.Findings = append(result.Findings, problem("checkout", c.dir, "", "give a table, its folder or a checkout", "it holds no table in a leaf under data/")...)
+		empty := problem("checkout", c.dir, "", "give a table, its folder or a checkout",
+			"it holds no table in a leaf under data/")
+		result.Findings = append(result.Findings, empty...)
 	}
-	result.Tables = make([]*Table, len(paths))
 	findings := make([]admission.Findings, len(paths))
 	err := parallel.Each(ctx, len(paths), c.Progress, func(_ context.Context, i int) error {
-		leaf, name, _ := admission.SplitPath(paths[i])
-		result.Tables[i] = &Table{Path: c.at(paths[i]), History: isHistory(leaf)}
-		folder, err := c.root.Leaf(leaf)
-		if err != nil {
-			findings[i] = admission.Findings{dataset.Unreadable(c.at(leaf), err)}
-		} else {
-			_, findings[i] = c.checkTable(result.Tables[i], folder, leaf, name, dataset.SidecarOf(name))
-		}
+		result.Tables[i], findings[i] = c.checkTableAt(paths[i])
 		return nil
 	})
 	result.Findings = append(result.Findings, slices.Concat(findings...)...)
 	return result, err
 }
 
+// findTables returns the paths of the tables that lie directly in a leaf's table folder.
+func (c *checker) findTables() (paths []string, unread admission.Findings) {
+	_ = fs.WalkDir(os.DirFS(c.dir), "data", func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			unread = append(unread, dataset.Unreadable(c.at(file), err))
+			return nil
+		}
+		_, name, notInLeaf := admission.SplitPath(file)
+		if notInLeaf == nil && dataset.IsTableName(name) && name == entry.Name() {
+			paths = append(paths, file)
+		}
+		return nil
+	})
+	return paths, unread
+}
+
+func (c *checker) checkTableAt(file string) (*Table, admission.Findings) {
+	leaf, name, _ := admission.SplitPath(file)
+	t := &Table{Path: c.at(file), History: isHistory(leaf)}
+	folder, err := c.root.Leaf(leaf)
+	if err != nil {
+		return t, admission.Findings{dataset.Unreadable(c.at(leaf), err)}
+	}
+	_, findings := c.checkTable(t, folder, leaf, name, dataset.SidecarOf(name))
+	return t, findings
+}
+
 // checkTable applies admission to a table of a leaf, and notes the outcome in t.
-func (c *checker) checkTable(t *Table, folder *dataset.Folder, leaf, name, sidecarName string) (*admission.Report, admission.Findings) {
+func (c *checker) checkTable(
+	t *Table, folder *dataset.Folder, leaf, name, sidecarName string,
+) (*admission.Report, admission.Findings) {
 	report := folder.Check(name, sidecarName)
 	if t.History {
 		report.AsHistory()
 	} else {
 		report.Under(c.Policies)
 	}
-	if t.Submit = *report.Event().Submit; len(report.Files) > 0 {
-		t.SHA256 = report.Files[0].SHA256
+	t.Submit = *report.Event().Submit
+	if table := report.Main(); table.Blob != nil {
+		t.SHA256 = table.SHA256
 	}
 	findings := slices.Clone(report.Findings)
 	for i := range findings {
@@ -186,18 +214,24 @@ func isHistory(leaf string) bool {
 }
 
 // readObject returns a nil object, and adds a finding, for a file that cannot be read as one.
+// shown is the file's path for that finding.
 func readObject(folder *dataset.Folder, name, shown string, findings *admission.Findings) (document.Object, blob.File) {
-	var object document.Object
-	file, err := folder.Read(name, events.RoleImported)
-	if err == nil {
-		object, err = admission.ReadObject(file.Blob)
-	}
+	object, file, err := parseFile(folder, name)
 	if err != nil {
 		finding := dataset.Unreadable(shown, err)
 		finding.Hint = cmp.Or(finding.Hint, regenerate)
 		*findings = append(*findings, finding)
 	}
 	return object, file
+}
+
+func parseFile(folder *dataset.Folder, name string) (document.Object, blob.File, error) {
+	file, err := folder.Read(name, events.RoleImported)
+	if err != nil {
+		return nil, file, err
+	}
+	object, err := admission.ReadObject(file.Blob)
+	return object, file, err
 }
 
 const regenerate = "correct the file, or generate the checkout's manifests and catalog again"

@@ -3,7 +3,6 @@ package checkout
 import (
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"example.com/fpm/events"
@@ -22,12 +21,14 @@ func (s *snapshot) keep(t *Table, report *admission.Report, record entry) {
 		file.Unload()
 	}
 	t.Files, t.Tier = report.Files, report.TierOf(t.Record)
-	t.Extras = []blob.File{{Blob: blob.FromBytes(document.Format(record.Object)), Name: catalogRecordName, Role: events.RoleImported}}
+	content := blob.FromBytes(document.Format(record.Object))
+	t.Extras = []blob.File{{Blob: content, Name: catalogRecordName, Role: events.RoleImported}}
 	if s.datasetID != "" {
 		t.Extras = append(t.Extras, datasetFile(s.datasetID))
 	}
 	if !t.History && t.Record == nil {
-		t.Draft, _ = report.DraftRecord(t.Tier) // only a policy can fail it, and none governs a table that passed without a record
+		// Only a policy can fail a draft, and none governs a table that passed without a record.
+		t.Draft, _ = report.DraftRecord(t.Tier)
 	}
 }
 
@@ -41,13 +42,14 @@ func (s *snapshot) addOtherFiles() {
 	}
 	first := s.tables[0]
 	_ = fs.WalkDir(os.DirFS(s.at(s.place)), ".", func(name string, found fs.DirEntry, err error) error {
-		if err == nil && (found.IsDir() || claimed[name] || slices.Contains([]string{".DS_Store", "Thumbs.db"}, found.Name()) || strings.HasPrefix(found.Name(), "._")) {
+		if err != nil {
+			s.findings = append(s.findings, dataset.Unreadable(s.file(name), err))
 			return nil
 		}
-		var file blob.File
-		if err == nil {
-			file, err = s.folder.Read(admission.OutsideTableFolder+name, events.RoleImported)
+		if found.IsDir() || claimed[name] || isDesktopLitter(found.Name()) {
+			return nil
 		}
+		file, err := s.folder.Read(admission.OutsideTableFolder+name, events.RoleImported)
 		if err != nil {
 			s.findings = append(s.findings, dataset.Unreadable(s.file(name), err))
 			return nil
@@ -56,6 +58,11 @@ func (s *snapshot) addOtherFiles() {
 		first.Extras = append(first.Extras, file)
 		return nil
 	})
+}
+
+// isDesktopLitter reports whether macOS or Windows left a file behind.
+func isDesktopLitter(name string) bool {
+	return name == ".DS_Store" || name == "Thumbs.db" || strings.HasPrefix(name, "._")
 }
 
 // scanExtras looks for secrets in what an import would publish beside the tables, before any of it is sent.

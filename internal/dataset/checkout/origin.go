@@ -49,9 +49,8 @@ func ReadOrigin(dir string) (Origin, map[digest.Digest]bool) {
 	if err != nil {
 		return Origin{}, nil
 	}
-	var ignored admission.Findings
-	index, _ := readObject(root, indexFile, indexFile, &ignored)
-	records, _ := readObject(root, recordsFile, recordsFile, &ignored)
+	index, _, _ := parseFile(root, indexFile)
+	records, _, _ := parseFile(root, recordsFile)
 	tables := map[digest.Digest]bool{}
 	for _, record := range document.As[[]any](records, "records") {
 		if table, err := digest.Parse(document.As[string](record, "sha256")); err == nil {

@@ -11,19 +11,25 @@ import (
 	"example.com/fpm/internal/dataset"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/admission"
+	"example.com/fpm/store/blob"
 )
 
 // Entry is a current table on its way into a generated checkout. It holds no file's content.
 type Entry struct {
-	// Files has the table, the sidecar and the evidence, then any measurement files of an imported snapshot.
-	// Place gives them their paths in the checkout as their names.
-	Files []events.Subject
+	// Place gives these files their paths in the checkout as their names.
+	table, sidecar events.Subject
+	others         []events.Subject // the evidence, then any measurement files of an imported snapshot
 
 	leaf       string
 	identity   document.Object
 	provenance document.Object
 	record     document.Object // of the catalog
 	bundle     document.Object // an imported measurement manifest, or nil
+}
+
+// Files lists the table, its sidecar and the rest.
+func (e *Entry) Files() []events.Subject {
+	return append([]events.Subject{e.table, e.sidecar}, e.others...)
 }
 
 // Describe works out what lists a table. date is the day of its submission. imported has the files that came with an
@@ -35,69 +41,117 @@ func Describe(report *admission.Report, review document.Object, date string, imp
 	if err != nil {
 		return nil, err
 	}
-	e := &Entry{Files: report.Event().Subjects, leaf: report.Leaf()}
-	if len(report.Evidence) > 0 && !isHistory(report.Evidence[0].Leaf) {
-		e.leaf = admission.PlainPath(report.Evidence[0].Leaf) // the sidecar's paths stay true
-	}
-	documents := map[string]document.Object{}
-	for _, file := range imported {
-		name := strings.TrimPrefix(file.Name, admission.OutsideTableFolder)
-		if name == catalogRecordName || name == manifestName || name == bundleName {
-			if documents[name], err = read(file); err != nil {
-				return nil, fmt.Errorf("%s: %w", file.Name, err)
-			}
-		} else if strings.HasPrefix(name, path.Dir(bundleName)+"/") {
-			e.Files = append(e.Files, file)
-		}
+	documents, measurements, err := readImported(imported, read)
+	if err != nil {
+		return nil, err
 	}
 	was := documents[catalogRecordName]
-	if leaf, _, err := admission.SplitPath(document.As[string](was, "path")); err == nil && !isHistory(leaf) {
-		e.leaf = admission.PlainPath(leaf)
+	sidecar, _ := report.File(events.RoleSidecar)
+	e := &Entry{
+		table:      report.Main().Subject(),
+		sidecar:    sidecar.Subject(),
+		others:     append(blob.Subjects(report.EvidenceFiles()), measurements...),
+		leaf:       leafOf(report, was),
+		provenance: document.Merge(listing.Provenance, document.As[document.Object](documents[manifestName], "provenance")),
+		bundle:     documents[bundleName],
 	}
-	e.identity = document.Merge(listing.Identity, document.Object{"evidence_date": date}, document.Pick(was, identityFields...),
-		document.Pick(review, "gpu_family", "snapshot_id"), document.Object{"snapshot_status": "current"})
-	e.provenance = document.Merge(listing.Provenance, document.As[document.Object](documents[manifestName], "provenance"))
-	e.bundle = documents[bundleName]
-	e.record = document.Merge(document.Object{
-		"fpm_artifact_id": fmt.Sprintf("fpm-%.16s", e.Files[0].Digest.SHA256), "role": "primary", "base_occurrence": true,
-		"source_row_count": listing.File["row_count"], "status_reason": nil, "timing_scope": "native_forward_pass",
-	}, listing.File, was, document.Pick(listing.File, "sha256", "bytes", "row_count"), document.Object{"phases": report.Phases()})
+	e.identity = document.Merge(
+		listing.Identity,
+		document.Object{"evidence_date": date},
+		document.Pick(was, identityFields...),
+		document.Pick(review, "gpu_family", "snapshot_id"),
+		document.Object{"snapshot_status": "current"},
+	)
+	defaults := document.Object{
+		"fpm_artifact_id":  fmt.Sprintf("fpm-%.16s", e.table.Digest.SHA256),
+		"role":             "primary",
+		"base_occurrence":  true,
+		"source_row_count": listing.File["row_count"],
+		"status_reason":    nil,
+		"timing_scope":     "native_forward_pass",
+	}
+	// What an import said stays, except where the bytes decide.
+	facts := document.Pick(listing.File, "sha256", "bytes", "row_count")
+	facts["phases"] = report.Phases()
+	e.record = document.Merge(defaults, listing.File, was, facts)
 	return e, nil
+}
+
+// readImported reads the documents that describe a table, by their names in a leaf, and picks out measurement files.
+func readImported(
+	imported []events.Subject, read func(events.Subject) (document.Object, error),
+) (documents map[string]document.Object, measurements []events.Subject, _ error) {
+	documents = map[string]document.Object{}
+	for _, file := range imported {
+		switch name := strings.TrimPrefix(file.Name, admission.OutsideTableFolder); {
+		case name == catalogRecordName || name == manifestName || name == bundleName:
+			object, err := read(file)
+			if err != nil {
+				return nil, nil, fmt.Errorf("%s: %w", file.Name, err)
+			}
+			documents[name] = object
+		case strings.HasPrefix(name, path.Dir(bundleName)+"/"):
+			measurements = append(measurements, file)
+		}
+	}
+	return documents, measurements, nil
+}
+
+// leafOf prefers the leaf that the table was imported from, then the one that its sidecar's paths name.
+func leafOf(report *admission.Report, importedRecord document.Object) string {
+	leaf, _, err := admission.SplitPath(document.As[string](importedRecord, "path"))
+	if err == nil && !isHistory(leaf) {
+		return admission.PlainPath(leaf)
+	}
+	if len(report.Evidence) > 0 && !isHistory(report.Evidence[0].Leaf) {
+		return admission.PlainPath(report.Evidence[0].Leaf)
+	}
+	return report.Leaf()
 }
 
 // Clone returns a copy that can be placed in another checkout.
 func (e *Entry) Clone() *Entry {
 	clone := *e
-	clone.Files = slices.Clone(e.Files)
+	clone.others = slices.Clone(e.others)
 	return &clone
 }
 
 // Place puts each entry into its leaf, in order. A table whose name is taken there gets a variant's name. One whose
 // other files would clash gets a leaf of its own beside that one, where its sidecar's paths are stale but its files whole.
 func Place(entries []*Entry) {
-	taken := map[string]digest.Digest{}
+	taken := map[string]digest.Digest{} // by path, in lower case
 	for _, e := range entries {
-		short := e.Files[0].Digest.SHA256.Short()
-		clashes := func(file events.Subject) bool {
-			held, found := taken[strings.ToLower(dataset.PathIn(e.leaf, file.Name))]
-			return found && held != file.Digest.SHA256
+		e.avoid(taken)
+		e.table.Name = dataset.PathIn(e.leaf, e.table.Name)
+		e.sidecar.Name = dataset.PathIn(e.leaf, e.sidecar.Name)
+		for i := range e.others {
+			e.others[i].Name = dataset.PathIn(e.leaf, e.others[i].Name)
 		}
-		if slices.ContainsFunc(e.Files[2:], clashes) {
-			e.leaf += "." + short
-		}
-		if !strings.HasPrefix(e.Files[0].Name, strings.TrimSuffix(dataset.TableName, "parquet")) {
-			e.rename(dataset.TableName)
-		}
-		if slices.ContainsFunc(e.Files[:2], clashes) {
-			e.rename(strings.TrimSuffix(dataset.TableName, "parquet") + short + ".parquet")
-		}
-		for i := range e.Files {
-			e.Files[i].Name = dataset.PathIn(e.leaf, e.Files[i].Name)
-			taken[strings.ToLower(e.Files[i].Name)] = e.Files[i].Digest.SHA256
+		for _, file := range e.Files() {
+			taken[strings.ToLower(file.Name)] = file.Digest.SHA256
 		}
 	}
 }
 
+// avoid chooses a leaf and a name with which no file lands on other content.
+func (e *Entry) avoid(taken map[string]digest.Digest) {
+	clashes := func(file events.Subject) bool {
+		held, found := taken[strings.ToLower(dataset.PathIn(e.leaf, file.Name))]
+		return found && held != file.Digest.SHA256
+	}
+	short := e.table.Digest.SHA256.Short()
+	if slices.ContainsFunc(e.others, clashes) {
+		e.leaf += "." + short
+	}
+	stem := strings.TrimSuffix(dataset.TableName, "parquet") // every variant's name starts with it
+	if !strings.HasPrefix(e.table.Name, stem) {
+		e.rename(dataset.TableName)
+	}
+	if clashes(e.table) || clashes(e.sidecar) {
+		e.rename(stem + short + ".parquet")
+	}
+}
+
 func (e *Entry) rename(table string) {
-	e.Files[0].Name, e.Files[1].Name = table, dataset.SidecarOf(table)
+	e.table.Name, e.sidecar.Name = table, dataset.SidecarOf(table)
 }

@@ -18,7 +18,7 @@ import (
 
 // The sources format lists a dataset's reviewed and withdrawn tables by their digests:
 //
-//	{"reviewed": {SHA256: RECORD}, "withdrawn": {SHA256: REASON}, "successors": {SHA256: SHA256}}
+//	{"reviewed": {SHA256: RECORD}, "withdrawn": {SHA256: REASON}, "successors": {SHA256: SUBMISSION}}
 //
 // SourcesFile writes it, and ReadSources reads it. The successors are for people, and are not read.
 const (
@@ -129,10 +129,10 @@ func reviewedField(table digest.Digest) string { return reviewedList + "." + tab
 // Judge says what the lists have against a table, which lies at path. The record is nil unless it is there and sound.
 // Only a table that a policy governs needs one: a dataset's lists need not cover its other models.
 func (s *Sources) Judge(report *admission.Report, path string) (document.Object, admission.Findings) {
-	if len(report.Files) == 0 {
+	if report.Main().Blob == nil {
 		return nil, nil
 	}
-	table := report.Files[0].SHA256
+	table := report.Main().SHA256
 	record := s.Reviewed[table]
 	switch reason := s.Withdrawn[table]; {
 	case reason != "":

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/fpm/client"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/dataset/checkout"
@@ -17,7 +18,7 @@ import (
 
 // numbersOf reads a table that has passed the checkout's check.
 func numbersOf(t *checkout.Table) *admission.Report {
-	report := admission.Numbers(t.Files[0])
+	report := admission.Numbers(t.File(events.RoleTable))
 	report.Facts = t.Submit.Facts
 	return report
 }
@@ -71,13 +72,13 @@ func (m *importer) traceOf(t *checkout.Table) trace.Trace {
 // a copy live in the archive.
 func (m *importer) checkCopies(ctx context.Context, s *step) error {
 	if !s.table.History {
-		return inspect.CheckCopies(ctx, m.client, numbersOf(s.table), true)
+		return inspect.CheckCopies(ctx, m.client.ForInspection(), numbersOf(s.table), true)
 	}
 	if s.event.Submit.Import.Ban != events.BanMeasurements {
 		return nil
 	}
 	sample := inspect.SampleOf(trace.Of(numbersOf(s.table).Points))
-	reply, err := m.client.Copies(ctx, wire.CopiesRequest{Outside: &sample})
+	reply, err := m.client.Catalog.CopiesOutside(ctx, sample.Trace, sample.Rows)
 	if err != nil {
 		return err
 	}
@@ -89,7 +90,7 @@ func (m *importer) checkCopies(ctx context.Context, s *step) error {
 }
 
 // withdraws reports whether the import ends a submission before it sends any table.
-func (m *importer) withdraws(copied wire.Copy) bool {
+func (m *importer) withdraws(copied client.Copy) bool {
 	for _, subjects := range m.endings {
 		if slices.Contains(subjects, events.About(events.AboutSubmission, copied.ID)) {
 			return true

@@ -35,8 +35,8 @@ func (x *exporter) chooseDatasetID(ctx context.Context, result *Exported, export
 	}
 	result.DatasetID = merkle.Origin(x.client.ID)
 	if len(imports) > 0 {
-		result.Caveats = append(result.Caveats,
-			fmt.Sprintf("the import recorded no dataset id, so the catalog has %s; --dataset-id gives another", result.DatasetID))
+		const caveat = "the import recorded no dataset id, so the catalog has %s; --dataset-id gives another"
+		result.Caveats = append(result.Caveats, fmt.Sprintf(caveat, result.DatasetID))
 	}
 	return nil
 }

@@ -122,7 +122,7 @@ func (x *exporter) plan(ctx context.Context) (*layout, *Exported, error) {
 func (x *exporter) write(ctx context.Context, dir string, planned *layout) error {
 	save := func(files []blob.File) error { return dataset.Save(dir, files, false) }
 	err := parallel.Each(ctx, len(planned.entries), x.Progress("writing tables"), func(ctx context.Context, i int) error {
-		return withFiles(ctx, x.client, planned.entries[i].Files, save)
+		return withFiles(ctx, x.client, planned.entries[i].Files(), save)
 	})
 	if err != nil {
 		return err
@@ -131,7 +131,7 @@ func (x *exporter) write(ctx context.Context, dir string, planned *layout) error
 }
 
 func withFiles(ctx context.Context, c *client.Client, subjects []events.Subject, use func([]blob.File) error) error {
-	files, err := inspect.Fetch(ctx, c, subjects)
+	files, err := inspect.Fetch(ctx, c.ForInspection(), subjects)
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,7 @@ type step struct {
 	table     *checkout.Table
 	event     *events.Event
 	files     []blob.File
+	record    *blob.Blob // the review record among the files, if there is one
 	id        digest.Digest
 	successor *step
 }
@@ -74,16 +75,24 @@ func Import(ctx context.Context, c *client.Client, o ImportOptions) (*Imported, 
 	if err := c.MayImport(ctx); err != nil {
 		return &m.Imported, err
 	}
-	err := m.check(ctx)
-	if err == nil {
-		err = m.plan(ctx)
-	}
-	if err = cmp.Or(err, m.Findings.Err()); err != nil {
+	if err := m.prepare(ctx); err != nil {
 		return &Imported{Findings: m.Findings}, err
-	} else if !m.DryRun {
-		err = m.write(ctx)
 	}
-	return &m.Imported, err
+	if m.DryRun {
+		return &m.Imported, nil
+	}
+	return &m.Imported, m.write(ctx)
+}
+
+// prepare does all that can refuse the import, and sends nothing.
+func (m *importer) prepare(ctx context.Context) error {
+	if err := m.check(ctx); err != nil {
+		return err
+	}
+	if err := m.plan(ctx); err != nil {
+		return err
+	}
+	return m.Findings.Err()
 }
 
 func (m *importer) check(ctx context.Context) error {
@@ -96,19 +105,25 @@ func (m *importer) check(ctx context.Context) error {
 	} else {
 		policies.All = m.Fallback
 	}
-	checked, err := checkout.Check(ctx, m.Dir, checkout.Options{Policies: policies, Sources: m.Sources, ForImport: true, Progress: m.Progress("checking")})
-	if m.Findings, m.tables = checked.Findings, checked.Tables; err != nil {
+	checked, err := checkout.Check(ctx, m.Dir, checkout.Options{
+		Policies: policies, Sources: m.Sources, ForImport: true, Progress: m.Progress("checking"),
+	})
+	m.Findings, m.tables = checked.Findings, checked.Tables
+	if err != nil {
 		return err
 	}
-	m.Fallback = slices.DeleteFunc(slices.Clone(m.Fallback), func(p *rules.Policy) bool {
-		return !slices.ContainsFunc(m.tables, func(t *checkout.Table) bool {
-			return slices.Contains(t.Submit.Facts.Policies, events.PolicyRef{Name: p.Name, SHA256: p.SHA256})
-		})
-	})
+	m.Fallback = slices.DeleteFunc(slices.Clone(m.Fallback), func(p *rules.Policy) bool { return !m.needs(p) })
 	for _, p := range m.Fallback {
 		m.Policies = append(m.Policies, p.Name)
 	}
 	return m.Findings.Err()
+}
+
+// needs reports whether a policy governs some table of the checkout.
+func (m *importer) needs(p *rules.Policy) bool {
+	return slices.ContainsFunc(m.tables, func(t *checkout.Table) bool {
+		return slices.Contains(t.Submit.Facts.Policies, events.PolicyRef{Name: p.Name, SHA256: p.SHA256})
+	})
 }
 
 // write sends withdrawals before tables, so that a table which takes the place of a withdrawn one becomes current.
@@ -118,27 +133,43 @@ func (m *importer) write(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, ending := range slices.SortedFunc(maps.Keys(m.endings), func(a, b ending) int { return cmp.Compare(a.Reason, b.Reason) }) {
-		for subjects := range slices.Chunk(m.endings[ending], events.MaxSubjects) {
-			if _, err := m.client.Publish(ctx, &events.Event{Predicate: events.Predicate{Withdraw: &events.Withdraw{Imported: true, Ban: ending.Ban, Reason: ending.Reason}}, Subjects: subjects}, nil); err != nil {
+	if err := m.writeWithdrawals(ctx); err != nil {
+		return err
+	}
+	return m.writeTables(ctx)
+}
+
+func (m *importer) writeWithdrawals(ctx context.Context) error {
+	byReason := func(a, b ending) int { return cmp.Compare(a.Reason, b.Reason) }
+	for _, e := range slices.SortedFunc(maps.Keys(m.endings), byReason) {
+		for subjects := range slices.Chunk(m.endings[e], events.MaxSubjects) {
+			withdraw := &events.Withdraw{Imported: true, Ban: e.Ban, Reason: e.Reason}
+			event := &events.Event{Predicate: events.Predicate{Withdraw: withdraw}, Subjects: subjects}
+			if _, err := m.client.Publish(ctx, event, nil); err != nil {
 				return err
 			}
 		}
 	}
+	return nil
+}
+
+func (m *importer) writeTables(ctx context.Context) error {
 	var done, total int64
 	for _, s := range m.steps {
 		total += blob.TotalSize(s.files)
 	}
 	progress := m.Progress("importing bytes")
+	ctx = client.WithProgress(ctx, func(sent, _ int64) { progress(done+sent, total) })
 	for _, s := range m.steps {
 		if s.successor != nil {
 			s.event.Submit.Import.Successor = s.successor.id
 		}
-		receipt, err := m.client.Publish(client.WithProgress(ctx, func(sent, _ int64) { progress(done+sent, total) }), s.event, s.files)
+		receipt, err := m.client.Publish(ctx, s.event, s.files)
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.table.Path, err)
 		}
-		s.id, done = receipt.Event, done+blob.TotalSize(s.files)
+		s.id = receipt.Event
+		done += blob.TotalSize(s.files)
 		progress(done, total)
 	}
 	return nil

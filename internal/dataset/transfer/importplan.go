@@ -17,33 +17,36 @@ import (
 	"example.com/fpm/store/blob"
 )
 
-func (m *importer) plan(ctx context.Context) (err error) {
-	past := map[digest.Digest]bool{} // every digest concerned, and whether the history has its bytes
+// plan puts the current tables before the history, whose events name them as successors.
+func (m *importer) plan(ctx context.Context) error {
+	var current, history []*checkout.Table
+	concerned := slices.Collect(maps.Keys(m.Sources.Withdrawn))
+	inHistory := map[digest.Digest]bool{}
 	for _, t := range m.tables {
-		if past[t.SHA256] = past[t.SHA256] || t.History; !t.History {
-			m.current[t.SHA256], m.current[t.Submit.Facts.Fingerprint] = true, true
+		concerned = append(concerned, t.SHA256)
+		if t.History {
+			history = append(history, t)
+			inHistory[t.SHA256] = true
+			continue
 		}
+		current = append(current, t)
+		m.current[t.SHA256] = true
+		m.current[t.Submit.Facts.Fingerprint] = true
 	}
-	for table := range m.Sources.Withdrawn {
-		if !past[table] {
-			past[table] = false
-		}
-	}
-	tables := slices.SortedFunc(maps.Keys(past), digest.Compare)
-	m.claims, err = m.client.ClaimsOn(ctx, tables)
+	slices.SortFunc(concerned, digest.Compare)
+	concerned = slices.Compact(concerned)
+
+	claims, err := m.client.ClaimsOn(ctx, concerned)
 	if err != nil {
 		return err
 	}
-	for _, table := range tables {
-		m.planEnding(table, past[table])
+	m.claims = claims
+	for _, table := range concerned {
+		m.planEnding(table, inHistory[table])
 	}
-	for _, history := range []bool{false, true} {
-		for _, t := range m.tables {
-			if t.History == history {
-				if err := m.planTable(ctx, t); err != nil {
-					return err
-				}
-			}
+	for _, t := range slices.Concat(current, history) {
+		if err := m.planTable(ctx, t); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -67,10 +70,10 @@ func (m *importer) planEnding(table digest.Digest, inHistory bool) {
 		banned = banned || claim.Ban.Covers(events.BanBytes)
 	}
 	switch {
-	case subjects != nil || !listed:
+	case subjects != nil || !listed: // ending the live submissions, if any, is all
 	case banned && !inHistory:
 		m.Skipped++
-	case !banned && (!inHistory || len(m.claims[table]) > 0):
+	case !banned && (!inHistory || len(m.claims[table]) > 0): // otherwise the table's own import bans it
 		subjects = append(subjects, events.About(events.AboutTable, table))
 	}
 	if subjects != nil {
@@ -81,28 +84,30 @@ func (m *importer) planEnding(table digest.Digest, inHistory bool) {
 
 func (m *importer) planTable(ctx context.Context, t *checkout.Table) error {
 	s := &step{table: t}
-	imported, record := &events.Import{}, t.Record
-	if record == nil && m.TrustCatalog && t.Role != "quarantined" {
-		record = t.Draft
-	}
-	extras := t.Extras
-	if t.History {
-		imported, s.successor = m.ending(t), m.holders[t.Configuration]
-	} else if record != nil {
+	imported, extras := &events.Import{}, t.Extras
+	record := m.recordOf(t)
+	switch {
+	case t.History:
+		imported = m.ending(t)
+		s.successor = m.holders[t.Configuration]
+	case record != nil:
 		imported.Admission = t.Tier
-		extras = append([]blob.File{{Blob: blob.FromBytes(document.Format(record)), Name: "imported/record.json", Role: events.RoleRecord}}, extras...)
+		s.record = blob.FromBytes(document.Format(record))
+		extras = append([]blob.File{{Blob: s.record, Name: "imported/record.json", Role: events.RoleRecord}}, extras...)
 	}
 	if !t.History && m.holders[t.Configuration] == nil {
 		m.holders[t.Configuration] = s
 	}
-	if s.id = m.held(t, imported); !s.id.IsZero() {
+	s.id = m.held(t, imported)
+	if !s.id.IsZero() {
 		m.Skipped++
 		return nil
 	}
 	if imported.Ban == events.BanMeasurements && m.hasCurrentCopy(t) {
 		imported.Ban = events.BanBytes
 	}
-	imported.Files, s.files = int64(len(extras)), slices.Concat(t.Files, extras)
+	imported.Files = int64(len(extras))
+	s.files = slices.Concat(t.Files, extras)
 	submit := t.Submit
 	submit.Import = imported
 	s.event = &events.Event{Predicate: events.Predicate{Submit: &submit}, Subjects: blob.Subjects(s.files)}
@@ -115,7 +120,20 @@ func (m *importer) planTable(ctx context.Context, t *checkout.Table) error {
 	default:
 		m.Unreviewed++
 	}
-	return m.foresee(ctx, s)
+	err := m.dryRun(ctx, s)
+	if fault.Is(err, fault.Refused) {
+		m.Findings = append(m.Findings, admission.LedgerFinding(t.Path, err))
+		return nil
+	}
+	return err
+}
+
+// recordOf returns the record under which a table counts as reviewed, or nil.
+func (m *importer) recordOf(t *checkout.Table) document.Object {
+	if t.Record == nil && m.TrustCatalog && t.Role != "quarantined" {
+		return t.Draft
+	}
+	return t.Record
 }
 
 // ending says how a table of an earlier snapshot ended. It bans no more than the sources do, and never the
@@ -125,8 +143,9 @@ func (m *importer) ending(t *checkout.Table) *events.Import {
 	if reason == "" {
 		return &events.Import{Ban: events.BanNone, Reason: earlierSnapshot, Superseded: true}
 	}
-	ending := &events.Import{Ban: events.BanMeasurements, Reason: reason, Superseded: strings.HasPrefix(strings.ToLower(reason), "superseded")}
-	if ending.Superseded || m.current[t.Submit.Facts.Fingerprint] {
+	superseded := strings.HasPrefix(strings.ToLower(reason), "superseded")
+	ending := &events.Import{Ban: events.BanMeasurements, Reason: reason, Superseded: superseded}
+	if superseded || m.current[t.Submit.Facts.Fingerprint] {
 		ending.Ban = events.BanBytes
 	}
 	return ending
@@ -136,7 +155,8 @@ func (m *importer) ending(t *checkout.Table) *events.Import {
 // it, whatever has become of that since.
 func (m *importer) held(t *checkout.Table, imported *events.Import) (id digest.Digest) {
 	for _, claim := range m.claims[t.SHA256] {
-		same := claim.Imported && len(claim.Files) > 1 && claim.Files[1].SHA256 == t.Files[1].SHA256
+		sidecar, hasSidecar := claim.File(events.RoleSidecar)
+		same := claim.Imported && hasSidecar && sidecar.SHA256 == t.File(events.RoleSidecar).SHA256
 		gainsReview := imported.IsReviewed() && claim.Status == ledger.Submitted && len(claim.Reviews) == 0
 		if (same && !gainsReview) || (claim.Status == ledger.Reviewed && !t.History) {
 			id = claim.Subject().Digest.SHA256
@@ -145,22 +165,19 @@ func (m *importer) held(t *checkout.Table, imported *events.Import) (id digest.D
 	return id
 }
 
-// foresee finds now what would otherwise stop the import half way.
-func (m *importer) foresee(ctx context.Context, s *step) error {
-	err := m.client.Draft(s.event)
-	if imported := s.event.Submit.Import; err == nil && imported.IsReviewed() && s.files[len(s.table.Files)].Size > inspect.MaxRecord {
-		err = fault.Refused.Errorf("its review record is larger than the limit of %d bytes", inspect.MaxRecord).Hintf("shorten the record")
+// dryRun finds now what would otherwise stop the import half way.
+func (m *importer) dryRun(ctx context.Context, s *step) error {
+	if err := m.client.Draft(s.event); err != nil {
+		return err
 	}
-	if err == nil {
-		err = m.client.Foresee(ctx, s.event)
+	if s.record != nil && s.record.Size > inspect.MaxRecord {
+		return fault.Refused.Errorf("its review record is larger than the limit of %d bytes", inspect.MaxRecord).
+			Hintf("shorten the record")
 	}
-	if err == nil {
-		err = m.checkCopies(ctx, s)
+	if err := m.client.Foresee(ctx, s.event); err != nil {
+		return err
 	}
-	if fault.Is(err, fault.Refused) {
-		m.Findings, err = append(m.Findings, admission.LedgerFinding(s.table.Path, err)), nil
-	}
-	return err
+	return m.checkCopies(ctx, s)
 }
 
 // ending is what the tables of one withdrawal share.

@@ -30,7 +30,7 @@ type layout struct {
 func (l *layout) digests() map[string]digest.Digest {
 	files := map[string]digest.Digest{}
 	for _, entry := range l.entries {
-		for _, file := range entry.Files {
+		for _, file := range entry.Files() {
 			files[file.Name] = file.Digest.SHA256
 		}
 	}
@@ -77,7 +77,9 @@ type described struct {
 
 // describeAll returns entries that are yet to be placed. It reads no table twice.
 func (x *exporter) describeAll(ctx context.Context, views []*catalog.Submission) ([]*checkout.Entry, []LeftOut, error) {
-	key := func(view *catalog.Submission) approved { return approved{view.ID, view.Approval().Index} }
+	key := func(view *catalog.Submission) approved {
+		return approved{submission: view.ID, approval: view.Approval().Index}
+	}
 	results := make([]described, len(views))
 	err := parallel.Each(ctx, len(views), x.Progress("reading tables"), func(ctx context.Context, i int) error {
 		if known, found := x.described[key(views[i])]; found {
@@ -118,7 +120,7 @@ func describe(ctx context.Context, c *client.Client, view *catalog.Submission) (
 		return nil, err
 	}
 	approval := view.Approval()
-	report, err := inspect.Recheck(ctx, c, event.ID, approval.Index)
+	report, err := inspect.Recheck(ctx, c.ForInspection(), event.ID, approval.Index)
 	if err != nil {
 		return nil, err
 	}
@@ -129,12 +131,12 @@ func describe(ctx context.Context, c *client.Client, view *catalog.Submission) (
 	}
 	date, _, _ := strings.Cut(view.SubmittedAt, "T")
 	read := func(file events.Subject) (document.Object, error) { return readDocument(ctx, c, file) }
-	entry, err := checkout.Describe(report, record, date, event.Subjects[event.OwnFiles():], read)
+	entry, err := checkout.Describe(report, record, date, event.ImportedFiles(), read)
 	if err != nil {
 		return nil, err
 	}
 	// Measurement files have not been read yet, and the manifests would list one that is gone.
-	for _, file := range entry.Files {
+	for _, file := range entry.Files() {
 		if view.IsRedacted(file.Digest.SHA256) {
 			return nil, fmt.Errorf("the file %s %w", file.Name, inspect.ErrRedacted)
 		}

@@ -219,7 +219,8 @@ func (s *surveyor) archiveHolds(ctx context.Context, content *blob.Blob) (bool, 
 
 // fateOfLacking keeps a file where it is, if it can. A table cannot stay, since the new catalog would not list it.
 func (s *surveyor) fateOfLacking(name string) fate {
-	isTable := dataset.IsTableName(path.Base(name)) && strings.HasPrefix(name, "data/") && !strings.Contains(name, "/measurements/")
+	isInLeaf := strings.HasPrefix(name, "data/") && !strings.Contains(name, "/measurements/")
+	isTable := isInLeaf && dataset.IsTableName(path.Base(name))
 	folded := strings.ToLower(name)
 	if isTable || s.files[folded] || s.folders[folded] {
 		return inTheWay

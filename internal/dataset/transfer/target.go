@@ -49,7 +49,8 @@ func openTarget(dir string, dryRun bool) (*target, error) {
 	t := &target{dir: dir, rename: os.Rename}
 	if dryRun {
 		if t.isHalfMoved() {
-			return nil, fault.Refused.Errorf("an export to %s was interrupted, and the old files are in %s", dir, t.at(oldFolder)).
+			return nil, fault.Refused.
+				Errorf("an export to %s was interrupted, and the old files are in %s", dir, t.at(oldFolder)).
 				Hintf("run the export without --dry-run and --overwrite, which puts them back")
 		}
 		return t, nil
@@ -133,23 +134,31 @@ func (t *target) filesIn(folder string) (files []presentFile, err error) {
 			return err
 		}
 		name, err := filepath.Rel(t.dir, file)
-		files = append(files, presentFile{path: filepath.ToSlash(name), size: info.Size(), modified: info.ModTime().UnixNano()})
-		return err
+		if err != nil {
+			return err
+		}
+		modified := info.ModTime().UnixNano()
+		files = append(files, presentFile{path: filepath.ToSlash(name), size: info.Size(), modified: modified})
+		return nil
 	})
 	return files, err
 }
 
 // replace has write fill a new folder, and puts that in place of the files that were present.
 func (t *target) replace(present []presentFile, changes Changes, write func(dir string) error) error {
-	err := t.stage(changes.Kept, write)
-	if err == nil {
-		err = t.commit(present, changes.SetAside)
-	}
+	err := t.stageAndCommit(present, changes, write)
 	if tidyErr := t.tidy(); tidyErr != nil {
 		return errors.Join(err, fault.Refused.Errorf("cannot clear %s: %v", t.at(workFolder), tidyErr).
 			Hintf("leave it, and run the export again; it puts back any files that it has to"))
 	}
 	return err
+}
+
+func (t *target) stageAndCommit(present []presentFile, changes Changes, write func(dir string) error) error {
+	if err := t.stage(changes.Kept, write); err != nil {
+		return err
+	}
+	return t.commit(present, changes.SetAside)
 }
 
 func (t *target) stage(kept []string, write func(dir string) error) error {
