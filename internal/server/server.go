@@ -118,7 +118,7 @@ func Run(ctx context.Context, o Options, started func(Addresses) error) (err err
 		return err
 	}
 	defer func() { err = errors.Join(err, archive.Close()) }()
-	archive.Service.DoChores()
+	archive.Service.Maintain()
 	handlers := web.Server{Archive: archive.Service, Gate: gate, Metrics: metrics, Log: o.Log}
 	if o.HTTP != "" {
 		if handlers.Pages, err = pagesOf(ctx, archive); err != nil {

@@ -23,6 +23,7 @@ import (
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/server/access"
 	"example.com/fpm/internal/server/service"
+	"example.com/fpm/internal/server/storage"
 	"example.com/fpm/internal/server/witness"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/store/tiles"
@@ -94,7 +95,7 @@ func Open(ctx context.Context, dir string, options Options) (*Archive, error) {
 	}
 	if err := start(ctx, dir, options); err != nil {
 		_ = a.Close()
-		if errors.Is(err, service.ErrEmpty) {
+		if errors.Is(err, storage.ErrEmpty) {
 			return nil, notAnArchive(dir)
 		}
 		return nil, fault.From(err, fault.Unavailable)

@@ -13,7 +13,8 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/durable"
-	"example.com/fpm/internal/server/service"
+	"example.com/fpm/internal/server/sequencer"
+	"example.com/fpm/internal/server/storage"
 	"example.com/fpm/signing"
 	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
@@ -106,12 +107,12 @@ func isStarted(dir string) bool {
 // prepareGenesis uses the log key again that an interrupted init left.
 func prepareGenesis(dir string, seal func(events.PublicKey) ([]byte, error)) ([]byte, error) {
 	if isStarted(dir) {
-		return nil, service.ErrExists
+		return nil, storage.ErrExists
 	}
 	if err := dropEmptyStreams(dir); err != nil {
 		return nil, err
 	}
-	key, err := service.MakeLogKey(filepath.Join(dir, logKeyFile))
+	key, err := sequencer.MakeLogKey(filepath.Join(dir, logKeyFile))
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +126,7 @@ func Restore(ctx context.Context, dir string, logKey *signing.Key, options Optio
 		return err
 	}
 	if isStarted(dir) {
-		return service.ErrExists
+		return storage.ErrExists
 	}
 	tree := tiles.Dir{Path: filepath.Join(dir, tiles.Folder), Scratch: filepath.Join(dir, scratchFolder)}
 	err := errors.Join(os.MkdirAll(tree.Scratch, 0o700), dropEmptyStreams(dir))

@@ -1,13 +1,15 @@
 package service
 
 import (
-	"cmp"
-	"time"
+	"slices"
 
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
-	"example.com/fpm/internal/kv"
 	"example.com/fpm/internal/server/access"
+	"example.com/fpm/internal/server/copies"
+	"example.com/fpm/internal/server/guarded"
+	"example.com/fpm/internal/server/sequencer"
+	"example.com/fpm/internal/server/storage"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/privacy"
 	"example.com/fpm/projections"
@@ -15,123 +17,201 @@ import (
 	"example.com/fpm/store/blob"
 )
 
-// maxTurns is more events than the gate lets in.
-const maxTurns = 1 << 13
-
 // stages are what an event goes through before the sequencer. Storing waits on the disk, so it holds up no inspector.
 type stages struct {
 	checks              chan<- func()
 	inspectors, storers *access.Pool
 }
 
+// startCheckers starts the workers that verify signatures, in the order of arrival.
+func (s *Service) startCheckers(count int) chan<- func() {
+	queue := make(chan func(), sequencer.MaxTurns)
+	for range count {
+		s.workers.Go(func() {
+			for {
+				select {
+				case work := <-queue:
+					work()
+				case <-s.workers.Context().Done():
+					return
+				}
+			}
+		})
+	}
+	return queue
+}
+
 // receive gives a request its turn, and has its signature checked meanwhile.
 func (s *Service) receive(c *call, stages stages) {
-	t := make(turn, 1)
-	select {
-	case s.turns <- t:
-	default:
+	turn := s.sequencer.TakeTurn()
+	if turn == nil {
 		c.refuse(wire.ErrBusy)
 		return
 	}
+	check := func() {
+		defer close(turn)
+		defer c.survive()
+		turn <- s.open(c, stages)
+	}
 	select {
-	case stages.checks <- func() { defer close(t); defer c.survive(); t <- s.open(c, stages) }:
-	case <-s.ctx.Done():
+	case stages.checks <- check:
+	case <-s.workers.Context().Done():
 	}
 }
 
 // open returns the proposal in a request if that is ready for the ledger. An event with files to read goes to the
 // inspectors and takes a later turn, so that a large table never holds up a withdrawal.
-func (s *Service) open(c *call, stages stages) *proposal {
-	p := &proposal{answer: func(receipt *wire.Receipt, err error) { answer(c, wire.Append, receipt, err) }}
+func (s *Service) open(c *call, stages stages) *sequencer.Proposal {
 	request, err := wire.Append.Decode(c.Msg)
-	c.Data = nil
-	if p.bundle, p.since = request.Bundle, request.Since; err == nil {
-		p.event, err = signing.Roots(s.trustedRoot).Open(p.bundle)
+	c.Data = nil // the request has its own copy, and may wait for long
+	if err != nil {
+		c.refuse(err)
+		return nil
 	}
-	if err == nil {
-		err = privacy.CheckEvent(p.event)
+	event, err := s.openBundle(request.Bundle)
+	if err != nil {
+		c.refuse(err)
+		return nil
+	}
+	if err := privacy.CheckEvent(event); err != nil {
+		c.refuse(err)
+		return nil
+	}
+
+	p := &sequencer.Proposal{
+		Event:  event,
+		Bundle: request.Bundle,
+		Since:  request.Since,
+		Answer: func(receipt *wire.Receipt, err error) { answer(c, wire.Append, receipt, err) },
 	}
 	switch {
-	case err != nil:
-		p.answer(nil, err)
-	case bansMeasurements(p.event):
-		stages.storers.Go(c.who, func() { defer c.survive(); s.screen(p, &p.copies) })
-	case !needsFiles(p.event):
-		return p
+	case copies.BansMeasurements(event):
+		c.runIn(stages.storers, func() { s.screenBan(p) })
+	case needsFiles(event):
+		c.runIn(stages.inspectors, func() { s.takeFiles(c, p, request, stages.storers) })
 	default:
-		stages.inspectors.Go(c.who, func() { defer c.survive(); s.inspect(c, p, request, stages.storers) })
+		return p
 	}
 	return nil
 }
 
-// preview asks the ledger before any file is looked at or stored. It returns a receipt if the event is a repeat.
-func (s *Service) preview(event *events.Event) (repeat *wire.Receipt, err error) {
-	if err := cmp.Or(s.stopped(), s.Sync(event.Seen.Size)); err != nil {
-		return nil, err
-	}
-	err = s.view(func(_ *kv.Tx, state *projections.State) error {
-		change, err := s.foretell(state, event, logTime(state, event, time.Now()))
-		if change.Repeats != nil {
-			repeat = receiptFor(state, change)
-		}
-		return err
-	})
-	return repeat, err
+// openBundle verifies a bundle's signature.
+func (s *Service) openBundle(bundle []byte) (*events.Event, error) {
+	return signing.Roots(s.queries.TrustedRoot).Open(bundle)
 }
 
-func (s *Service) inspect(c *call, p *proposal, request wire.AppendRequest, storers *access.Pool) {
-	repeat, err := s.preview(p.event)
+// dryRun asks the ledger before any file is looked at or stored. It returns a receipt if the event is a repeat.
+func (s *Service) dryRun(event *events.Event) (repeat *wire.Receipt, _ error) {
+	if err := s.workers.Stopped(); err != nil {
+		return nil, err
+	}
+	if err := s.Sync(event.Seen.Size); err != nil {
+		return nil, err
+	}
+	return s.sequencer.DryRun(event)
+}
+
+// takeFiles inspects an event's files, and passes them on to be stored.
+func (s *Service) takeFiles(c *call, p *sequencer.Proposal, request wire.AppendRequest, storers *access.Pool) {
+	repeat, err := s.dryRun(p.Event)
 	if fault.Is(err, fault.Unavailable) { // the upload stays for the next try
-		p.answer(nil, err)
+		p.Answer(nil, err)
 		return
 	}
-	staged := s.uploads.take(request.Upload, s.config.Scratch)
-	var files []blob.File
-	if err == nil && (repeat == nil || staged != nil || len(request.Files) > 0) {
-		if files, err = received(p.event, request, staged); err == nil && repeat == nil {
-			p.copies, err = s.checkFiles(p.event, files)
-		} else if err == nil {
-			err = s.mendWith(files)
-		}
+	upload := s.storage.Uploads.Take(request.Upload)
+	finish := func(err error) {
+		upload.Remove()
+		p.Answer(repeat, err)
 	}
-	if err != nil || repeat != nil {
-		staged.remove()
-		p.answer(repeat, err)
+	isBareRepeat := repeat != nil && upload == nil && len(request.Files) == 0
+	if err != nil || isBareRepeat {
+		finish(err)
 		return
 	}
-	storers.Go(c.who, func() {
-		defer c.survive()
-		err := s.keep(p, files)
-		if staged.remove(); err == nil {
-			s.propose(p)
-			return
-		}
-		p.dropStaged()
-		p.answer(nil, err)
-	})
+	files, err := received(p.Event, request, upload)
+	if err != nil {
+		finish(err)
+		return
+	}
+	if repeat != nil {
+		finish(s.storage.MendWith(files))
+		return
+	}
+	p.Guard, err = s.inspect(p.Event, files)
+	if err != nil {
+		finish(err)
+		return
+	}
+	c.runIn(storers, func() { s.storeAndPropose(p, files, upload) })
+}
+
+func (s *Service) storeAndPropose(p *sequencer.Proposal, files []blob.File, upload *storage.Upload) {
+	kept, err := s.storage.Keep(files)
+	upload.Remove()
+	if err != nil {
+		p.Answer(nil, err)
+		return
+	}
+	p.Placed, p.Staged = kept.Placed, kept.Staged
+	answer := p.Answer
+	p.Answer = func(receipt *wire.Receipt, err error) {
+		kept.Release()
+		answer(receipt, err)
+	}
+	s.sequencer.Propose(p)
 }
 
 // received returns the files that came with an event, if they are the ones that it describes.
-func received(event *events.Event, request wire.AppendRequest, staged *upload) ([]blob.File, error) {
+func received(event *events.Event, request wire.AppendRequest, upload *storage.Upload) ([]blob.File, error) {
 	subjects := event.Files()
-	if request.Upload == "" && len(request.Files) != len(subjects) {
-		return nil, fault.Refused.Errorf("the event names %d files, and %d came with it", len(subjects), len(request.Files)).
-			Hintf("send every file with its event")
+	content := upload.File
+	if request.Upload == "" {
+		if len(request.Files) != len(subjects) {
+			return nil, fault.Refused.
+				Errorf("the event names %d files, and %d came with it", len(subjects), len(request.Files)).
+				Hintf("send every file with its event")
+		}
+		content = func(i int) (*blob.Blob, error) { return blob.FromBytes(request.Files[i]), nil }
 	}
 	files := make([]blob.File, len(subjects))
 	for i, subject := range subjects {
-		files[i] = blob.File{Name: subject.Name, Role: subject.Annotations.Role}
-		var err error
-		if request.Upload == "" {
-			files[i].Blob = blob.FromBytes(request.Files[i])
-		} else if files[i].Blob, err = staged.file(i); err != nil {
+		bytes, err := content(i)
+		if err != nil {
 			return nil, err
 		}
-		if err := files[i].Check(subject, fault.Refused); err != nil && staged != nil && staged.resumed {
+		files[i] = blob.File{Blob: bytes, Name: subject.Name, Role: subject.Annotations.Role}
+		err = files[i].Check(subject, fault.Refused)
+		if err != nil && upload.WasResumed() {
 			return nil, wire.ErrUploadGone // what a crash left may be anything
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return files, nil
+}
+
+// beginUpload takes files only for an event that the ledger would accept, or to repair those of one that it has.
+func (s *Service) beginUpload(bundle []byte) (*wire.Upload, error) {
+	event, err := s.openBundle(bundle)
+	if err != nil {
+		return nil, err
+	}
+	repeat, err := s.dryRun(event)
+	if err != nil {
+		return nil, err
+	}
+	if repeat != nil && !slices.ContainsFunc(event.Files(), s.storage.WantsAgain) {
+		return &wire.Upload{}, nil
+	}
+	if err := storage.CheckUploadSizes(event); err != nil {
+		return nil, err
+	}
+	member := event.Signer.Member
+	stored, err := guarded.Get(s.projections, func(state *projections.State) int64 { return state.Stored(member) })
+	if err != nil {
+		return nil, err
+	}
+	mayStore := func(pending int64) error { return s.config.Gate.MayStore(member, stored, pending) }
+	return s.storage.Uploads.Begin(event, mayStore)
 }

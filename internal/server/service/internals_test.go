@@ -5,30 +5,33 @@ import (
 	"slices"
 
 	"example.com/fpm/internal/server/access"
+	"example.com/fpm/internal/server/worker"
 )
 
 // What the tests of requests need to see of a running service.
 
-const CodeInternal = codeInternal
+const CodeInternal = worker.CodeInternal
 
 func (s *Service) Operations() []string { return slices.Sorted(maps.Keys(s.routes())) }
 
-func (s *Service) InProgress() int64 { return s.inProgress.Load() }
+func (s *Service) InProgress() int64 { return s.requests.inProgress.Load() }
 
-func (s *Service) Rebuilds() int {
-	s.gate.RLock()
-	defer s.gate.RUnlock()
-	return s.rebuilds
+func (s *Service) Rebuilds() (count int) {
+	_ = s.projections.Use(func() error {
+		count = s.projections.Rebuilds()
+		return nil
+	})
+	return count
 }
 
 // HoldCores keeps every long read waiting, in the middle of its work, until release is called.
 func (s *Service) HoldCores() (release func()) {
-	for range cap(s.cores) {
-		s.cores <- struct{}{}
+	for range cap(s.requests.cores) {
+		s.requests.cores <- struct{}{}
 	}
 	return func() {
-		for range cap(s.cores) {
-			<-s.cores
+		for range cap(s.requests.cores) {
+			<-s.requests.cores
 		}
 	}
 }
@@ -38,7 +41,7 @@ func (s *Service) Session(connection string) *access.Session {
 }
 
 func (s *Service) HasCancelledRequest() bool {
-	for _, open := range s.cancellable.Range {
+	for _, open := range s.requests.cancellable.Range {
 		if open.(*call).cancelled.Load() {
 			return true
 		}

@@ -1,8 +1,6 @@
 package service
 
 import (
-	"bytes"
-	"crypto/rand"
 	"time"
 
 	"example.com/fpm/events"
@@ -12,13 +10,13 @@ import (
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
-	"example.com/fpm/signing"
 )
 
-// updateRoster follows each change to the log, before that is acknowledged. The caller holds the gate.
+// updateRoster follows each change to the log, before that is acknowledged.
+// The caller is inside a use of the projections or a rebuild.
 func (s *Service) updateRoster() {
 	gate := s.config.Gate
-	_ = s.peek(func(_ *kv.Tx, state *projections.State) error {
+	_ = s.projections.Peek(func(_ *kv.Tx, state *projections.State) error {
 		if archive := state.Archive(); len(archive.LogKeys) > 0 {
 			s.logKey.Store(new(archive.LogKey()))
 		}
@@ -35,13 +33,8 @@ func (s *Service) updateRoster() {
 	})
 }
 
-func (s *Service) archive() (archive ledger.Archive, err error) {
-	err = s.view(func(_ *kv.Tx, state *projections.State) error { archive = state.Archive(); return nil })
-	return archive, err
-}
-
 func (s *Service) challenge(wire.None) (*wire.ChallengeReply, error) {
-	archive, err := s.archive()
+	archive, err := s.projections.Archive()
 	return &wire.ChallengeReply{Archive: archive.ID, TrustedRoot: archive.TrustedRoot}, err
 }
 
@@ -49,22 +42,23 @@ func (s *Service) login(c *call, r wire.LoginRequest) (*wire.None, error) {
 	if r.Bundle == nil {
 		return &wire.None{}, s.config.Gate.LoginOperator(c.session, r.Token)
 	}
-	event, err := signing.Roots(s.trustedRoot).Open(r.Bundle)
+	event, err := s.openBundle(r.Bundle)
 	if err != nil {
 		return nil, err
 	}
-	archive, err := s.archive()
+	archive, err := s.projections.Archive()
 	if err != nil {
 		return nil, err
 	}
 	member, err := s.config.Gate.Login(c.session, event, archive)
-	if err == nil {
-		s.config.Log.Info("login", "member", member, "key", event.Signer.Fingerprint().Short(), "from", c.who)
+	if err != nil {
+		return nil, err
 	}
-	return &wire.None{}, err
+	s.config.Log.Info("login", "member", member, "key", event.Signer.Fingerprint().Short(), "from", c.who)
+	return &wire.None{}, nil
 }
 
-// Seal comes from the log key in force, which all of an archive's servers have. Ed25519 signs the same text the same way.
+// Seal is the secret behind tickets. It comes from the log key in force, which all of an archive's servers have.
 //
 // A local server's tickets end with its process instead, since another user may listen at its address afterwards.
 func (s *Service) Seal() access.Seal {
@@ -75,48 +69,19 @@ func (s *Service) Seal() access.Seal {
 	if key := s.logKey.Load(); key != nil {
 		inForce = *key
 	}
-	return s.keys.sealFor(inForce)
-}
-
-// ticketSeal is a seal, and the log key that it stands for.
-type ticketSeal struct {
-	secret    access.Seal
-	logKey    events.PublicKey
-	isDerived bool // from that key, and not random
-}
-
-// sealFor gives a server that lacks the log key a seal of its own, until the key arrives.
-func (k *keyring) sealFor(logKey events.PublicKey) access.Seal {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.seal.secret == nil || !bytes.Equal(k.seal.logKey, logKey) {
-		k.seal = ticketSeal{secret: access.Seal(rand.Text()), logKey: logKey}
-	}
-	if k.seal.isDerived {
-		return k.seal.secret
-	}
-	if key, _ := k.find(logKey); key != nil {
-		if secret, err := key.Sign([]byte("fpm ticket seal")); err == nil {
-			k.seal.secret, k.seal.isDerived = secret, true
-		}
-	}
-	return k.seal.secret
+	return s.keys.TicketSecret(inForce)
 }
 
 func (s *Service) ticket(c *call, _ wire.None) (*wire.Tickets, error) {
 	if s.config.Site == "" {
-		return nil, fault.Refused.Errorf("the archive's pages are not being served").Hintf(`start "fpm serve" with --http HOST:PORT`)
+		return nil, fault.Refused.Errorf("the archive's pages are not being served").
+			Hintf(`start "fpm serve" with --http HOST:PORT`)
 	}
-	key, seal := c.session.Key(), s.Seal() // the operator has no key
+	key := c.session.Key() // the operator has none
+	secret := s.Seal()
 	return &wire.Tickets{
 		Site:  s.config.Site,
-		Link:  seal.Ticket(access.ForLink, key, time.Now()),
-		Token: seal.Ticket(access.ForVisit, key, time.Now()),
+		Link:  secret.Ticket(access.ForLink, key, time.Now()),
+		Token: secret.Ticket(access.ForVisit, key, time.Now()),
 	}, nil
-}
-
-func (s *Service) loginRoutes(r router) {
-	handle(r, access.Anyone, wire.Challenge, s.challenge)
-	handleCall(r, access.Anyone, wire.Login, s.login)
-	handleCall(r, access.Members, wire.Ticket, s.ticket)
 }

@@ -58,7 +58,13 @@ func ban(label any) *events.Event {
 	}
 }
 
-// A client that skips its own checks meets the same ones at the door.
+// hasNextStep reports whether an error has a hint, or a code for which the command line has one.
+func hasNextStep(err error) bool {
+	e := fault.From(err, 0)
+	return e.Hint != "" || e.Code != ""
+}
+
+// A client that skips its own checks meets the same ones at the server.
 func TestRefusedEventsLeaveNothing(t *testing.T) {
 	f := serve(t)
 	sound, large := synthetic.Table{}.Files(), synthetic.Table{Seed: 1}.WithEvidence(synthetic.Bytes(wire.MaxInline+1))
@@ -69,7 +75,7 @@ func TestRefusedEventsLeaveNothing(t *testing.T) {
 	before := f.stored()
 	refused := func(want string, err error) {
 		t.Helper()
-		if !fault.Is(err, fault.Refused) || !strings.Contains(err.Error(), want) || fault.From(err, 0).Hint == "" {
+		if !fault.Is(err, fault.Refused) || !strings.Contains(err.Error(), want) || !hasNextStep(err) {
 			t.Errorf("got %v, want a refusal with %q and a hint", err, want)
 		}
 		if after := f.stored(); after != before {
@@ -218,7 +224,7 @@ func TestAuditCatchesAServerThatHoldsTheLogKey(t *testing.T) {
 	f := serve(t)
 	event := ban(1)
 	bundle := synthetic.Must(f.reviewer.Sign(ctx, event))
-	// The forgery has a real statement and another event's signature, so a rebuild takes it for the door's work.
+	// The forgery has a real statement and another event's signature, so a rebuild takes it for an inspected event.
 	other := synthetic.Must(f.reviewer.Sign(ctx, ban(2)))
 	cut := func(b []byte) int { return bytes.Index(b, []byte(`"sig"`)) }
 	backdoor := f.Backdoor()
