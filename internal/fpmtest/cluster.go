@@ -100,17 +100,24 @@ func (c *Cluster) Join(binary string) error {
 func URLs(addresses ...string) string { return "nats://" + strings.Join(addresses, ",nats://") }
 
 // Await returns once a server answers.
-func (c *Cluster) Await(server int) (err error) {
-	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(50 * time.Millisecond) {
-		var link *wire.Link
-		if link, err = wire.Connect(URLs(c.Listens[server])); err == nil {
-			_, err = wire.Challenge.Once(context.Background(), link, wire.None{})
-			link.Close()
+func (c *Cluster) Await(server int) error {
+	deadline := time.Now().Add(time.Minute)
+	for {
+		err := greet(URLs(c.Listens[server]))
+		if err == nil || time.Now().After(deadline) {
+			return err
 		}
-		if err == nil {
-			break
-		}
+		time.Sleep(50 * time.Millisecond)
 	}
+}
+
+func greet(url string) error {
+	link, err := wire.Connect(url)
+	if err != nil {
+		return err
+	}
+	defer link.Close()
+	_, err = wire.Challenge.Once(context.Background(), link, wire.None{})
 	return err
 }
 

@@ -94,7 +94,9 @@ func (p *Proxy) forward(to, from net.Conn, answers bool) {
 	defer from.Close()
 	for buffer := make([]byte, 64<<10); !p.isSpent(); {
 		n, err := from.Read(buffer)
-		if p.Passed.Add(int64(n)); err == nil && !p.Cut.Load() && (!answers || !p.Deaf.Load()) {
+		p.Passed.Add(int64(n))
+		isDropped := p.Cut.Load() || (answers && p.Deaf.Load())
+		if err == nil && !isDropped {
 			_, err = to.Write(buffer[:n])
 		}
 		if err != nil {

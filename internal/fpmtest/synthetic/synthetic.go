@@ -104,7 +104,8 @@ func (t Table) Files() []blob.File {
 	var fields []table.Field
 	first := document.Object{}
 	for _, name := range slices.Sorted(maps.Keys(columns)) {
-		if first[name] = ""; t.rows() > 0 {
+		first[name] = ""
+		if t.rows() > 0 {
 			first[name] = cell(name, 0)
 		}
 		fields = append(fields, table.Field{Name: name, Kind: table.KindOf(first[name])})

@@ -15,6 +15,7 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/server/host"
+	"example.com/fpm/internal/server/local"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/signing"
@@ -41,7 +42,8 @@ func New(root string, quorum int64) *Archive {
 	ctx := context.Background()
 	a := &Archive{Root: root, Dir: filepath.Join(root, "archive"), Keys: map[string]*signing.Key{}}
 	a.Keys["admin"] = synthetic.Must(signing.Generate(signing.Ed25519))
-	admin := synthetic.Must(client.Init(ctx, a.Options("admin"), "admin", events.Genesis{Org: "admin", Quorum: quorum}))
+	founding := local.Founding{Admin: "admin", Genesis: events.Genesis{Org: "admin", Quorum: quorum}}
+	admin := synthetic.Must(local.Init(ctx, a.Dir, founding, a.Options("admin"), quiet))
 	for _, m := range []struct {
 		name, org string
 		role      events.Role
@@ -65,6 +67,19 @@ func (a *Archive) Options(member string) client.Options {
 		options.Key = key
 	}
 	return options
+}
+
+// Location is where clients go.
+func (a *Archive) Location() string { return cmp.Or(a.URL, a.Dir) }
+
+// Open connects a client to the archive.
+func (a *Archive) Open(ctx context.Context, options client.Options) (*client.Client, error) {
+	return OpenAt(ctx, a.Location(), options)
+}
+
+// OpenAt connects a client to a folder or a server.
+func OpenAt(ctx context.Context, location string, options client.Options) (*client.Client, error) {
+	return local.Open(ctx, location, options, quiet)
 }
 
 // Serve lets several clients use the archive at once, until Stop.
@@ -91,14 +106,17 @@ func (a *Archive) Stop() {
 
 // Connect opens a client for a member.
 func (a *Archive) Connect(member string) *client.Client {
-	return synthetic.Must(client.Open(context.Background(), a.Options(member)))
+	return synthetic.Must(a.Open(context.Background(), a.Options(member)))
 }
 
 // Submit checks files and submits them.
 func Submit(ctx context.Context, c *client.Client, files []blob.File) (client.Receipt, error) {
 	policies, err := c.InForce(ctx)
+	if err != nil {
+		return client.Receipt{}, err
+	}
 	report := admission.Check(files).Under(policies)
-	if err := cmp.Or(err, report.Findings.Err()); err != nil {
+	if err := report.Findings.Err(); err != nil {
 		return client.Receipt{}, err
 	}
 	return c.Publish(ctx, report.Event(), files)
@@ -107,7 +125,7 @@ func Submit(ctx context.Context, c *client.Client, files []blob.File) (client.Re
 // Command is a member's command line.
 func (a *Archive) Command(binary, member string, args ...string) *exec.Cmd {
 	command := exec.Command(binary, args...)
-	command.Env = append(os.Environ(), "FPM_ARCHIVE="+a.Options(member).Archive, "FPM_HOME="+a.Options(member).Home)
+	command.Env = append(os.Environ(), "FPM_ARCHIVE="+a.Location(), "FPM_HOME="+a.Options(member).Home)
 	if key := a.Keys[member]; key != nil {
 		file := filepath.Join(a.Root, member+".key")
 		synthetic.Must(0, os.WriteFile(file, synthetic.Must(key.PEM()), 0o600))
