@@ -113,8 +113,8 @@ func (b *bench) cluster(dir string) {
 	many := make([]*client.Client, clients)
 	inParallel(clients, 16, func(i int) {
 		options := cluster.Options("reviewer-2")
-		options.Archive = fpmtest.URLs(cluster.Listens[i%2])
-		many[i] = must(client.Open(context.Background(), options))
+		urls := fpmtest.URLs(cluster.Listens[i%2])
+		many[i] = must(fpmtest.OpenAt(context.Background(), urls, options))
 	})
 	all := withdrawals(many[0], "many", 20*clients)
 	rate := 20 * inParallel(clients, clients, func(i int) {

@@ -41,7 +41,8 @@ func (b *bench) print(g *grid, headings ...string) {
 	for _, row := range g.rows {
 		fmt.Fprint(&b.grids, "| ", row)
 		for _, took := range g.cells[row] {
-			if fmt.Fprint(&b.grids, " |"); took > 0 {
+			fmt.Fprint(&b.grids, " |")
+			if took > 0 {
 				fmt.Fprintf(&b.grids, " %.0f", math.Ceil(took.Seconds()*1000))
 			}
 		}
@@ -71,7 +72,10 @@ func newRound(a *fpmtest.Archive, rows int) round {
 // run takes a member, then a command whose words are apart by two spaces where one has a space in it.
 func (r round) run(line string) time.Duration {
 	member, command, _ := strings.Cut(os.Expand(line, func(word string) string { return r.words[word] }), " ")
-	separator := map[bool]string{true: "  ", false: " "}[strings.Contains(command, "  ")]
+	separator := " "
+	if strings.Contains(command, "  ") {
+		separator = "  "
+	}
 	return timed(fpm(r.Archive, member, strings.Split(command, separator)...))
 }
 
@@ -155,7 +159,8 @@ func (b *bench) largeArchives(dir string) {
 		a.URL = s.url
 		last := play(&commands, a, 5, 360, steps)
 		play(&commands, a, 1, 2, scans)
-		if last.browse(&pages, s.site, pagePaths); size == 100_000 {
+		last.browse(&pages, s.site, pagePaths)
+		if size == 100_000 {
 			b.consumer(a)
 		}
 		s.stop()
@@ -206,7 +211,12 @@ func (b *bench) consumer(a *fpmtest.Archive) {
 func (b *bench) tableSizes(dir string) {
 	var g grid
 	for _, rows := range []int{60, 10_000, 1_000_000} {
-		a, steps, rounds := fpmtest.New(filepath.Join(dir, fmt.Sprint(rows)), 1), slices.Concat(arrival, departure), map[bool]int{true: 1, false: 3}[rows > 10_000]
+		a := fpmtest.New(filepath.Join(dir, fmt.Sprint(rows)), 1)
+		steps := slices.Concat(arrival, departure)
+		rounds := 3
+		if rows > 10_000 {
+			rounds = 1
+		}
 		play(&g, a, rounds, rows, steps)
 		s := serve(a)
 		last := play(&g, a, rounds, rows, steps)

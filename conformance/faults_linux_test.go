@@ -72,8 +72,8 @@ func (s *storm) work(ctx context.Context, worker uint64, addresses []string) {
 		var clients []*client.Client
 		for i, member := range []string{"lab-a", "reviewer-1", "reviewer-2"} {
 			options := s.Options(member)
-			options.Archive = fpmtest.URLs(addresses[(i+int(worker))%2], addresses[(i+int(worker)+1)%2])
-			if c, err := client.Open(ctx, options); err == nil {
+			urls := fpmtest.URLs(addresses[(i+int(worker))%2], addresses[(i+int(worker)+1)%2])
+			if c, err := fpmtest.OpenAt(ctx, urls, options); err == nil {
 				clients = append(clients, c)
 			} else if !fault.Is(err, fault.Unavailable) {
 				s.violate("connecting: %v", err)

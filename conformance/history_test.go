@@ -103,9 +103,9 @@ func (h *history) check(ctx context.Context, cluster *fpmtest.Cluster) {
 	answers := map[string]bool{}
 	for i, listen := range cluster.Listens {
 		options := cluster.Options(fmt.Sprint("auditor-", i))
-		options.Archive = fpmtest.URLs(listen)
+		urls := fpmtest.URLs(listen)
 		options.Key = cluster.Keys["reviewer-3"]
-		c, err := client.Open(ctx, options)
+		c, err := fpmtest.OpenAt(ctx, urls, options)
 		var views []*catalog.Submission
 		if err == nil {
 			_, err = audit.Run(ctx, c, audit.Options{Deep: true})
