@@ -4,12 +4,12 @@ import "github.com/go-json-experiment/json/jsontext"
 
 // Roughly how many bytes each part of a submission takes in a reply, apart from its texts.
 const (
-	submissionWeight = 512
+	submissionWeight = 864
 	cardWeight       = 512
 	findingWeight    = 256
 	verdictWeight    = 128 // a review or a dispute
 	idWeight         = 70
-	fileWeight       = 64
+	fileWeight       = 96
 	rowWeight        = 9
 )
 

@@ -14,7 +14,6 @@ import (
 
 // Submission is a table or a run as "fpm show" gives it, and as a --where expression sees it.
 type Submission struct {
-	_             struct{}           `cbor:",toarray"`
 	ID            string             `json:"id"` // empty for a digest that was withdrawn without its bytes
 	SHA256        digest.Digest      `json:"sha256"`
 	Kind          string             `json:"kind"` // the role of its main file: table or run
@@ -58,7 +57,6 @@ type Lineage struct {
 
 // File is one file of a submission.
 type File struct {
-	_        struct{}      `cbor:",toarray"`
 	Name     string        `json:"name"`
 	Role     string        `json:"role"`
 	SHA256   digest.Digest `json:"sha256"`

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"example.com/fpm/client"
 	"example.com/fpm/internal/formats/document"
-	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
@@ -77,7 +77,7 @@ func statusChoices() []string {
 }
 
 // search reads from the address what the catalog should show.
-func (r *request) search() (search wire.OverviewRequest, err error) {
+func (r *request) search() (search client.OverviewRequest, err error) {
 	search.Before = ledger.Number(r.number("before"))
 	status := strings.ToLower(r.get("status"))
 	switch {
@@ -127,7 +127,7 @@ func showCatalog(r *request) (any, error) {
 }
 
 func showQueue(r *request) (any, error) {
-	waiting, err := r.Overview(r.ctx, wire.OverviewRequest{
+	waiting, err := r.Overview(r.ctx, client.OverviewRequest{
 		Search: projections.Search{Waiting: true},
 		Before: ledger.Number(r.number("before")),
 	})

@@ -53,11 +53,11 @@ func showCompare(r *request) (any, error) {
 		}
 		p.Sides = append(p.Sides, found.View)
 	}
-	registry, err := r.Registry(r.ctx)
+	registry, err := r.registry()
 	if err != nil {
 		return nil, err
 	}
-	sides, err := compare.FetchAll(r.ctx, r.Client, p.Sides, registry)
+	sides, err := compare.FetchAll(r.ctx, r.ForInspection(), p.Sides, registry)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func showCompare(r *request) (any, error) {
 		p.note(err)
 	}
 	if gpu := r.get("on"); gpu != "" {
-		p.Estimate, err = estimate.Of(r.ctx, r.Client, sides[0], registry, gpu, estimate.Change{})
+		p.Estimate, err = estimate.Of(r.ctx, r.ForInspection(), sides[0], registry, gpu, estimate.Change{})
 		p.note(err)
 	}
 	p.overlay(r, sides)

@@ -11,6 +11,7 @@ import (
 
 	"example.com/fpm/client"
 	"example.com/fpm/fault"
+	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/projections/catalog"
 )
 
@@ -41,6 +42,9 @@ func (r *request) moment(name string) (catalog.Moment, error) {
 	}
 	return at, nil
 }
+
+// registry has the built-in GPU specs, and those that the admins have added.
+func (r *request) registry() (hardware.Registry, error) { return r.Catalog.GPUSpecs(r.ctx) }
 
 // number is 0 for one that is absent or malformed, which a page takes as its start.
 func (r *request) number(name string) int64 {

@@ -73,11 +73,11 @@ func describeEvents(r *request, indexes []int64, at catalog.Moment) ([]audit.Lin
 }
 
 func (p *submissionPage) readNumbers(r *request, reproductions []*catalog.Submission) error {
-	registry, err := r.Registry(r.ctx)
+	registry, err := r.registry()
 	if err != nil {
 		return err
 	}
-	side, err := compare.Fetch(r.ctx, r.Client, p.Submission, registry)
+	side, err := compare.Fetch(r.ctx, r.ForInspection(), p.Submission, registry)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (p *submissionPage) readNumbers(r *request, reproductions []*catalog.Submis
 	p.Cached, level = cachedLevels(side.Phase(true), marks, r.get("cached"))
 	p.Runs = side.Runs[:min(len(side.Runs), mostRuns)]
 	p.Charts = curves(side, marks, level)
-	p.Reproductions, err = compare.Reproductions(r.ctx, r.Client, p.Submission, reproductions)
+	p.Reproductions, err = compare.Reproductions(r.ctx, r.ForInspection(), p.Submission, reproductions)
 	return err
 }
 
