@@ -2,24 +2,11 @@ package hardware
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"os/exec"
-	"regexp"
-	"runtime"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-	"time"
-
-	"github.com/shirou/gopsutil/v4/cpu"
-	"github.com/shirou/gopsutil/v4/host"
-	"github.com/shirou/gopsutil/v4/mem"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -131,106 +118,4 @@ func (r *Report) readJSON(content []byte) (source string, _ error) {
 		return "", errors.New("it is not a report of nvidia-smi -q, amd-smi, rocm-smi or system_profiler")
 	}
 	return source, nil
-}
-
-// Probe asks this machine. A tool that is there and fails is an error: its cards may well exist.
-func Probe(ctx context.Context) (*Report, error) {
-	r := &Report{}
-	for _, vendor := range [][][]string{
-		{{"nvidia-smi", "-q", "-x"}},
-		{{"amd-smi", "static", "--json"}, {"rocm-smi", "-a", "--showmeminfo", "vram", "--json"}},
-		{{"system_profiler", "SPDisplaysDataType", "-json"}},
-	} {
-		var err error
-		for _, command := range vendor {
-			if _, absent := exec.LookPath(command[0]); absent == nil {
-				if err = r.ask(ctx, command); err == nil {
-					break
-				}
-			}
-		}
-		if err != nil {
-			return nil, fault.Unavailable.Errorf("%v", err).Hintf("mend the driver, or read a report from a working node with --from FILE")
-		}
-	}
-	r.machine.Source = cmp.Or(r.machine.Source, "no GPU tool")
-	r.probeHost(ctx)
-	return r, nil
-}
-
-func (r *Report) ask(ctx context.Context, command []string) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	tool := exec.CommandContext(ctx, command[0], command[1:]...)
-	tool.WaitDelay = time.Second
-	output, err := tool.Output()
-	if bytes.Contains(output, []byte("No devices were found")) {
-		return nil
-	} else if err == nil {
-		err = r.read(output)
-	}
-	if err != nil {
-		first, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
-		return fmt.Errorf("%s failed: %w: %.200s", strings.Join(command, " "), err, first)
-	}
-	return nil
-}
-
-func (r *Report) probeHost(ctx context.Context) {
-	h := &r.machine.Host
-	r.hostName, _ = os.Hostname()
-	if cpus, err := cpu.InfoWithContext(ctx); err == nil && len(cpus) > 0 {
-		h.CPU = text(cpus[0].ModelName)
-	}
-	if cores, err := cpu.CountsWithContext(ctx, true); err == nil {
-		h.Cores = Known(int64(cores))
-	}
-	if memory, err := mem.VirtualMemoryWithContext(ctx); err == nil {
-		h.MemoryMiB = Known(int64(memory.Total >> 20))
-	}
-	platform, _, version, _ := host.PlatformInformationWithContext(ctx)
-	h.OS = text(strings.Join([]string{runtime.GOOS, platform, version}, " "))
-}
-
-// text returns nil for the ways in which tools say that they do not know.
-func text(value string) *string {
-	value = strings.TrimSpace(strings.ToValidUTF8(value, ""))
-	if lower := strings.ToLower(strings.Trim(value, "[]")); slices.Contains([]string{"", "n/a", "unknown", "redacted", "none"}, lower) ||
-		strings.Contains(lower, "deprecated") || strings.Contains(lower, "not supported") || len(value) > 200 {
-		return nil
-	}
-	return &value
-}
-
-var firstNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\W*?(\d+(?:\.\d+)?)`) })
-
-// quantity reads the number at the start of a value such as "700.00 W" or "(500Mhz)". Zero is unknown too.
-func quantity(value string) *float64 {
-	match := firstNumber().FindStringSubmatch(value)
-	if match == nil || strings.Contains(value, "-") {
-		return nil
-	}
-	number, _ := strconv.ParseFloat(match[1], 64)
-	if number >= 1<<53 {
-		return nil
-	}
-	return Known(number)
-}
-
-func whole(value string) *int64 { return Known(int64(Value(quantity(value)))) }
-
-// hexID gives 16 bits as four hex digits. rocm-smi prints some of them as negative numbers.
-func hexID(value string) string {
-	id, err := strconv.ParseInt(strings.TrimSpace(value), 0, 32)
-	if err != nil {
-		return ""
-	}
-	return fmt.Sprintf("%04x", uint16(id))
-}
-
-func pair(vendor, device string) *string {
-	if device == "" {
-		return nil
-	}
-	return new(vendor + ":" + device)
 }

@@ -86,9 +86,3 @@ func (r *Report) readAMD(report document.Object) {
 		r.add(card, at("asic", "asic_serial"), at("board", "product_serial"))
 	}
 }
-
-func (r *Report) readApple(report document.Object) {
-	for _, gpu := range document.As[[]any](report, "SPDisplaysDataType") {
-		r.add(events.Card{Name: text(document.As[string](gpu, "sppci_model")), Cores: whole(document.As[string](gpu, "sppci_cores"))})
-	}
-}
