@@ -15,27 +15,60 @@ import (
 //go:embed data/gpus.tsv
 var specFile string
 
+// builtin reads data/gpus.tsv. A comment such as "# A URL" in it names the source that a letter stands for.
 var builtin = sync.OnceValue(func() (specs []events.Spec) {
 	sources := map[string]string{}
+	var header []string
 	for line := range strings.Lines(specFile) {
-		if words := strings.Fields(line); words[0] == "#" && len(words[1]) == 1 {
-			sources[words[1]] = strings.Join(words[2:], " ")
-		}
-		c := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
-		if line[0] == '#' || c[0] == "id" {
+		if strings.HasPrefix(line, "#") {
+			if words := strings.Fields(line); len(words[1]) == 1 {
+				sources[words[1]] = strings.Join(words[2:], " ")
+			}
 			continue
 		}
-		number := func(i int) float64 { value, _ := strconv.ParseFloat(c[i], 64); return value }
-		spec := events.Spec{
-			ID: c[0], Name: c[1], Family: c[2], PCIIDs: strings.Split(c[3], ","), MemoryGB: number(4), MemoryType: c[5], Bandwidth: number(6),
-			BF16: number(7), FP8: number(8), FP4: number(9), TDP: number(10), BoostClock: number(11), MemoryClock: number(12), Sources: c[13],
+		cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+		if header == nil {
+			header = cells
+			continue
 		}
-		for _, letter := range slices.Sorted(maps.Keys(sources)) {
-			if slices.Contains(strings.FieldsFunc(c[13], func(r rune) bool { return !unicode.IsLetter(r) }), letter) {
-				spec.Sources += "; " + letter + " is " + sources[letter]
-			}
-		}
+		spec := parseSpec(header, cells)
+		spec.Sources = withLegend(spec.Sources, sources)
 		specs = append(specs, spec)
 	}
 	return specs
 })
+
+func parseSpec(header, cells []string) events.Spec {
+	cell := func(name string) string { return cells[slices.Index(header, name)] }
+	number := func(name string) float64 {
+		value, _ := strconv.ParseFloat(cell(name), 64) // an empty cell is unknown
+		return value
+	}
+	return events.Spec{
+		ID:          cell("id"),
+		Name:        cell("name"),
+		Family:      cell("family"),
+		PCIIDs:      strings.Split(cell("pci_ids"), ","),
+		MemoryGB:    number("memory_gb"),
+		MemoryType:  cell("memory_type"),
+		Bandwidth:   number("bandwidth_gb_s"),
+		BF16:        number("bf16_tflops"),
+		FP8:         number("fp8_tflops"),
+		FP4:         number("fp4_tflops"),
+		TDP:         number("tdp_w"),
+		BoostClock:  number("boost_mhz"),
+		MemoryClock: number("memory_clock_mhz"),
+		Sources:     cell("sources"),
+	}
+}
+
+// withLegend adds what each letter in a spec's sources stands for.
+func withLegend(cited string, sources map[string]string) string {
+	used := strings.FieldsFunc(cited, func(r rune) bool { return !unicode.IsLetter(r) })
+	for _, letter := range slices.Sorted(maps.Keys(sources)) {
+		if slices.Contains(used, letter) {
+			cited += "; " + letter + " is " + sources[letter]
+		}
+	}
+	return cited
+}

@@ -13,6 +13,16 @@ import (
 //go:embed data/pci.tsv
 var pciFile string
 
+// PCI vendor ids.
+const (
+	nvidiaVendor = "10de"
+	amdVendor    = "1002"
+)
+
+// brandWords tell no model from another.
+var brandWords = []string{"nvidia", "amd", "geforce", "radeon", "instinct", "tesla", "graphics"}
+
+// pciName returns what pci.ids calls a device, or nothing.
 func pciName(id string) string {
 	_, rest, found := strings.Cut(pciFile, "\n"+id+"\t")
 	if !found {
@@ -25,8 +35,9 @@ func pciName(id string) string {
 // modelNumbers returns the words of a name that have digits, but for those about memory and sockets.
 func modelNumbers(name string) []string {
 	return slices.DeleteFunc(words(name), func(word string) bool {
-		return len(word) < 2 || !strings.ContainsAny(word, "0123456789") || strings.HasSuffix(word, "gb") ||
-			slices.ContainsFunc([]string{"hbm", "sxm", "gddr"}, func(prefix string) bool { return strings.HasPrefix(word, prefix) })
+		isMemory := strings.HasSuffix(word, "gb") || strings.HasPrefix(word, "hbm") || strings.HasPrefix(word, "gddr")
+		isSocket := strings.HasPrefix(word, "sxm")
+		return len(word) < 2 || !strings.ContainsAny(word, "0123456789") || isMemory || isSocket
 	})
 }
 
@@ -59,7 +70,11 @@ func (r Registry) Contradiction(card events.Card) string {
 // isListed reports whether pci.ids gives any id of a vendor to one of these model numbers.
 func isListed(vendor string, numbers []string) bool {
 	for line := range strings.Lines(pciFile) {
-		if _, name, found := strings.Cut(line, "["); found && strings.HasPrefix(line, vendor) && slices.ContainsFunc(modelNumbers(name), func(n string) bool { return slices.Contains(numbers, n) }) {
+		_, name, found := strings.Cut(line, "[")
+		if !found || !strings.HasPrefix(line, vendor) {
+			continue
+		}
+		if slices.ContainsFunc(modelNumbers(name), func(n string) bool { return slices.Contains(numbers, n) }) {
 			return true
 		}
 	}
@@ -72,17 +87,17 @@ func vendorOf(name, id string) string {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(name), word) })
 	}
 	if has("nvidia", "geforce", "rtx", "tesla", "quadro") {
-		return "10de"
-	} else if has("amd", "radeon", "instinct") {
+		return nvidiaVendor
+	}
+	if has("amd", "radeon", "instinct") {
 		return amdVendor
 	}
-	return id[:4]
+	return id[:idDigits]
 }
 
 // words splits a name, and leaves out those words that tell no model from another.
 func words(name string) []string {
-	all := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return slices.DeleteFunc(all, func(word string) bool {
-		return slices.Contains([]string{"nvidia", "amd", "geforce", "radeon", "instinct", "tesla", "graphics"}, word)
-	})
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	all := strings.FieldsFunc(strings.ToLower(name), isSeparator)
+	return slices.DeleteFunc(all, func(word string) bool { return slices.Contains(brandWords, word) })
 }

@@ -9,7 +9,7 @@ import (
 	"example.com/fpm/events"
 )
 
-// Registry is the specs that an archive's admins have added. They stand before the built-in ones, which it also has.
+// Registry is the specs that an archive's admins have added. Its methods see the built-in specs too, after these.
 type Registry []events.Spec
 
 // All lists every spec, each id once.
@@ -34,9 +34,13 @@ func (r Registry) find(match func(events.Spec) bool) *events.Spec {
 // Named returns the spec with an id or a whole name, or nil. A part of a name never matches: an A1000 is no A100.
 func (r Registry) Named(name string) *events.Spec {
 	wanted := words(name)
+	if len(wanted) == 0 {
+		return nil
+	}
+	isWanted := func(own string) bool { return slices.Equal(words(own), wanted) }
 	return r.find(func(spec events.Spec) bool {
 		plainName, _, _ := strings.Cut(spec.Name, " (")
-		return len(wanted) > 0 && slices.ContainsFunc([]string{spec.ID, spec.Name, plainName}, func(own string) bool { return slices.Equal(words(own), wanted) })
+		return isWanted(spec.ID) || isWanted(spec.Name) || isWanted(plainName)
 	})
 }
 
@@ -74,22 +78,32 @@ const (
 // Fit compares a label, such as h200_sxm or a card's name, with the cards of a machine. One card that fits is enough.
 func (r Registry) Fit(label string, cards []events.Card) Fit {
 	labelled, numbers := r.Named(label), modelNumbers(label)
-	knownLabel := labelled != nil || r.find(func(spec events.Spec) bool { return shareNumber(numbers, modelNumbers(spec.ID)) }) != nil
-	contradicted := 0
+	numbered := 0 // the cards whose model number is known
 	for _, card := range cards {
-		spec, name := r.Of(card), cmp.Or(pciName(Value(card.PCIID)), Value(card.Name))
+		spec := r.Of(card)
+		name := cmp.Or(pciName(Value(card.PCIID)), Value(card.Name))
 		if spec != nil {
 			name = spec.Name
 		}
-		switch {
-		case labelled != nil && spec != nil && labelled.ID == spec.ID, (labelled == nil || spec == nil) && shareNumber(numbers, modelNumbers(name)):
+		own := modelNumbers(name)
+		fits := shareNumber(numbers, own)
+		if labelled != nil && spec != nil {
+			fits = labelled.ID == spec.ID
+		}
+		if fits {
 			return Fits
-		case knownLabel && len(modelNumbers(name)) > 0:
-			contradicted++
+		}
+		if len(own) > 0 {
+			numbered++
 		}
 	}
-	if knownLabel && contradicted == len(cards) {
+	if numbered == len(cards) && (labelled != nil || r.hasNumber(numbers)) {
 		return Contradicts
 	}
 	return Unknown
+}
+
+// hasNumber reports whether any spec has one of these model numbers.
+func (r Registry) hasNumber(numbers []string) bool {
+	return r.find(func(spec events.Spec) bool { return shareNumber(numbers, modelNumbers(spec.ID)) }) != nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -21,19 +20,24 @@ type Report struct {
 	devices  []string // one for each card
 }
 
+// add takes a card with what may identify it, best first.
 func (r *Report) add(card events.Card, identifiers ...string) {
-	// Tools and those who publish reports put zeros and words in place of an identifier.
-	i := slices.IndexFunc(identifiers, func(id string) bool {
-		return strings.ContainsAny(strings.TrimPrefix(id, "GPU-"), "123456789") && text(id) != nil
-	})
-	r.machine.GPUs, r.devices = append(r.machine.GPUs, card), append(r.devices, "")
-	if i >= 0 {
-		r.devices[len(r.devices)-1] = strings.ToLower(identifiers[i])
+	var device string
+	if i := slices.IndexFunc(identifiers, isIdentifier); i >= 0 {
+		device = strings.ToLower(identifiers[i])
 	}
+	r.machine.GPUs = append(r.machine.GPUs, card)
+	r.devices = append(r.devices, device)
 }
 
-// Machine gives the report with its cards' identifiers hashed for an archive, or for none left out. They are too long
-// to guess, so the archive's id is key enough, and members who share a card get the same hash. HostID names the host.
+// isIdentifier is false of the zeros and words that tools, and those who publish reports, put in place of one.
+func isIdentifier(id string) bool {
+	return strings.ContainsAny(strings.TrimPrefix(id, "GPU-"), "123456789") && text(id) != nil
+}
+
+// Machine gives the report with its cards' identifiers hashed for an archive. For the zero archive they are left out.
+// They are too long to guess, so the archive's id is key enough, and members who share a card get the same hash.
+// HostID names the host.
 func (r *Report) Machine(registry Registry, archive digest.Digest) events.Machine {
 	machine := r.machine
 	machine.GPUs = slices.Clone(machine.GPUs)
@@ -50,11 +54,13 @@ func (r *Report) Machine(registry Registry, archive digest.Digest) events.Machin
 func SystemID(machine events.Machine) string {
 	var devices, models []string
 	for _, card := range machine.GPUs {
-		if models = append(models, Value(card.Name)+Value(card.PCIID)); card.Device != nil {
+		models = append(models, Value(card.Name)+Value(card.PCIID))
+		if card.Device != nil {
 			devices = append(devices, card.Device.String())
 		}
 	}
-	if slices.Sort(devices); devices == nil {
+	slices.Sort(devices)
+	if devices == nil {
 		devices = append(slices.Clone(models), Value(machine.Host.ID).String())
 	}
 	return "system-" + digest.Of([]byte(strings.Join(devices, "\n"))).Short()
@@ -65,34 +71,51 @@ func Parse(saved []byte) (*Report, error) {
 	r := &Report{}
 	if err := r.read(saved); err != nil {
 		return nil, fault.Refused.Errorf("%v", err).
-			Hintf(`save the output of "nvidia-smi -q -x", "amd-smi static --json", "rocm-smi -a --showmeminfo vram --json" or "system_profiler SPDisplaysDataType -json"`)
+			Hintf(`save the output of "nvidia-smi -q -x", "amd-smi static --json", ` +
+				`"rocm-smi -a --showmeminfo vram --json" or "system_profiler SPDisplaysDataType -json"`)
 	}
 	r.machine.Source += ", saved"
 	return r, nil
 }
 
+// read adds the cards of one tool's output.
 func (r *Report) read(saved []byte) error {
 	content, err := document.Text(saved)
 	if err != nil {
 		return err
 	}
 	before := len(r.machine.GPUs)
-	var source string
-	switch {
-	case bytes.Contains(content, []byte("<nvidia_smi_log")):
-		source, err = "nvidia-smi", r.readNVIDIAXML(content)
-	case bytes.Contains(content, []byte("Attached GPUs")):
-		source, err = "nvidia-smi", r.readNVIDIAText(content)
-	default:
-		source, err = r.readJSON(content)
-	}
-	if err == nil && len(r.machine.GPUs) > events.MaxCards {
-		err = fmt.Errorf("it has %d cards, and the limit is %d", len(r.machine.GPUs), events.MaxCards)
-	}
+	source, err := r.readText(content)
 	if len(r.machine.GPUs) > before || r.machine.Source == "" {
 		r.machine.Source = strings.TrimPrefix(r.machine.Source+" and "+source, " and ")
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	if len(r.machine.GPUs) > events.MaxCards {
+		return fmt.Errorf("it has %d cards, and the limit is %d", len(r.machine.GPUs), events.MaxCards)
+	}
+	return nil
+}
+
+// readText knows a tool by its output, and returns its name. A new reader is a file, and a case here or in readJSON.
+func (r *Report) readText(content []byte) (source string, _ error) {
+	switch {
+	case bytes.Contains(content, []byte(xmlRoot)):
+		return "nvidia-smi", r.readNVIDIAXML(content)
+	case bytes.Contains(content, []byte("Attached GPUs")):
+		return "nvidia-smi", r.readNVIDIAText(content)
+	}
+	return r.readJSON(content)
+}
+
+func hasCardKey(object document.Object) bool {
+	for key := range object {
+		if strings.HasPrefix(key, "card") {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *Report) readJSON(content []byte) (source string, _ error) {
@@ -109,7 +132,7 @@ func (r *Report) readJSON(content []byte) (source string, _ error) {
 		case object["gpu_data"] != nil || object["asic"] != nil:
 			source = "amd-smi"
 			r.readAMD(object)
-		case slices.ContainsFunc(slices.Collect(maps.Keys(object)), func(key string) bool { return strings.HasPrefix(key, "card") }):
+		case hasCardKey(object):
 			source = "rocm-smi"
 			r.readROCm(object)
 		}

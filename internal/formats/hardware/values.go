@@ -9,11 +9,16 @@ import (
 	"sync"
 )
 
+const bytesPerMiB = 1 << 20
+
 // text returns nil for the ways in which tools say that they do not know.
 func text(value string) *string {
+	const longest = 200
 	value = strings.TrimSpace(strings.ToValidUTF8(value, ""))
-	if lower := strings.ToLower(strings.Trim(value, "[]")); slices.Contains([]string{"", "n/a", "unknown", "redacted", "none"}, lower) ||
-		strings.Contains(lower, "deprecated") || strings.Contains(lower, "not supported") || len(value) > 200 {
+	lower := strings.ToLower(strings.Trim(value, "[]"))
+	isUnknown := slices.Contains([]string{"", "n/a", "unknown", "redacted", "none"}, lower) ||
+		strings.Contains(lower, "deprecated") || strings.Contains(lower, "not supported")
+	if isUnknown || len(value) > longest {
 		return nil
 	}
 	return &value
@@ -28,13 +33,17 @@ func quantity(value string) *float64 {
 		return nil
 	}
 	number, _ := strconv.ParseFloat(match[1], 64)
-	if number >= 1<<53 {
+	const largestExact = 1 << 53 // in JSON
+	if number >= largestExact {
 		return nil
 	}
 	return Known(number)
 }
 
 func whole(value string) *int64 { return Known(int64(Value(quantity(value)))) }
+
+// idDigits is the length of a PCI vendor or device id in hex.
+const idDigits = 4
 
 // hexID gives 16 bits as four hex digits. rocm-smi prints some of them as negative numbers.
 func hexID(value string) string {
@@ -45,6 +54,7 @@ func hexID(value string) string {
 	return fmt.Sprintf("%04x", uint16(id))
 }
 
+// pair writes a PCI id as VENDOR:DEVICE. It is nil without a device.
 func pair(vendor, device string) *string {
 	if device == "" {
 		return nil

@@ -1,5 +1,7 @@
 package runs
 
+const joulesPerKWh = 3.6e6
+
 // Prices turn a run's metrics into a cost. Zero means not given. A cost is never stored, since prices change.
 type Prices struct {
 	KWh           float64
@@ -17,13 +19,13 @@ type Cost struct {
 // Of prices a run.
 func (p Prices) Of(r *Run) (c Cost) {
 	if p.KWh > 0 {
-		c.Energy = scaled(r.Hardware.Energy.Value, p.KWh/3.6e6)
+		c.Energy = scaled(r.Hardware.Energy.Value, p.KWh/joulesPerKWh)
 	}
 	if p.GPUHour > 0 && r.GPUs != nil {
-		c.GPUTime = scaled(r.WallClock, *r.GPUs*p.GPUHour/3600)
+		c.GPUTime = scaled(r.WallClock, *r.GPUs*p.GPUHour/secondsPerHour)
 	}
 	if p.Input+p.Output > 0 && r.PromptTokens != nil && r.CompletionTokens != nil {
-		c.Tokens = new((*r.PromptTokens*p.Input + *r.CompletionTokens*p.Output) / 1e6)
+		c.Tokens = new((*r.PromptTokens*p.Input + *r.CompletionTokens*p.Output) / million)
 	}
 	return c
 }

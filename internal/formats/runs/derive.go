@@ -5,6 +5,9 @@ import (
 	"example.com/fpm/internal/formats/hardware"
 )
 
+// flopsPerParameter is a multiplication and an addition, for each token.
+const flopsPerParameter = 2
+
 // Model returns the one model of GPU that all the cards are, or nil.
 func Model(registry hardware.Registry, cards []events.Card) (spec *events.Spec) {
 	for i, card := range cards {
@@ -22,7 +25,8 @@ func (r *Run) throughput() float64 {
 	if r.Rate == DecodeOnly {
 		return hardware.Value(r.TokensPerSecond) + hardware.Value(r.PromptRate)
 	}
-	return hardware.Value(Ratio(new(hardware.Value(r.PromptTokens)+hardware.Value(r.CompletionTokens)), r.WallClock))
+	tokens := hardware.Value(r.PromptTokens) + hardware.Value(r.CompletionTokens)
+	return hardware.Value(Ratio(&tokens, r.WallClock))
 }
 
 // Derive works out FLOPs per token, and the share of the cards' dense bf16 rate. spec may be nil. cards is the most
@@ -32,8 +36,9 @@ func (f *File) Derive(spec *events.Spec, cards int) {
 		if r.GPUs == nil && cards == 1 {
 			r.GPUs = new(1.0)
 		}
-		if r.FLOPsPerToken = scaled(r.ActiveParameters, 2); spec != nil && r.throughput() > 0 {
-			r.Utilisation = Ratio(scaled(r.FLOPsPerToken, 100*r.throughput()), scaled(r.GPUs, spec.BF16*1e12))
+		r.FLOPsPerToken = scaled(r.ActiveParameters, flopsPerParameter)
+		if spec != nil && r.throughput() > 0 {
+			r.Utilisation = Ratio(scaled(r.FLOPsPerToken, 100*r.throughput()), scaled(r.GPUs, spec.BF16*trillion))
 		}
 	}
 }

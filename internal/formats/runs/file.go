@@ -33,11 +33,7 @@ func (f *File) isFull() bool { return len(f.Runs) > maxRuns }
 // Parse reads a result file of any tool that fpm knows, or the samples that nvidia-smi streams.
 func Parse(saved []byte) (*File, error) {
 	if text, _ := document.Text(saved); isTelemetry(text) {
-		var t Telemetry
-		t.Read(bytes.NewReader(text))
-		run := &Run{Tool: "nvidia-smi", Status: Complete, GPUs: t.GPUs()}
-		t.Fill(&run.Hardware)
-		return &File{Runs: []*Run{run}, pieces: []document.Piece{{Text: text, Line: 1}}}, nil
+		return parseTelemetry(text), nil
 	}
 	pieces, err := document.ParsePieces(saved)
 	if err != nil {
@@ -61,6 +57,15 @@ func Parse(saved []byte) (*File, error) {
 	return f, nil
 }
 
+func parseTelemetry(text []byte) *File {
+	var t Telemetry
+	t.Read(bytes.NewReader(text))
+	run := &Run{Tool: "nvidia-smi", Status: Complete, GPUs: t.GPUs()}
+	t.Fill(&run.Hardware)
+	return &File{Runs: []*Run{run}, pieces: []document.Piece{{Text: text, Line: 1}}}
+}
+
+// read knows a record's tool by its fields, and reports false for none. A new reader is a file and a case here.
 func (f *File) read(o document.Object) bool {
 	f.Stripped = f.Stripped || o[strippedField] != nil
 	switch {
@@ -86,7 +91,8 @@ func (f *File) Models() string {
 	for _, r := range f.Runs {
 		names = append(names, hardware.Value(r.Model))
 	}
-	return strings.Trim(strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", "), ", ")
+	slices.Sort(names)
+	return strings.Trim(strings.Join(slices.Compact(names), ", "), ", ")
 }
 
 // CardsOr returns the cards that the file names, or else those of the machine that ran it.
@@ -97,23 +103,30 @@ func (f *File) CardsOr(machine []events.Card) []events.Card {
 	return machine
 }
 
-// Summary gives what was asked; what was measured, with no labels and in no order, or nil for nothing; and the
-// milliseconds that each run took for a token.
+// Summary gives what admission derives its facts from. work is what was asked. measurements is what was measured,
+// with no labels and in no order, or nil for nothing. times has the milliseconds that each run took for a token.
 func (f *File) Summary() (work []string, measurements []byte, times []float64) {
 	var lines []string
 	for _, r := range f.Runs {
-		work = append(work, fmt.Sprint(hardware.Value(r.Model), "\n", r.Workload.Name, "\n", hardware.Value(r.GPUs), " ", step(r.Workload.Input), " ", step(r.Workload.Output)))
-		if rate := hardware.Value(cmp.Or(r.TokensPerSecond, r.PromptRate)); rate > 0 {
-			times = append(times, 1000/rate)
-			lines = append(lines, fmt.Sprint(float32(rate), float32(hardware.Value(r.WallClock)), float32(hardware.Value(r.TimeToFirstToken))))
+		work = append(work, fmt.Sprint(hardware.Value(r.Model), "\n", r.Workload.Name, "\n",
+			hardware.Value(r.GPUs), " ", step(r.Workload.Input), " ", step(r.Workload.Output)))
+		rate := hardware.Value(cmp.Or(r.TokensPerSecond, r.PromptRate))
+		if rate > 0 {
+			times = append(times, millisPerSecond/rate)
+			wallClock, firstToken := hardware.Value(r.WallClock), hardware.Value(r.TimeToFirstToken)
+			lines = append(lines, fmt.Sprint(float32(rate), float32(wallClock), float32(firstToken)))
 		}
 	}
 	slices.Sort(work)
-	if slices.Sort(lines); lines != nil {
+	slices.Sort(lines)
+	if lines != nil {
 		measurements = []byte(strings.Join(lines, "\n"))
 	}
 	return work, measurements, times
 }
 
-// step is the nearest power of two, so that lengths which vary with the tokenizer mostly agree.
-func step(length float64) int { return bits.Len64(uint64(min(length, 1e12) * 1.5)) }
+// step numbers the nearest power of two, so that lengths which vary with the tokenizer mostly agree.
+func step(length float64) int {
+	const longest, toNearest = 1e12, 1.5
+	return bits.Len64(uint64(min(length, longest) * toNearest))
+}

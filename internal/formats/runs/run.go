@@ -26,8 +26,8 @@ const (
 	Failed     Status = "failed"
 )
 
-// Run is one measurement of one model. A nil pointer is unknown. Its model's metrics are its own fields; what the
-// hardware did meanwhile is apart, and what the hardware is lies with the file or an attestation.
+// Run is one measurement of one model. A nil pointer is unknown. Hardware has what the machine did meanwhile; which
+// machine it was is in the File, or in an attestation.
 type Run struct {
 	Tool     string   `json:"tool"`
 	Engine   *string  `json:"engine"`
@@ -77,9 +77,13 @@ func (w Workload) String() string {
 
 // Matches reports whether two runs did the same work, with lengths within 5%.
 func (r *Run) Matches(other *Run) bool {
-	near := func(a, b float64) bool { return math.Abs(a-b) <= 0.05*max(a, b) }
+	if r.Status == Failed || other.Status == Failed || r.Rate != other.Rate {
+		return false
+	}
+	const tolerance = 0.05
+	near := func(a, b float64) bool { return math.Abs(a-b) <= tolerance*max(a, b) }
 	w, o := r.Workload, other.Workload
-	return r.Status != Failed && other.Status != Failed && r.Rate == other.Rate && w.Name != "" && w.Name == o.Name && near(w.Input, o.Input) && near(w.Output, o.Output)
+	return w.Name != "" && w.Name == o.Name && near(w.Input, o.Input) && near(w.Output, o.Output)
 }
 
 // Metric is a value with where it came from, or why it is unknown.
