@@ -34,15 +34,13 @@ func (c *Client) compareWithHome(ctx context.Context) error {
 	newest := largest(all, 0)
 	if newest.Size > c.Checkpoint().Size {
 		// Another command may have seen the log grow since this one asked.
-		if c.conn != nil {
-			c.conn.Saw(newest.Size)
-		}
+		c.tellSize(newest.Size)
 		if _, err := c.Refresh(ctx); err != nil {
 			return err
 		}
 	}
 	head := c.Checkpoint()
-	if err := c.linkSighting(ctx, largest(all, head.Size), head); err != nil {
+	if err := c.checkExtends(ctx, largest(all, head.Size), head); err != nil {
 		return err
 	}
 	c.Behind = 0
@@ -70,15 +68,15 @@ func largest(all []sighting, limit int64) sighting {
 	return best
 }
 
-// linkSighting proves that head extends a sighting. One that this source's own pin has passed was proved back then.
-func (c *Client) linkSighting(ctx context.Context, seen sighting, head merkle.Checkpoint) error {
+// checkExtends proves that head extends a sighting. One that this source's saved checkpoint has passed was proved back then.
+func (c *Client) checkExtends(ctx context.Context, seen sighting, head merkle.Checkpoint) error {
 	if seen.Size < c.saved.Size || seen.Root == c.saved.Root || seen.Root == head.Root {
 		return nil
 	}
 	if err := c.checkSighting(seen); err != nil {
 		return err
 	}
-	_, err := c.link(ctx, seen.Checkpoint, head, nil)
+	_, err := c.proveConsistent(ctx, seen.Checkpoint, head, nil)
 	return err
 }
 

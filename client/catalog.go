@@ -12,10 +12,7 @@ import (
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/catalog"
-	"example.com/fpm/store/merkle"
 )
-
-// The answers in this file are the word of the server's projections. Package audit works them out independently.
 
 var errStopped = errors.New("the caller wants no more")
 
@@ -65,7 +62,9 @@ func (c *Client) each(ctx context.Context, request catalog.Query, use func(*cata
 }
 
 // eachPage follows the cursors of a listing, and refuses those that would never end.
-func (c *Client) eachPage(ctx context.Context, cursor catalog.Cursor, fetch func(catalog.Cursor) (next *catalog.Cursor, _ error)) error {
+func (c *Client) eachPage(
+	ctx context.Context, cursor catalog.Cursor, fetch func(catalog.Cursor) (next *catalog.Cursor, _ error),
+) error {
 	for pages := int64(1); ; pages++ {
 		next, err := fetch(cursor)
 		if err != nil || next == nil {
@@ -166,10 +165,27 @@ func value[T any](reply *T, err error) (none T, _ error) {
 	return *reply, nil
 }
 
-// Rebuild has the archive throw away its projections and fold the log again.
-func (o Operator) Rebuild(ctx context.Context) (merkle.Checkpoint, error) {
-	if _, err := wire.Rebuild.Call(ctx, o.client.conn, wire.None{}); err != nil {
-		return merkle.Checkpoint{}, err
+// Governance is the archive's settings, and the admins' acts that wait for votes.
+type Governance struct {
+	Archive   ledger.Archive
+	Motions   []ledger.Motion
+	Suspended []int64 // the indexes of the events that wait to be confirmed
+}
+
+// Governance returns the archive's settings and the acts that wait for votes.
+func (k Catalog) Governance(ctx context.Context) (*Governance, error) {
+	reply, err := wire.Governance.Call(ctx, k.client.conn, wire.None{})
+	return (*Governance)(reply), err
+}
+
+// MayImport refuses early what the ledger would refuse half way.
+func (k Catalog) MayImport(ctx context.Context) error {
+	if k.client.Member.Name == "" {
+		return k.client.Unknown()
 	}
-	return o.client.Refresh(ctx)
+	governance, err := k.Governance(ctx)
+	if err != nil {
+		return err
+	}
+	return ledger.MayImport(governance.Archive, k.client.Member)
 }

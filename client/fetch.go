@@ -58,7 +58,8 @@ func (c *Client) Fetch(ctx context.Context, ref catalog.Ref, dir string, options
 func (o FetchOptions) allow(view *catalog.Submission) error {
 	unusable := Unusable(view)
 	if view.ID == "" {
-		return fault.Refused.Errorf("the archive never had the bytes, and %s", unusable.Message).Hintf("%s", unusable.Hint)
+		return fault.Refused.Errorf("the archive never had the bytes, and %s", unusable.Message).
+			Hintf("%s", unusable.Hint)
 	}
 	if !view.Status.IsLive() && !o.Force {
 		return unusable.Hintf("%s; --force fetches this one anyway", unusable.Hint)

@@ -12,7 +12,6 @@ import (
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/formats/hardware"
 	"example.com/fpm/internal/wire"
-	"example.com/fpm/policy/admission"
 	"example.com/fpm/projections/catalog"
 )
 
@@ -27,11 +26,20 @@ func (c *Client) registry(ctx context.Context) (hardware.Registry, error) {
 
 // AddSpec adds a model of GPU, or replaces one.
 func (a Admin) AddSpec(ctx context.Context, spec events.Spec) (Receipt, error) {
-	return a.client.Publish(ctx, &events.Event{Predicate: events.Predicate{Spec: &spec}, Subjects: spec.Subjects()}, nil)
+	event := &events.Event{Predicate: events.Predicate{Spec: &spec}, Subjects: spec.Subjects()}
+	return a.client.Publish(ctx, event, nil)
+}
+
+// MachineReport is what the vendor's tools say of a machine. "fpm hardware" makes one.
+type MachineReport interface {
+	// Describe is the machine as a member publishes it, with the host's name hashed under the member's secrets.
+	Describe(specs []events.Spec, archive digest.Digest, secrets [2][]byte) events.Machine
+	// WasAttestedAs reports whether an earlier attestation was of this machine.
+	WasAttestedAs(earlier, current events.Machine, archive digest.Digest) bool
 }
 
 // Attest claims a machine for this client's member. With no name, the system keeps the one that it had.
-func (c *Client) Attest(ctx context.Context, report *hardware.Report, system string) (catalog.Attested, Receipt, error) {
+func (c *Client) Attest(ctx context.Context, report MachineReport, system string) (catalog.Attested, Receipt, error) {
 	attest, err := c.draftAttest(ctx, report, system)
 	if err != nil {
 		return catalog.Attested{}, Receipt{}, err
@@ -54,7 +62,7 @@ func (c *Client) Attest(ctx context.Context, report *hardware.Report, system str
 	return own[0], receipt, nil
 }
 
-func (c *Client) draftAttest(ctx context.Context, report *hardware.Report, system string) (events.Attest, error) {
+func (c *Client) draftAttest(ctx context.Context, report MachineReport, system string) (events.Attest, error) {
 	registry, err := c.registry(ctx)
 	if err != nil {
 		return events.Attest{}, err
@@ -100,29 +108,45 @@ type OwnedCard struct {
 }
 
 // CardsByModel lists every model, or the one that is named.
-func (k Catalog) CardsByModel(ctx context.Context, only string) (models []CardModel, _ error) {
+func (k Catalog) CardsByModel(ctx context.Context, only string) ([]CardModel, error) {
 	registry, err := k.client.registry(ctx)
 	if err != nil {
 		return nil, err
-	} else if spec := registry.Named(only); spec != nil {
+	}
+	if spec := registry.Named(only); spec != nil {
 		only = spec.ID
 	}
 	systems, err := k.Systems(ctx, catalog.SystemsQuery{})
-	owned, cards := map[string][]OwnedCard{}, map[string][]events.Card{}
+	if err != nil {
+		return nil, err
+	}
+	byModel := map[string][]OwnedCard{}
 	for _, system := range systems {
 		for _, card := range system.GPUs {
-			if model := registry.Model(card); only == "" || strings.EqualFold(model, only) {
-				owned[model], cards[model] = append(owned[model], OwnedCard{system.Member, system.System, system.ID, card}), append(cards[model], card)
+			model := registry.Model(card)
+			if only == "" || strings.EqualFold(model, only) {
+				owned := OwnedCard{Member: system.Member, System: system.System, Attestation: system.ID, Card: card}
+				byModel[model] = append(byModel[model], owned)
 			}
 		}
 	}
-	for _, model := range slices.Sorted(maps.Keys(owned)) {
-		models = append(models, CardModel{model, hardware.Differences(cards[model]), owned[model]})
+	if only != "" && len(byModel) == 0 {
+		return nil, fault.Refused.Errorf("no member has attested a %.80q", only).
+			Hintf(`"fpm hardware compare" shows every model`)
 	}
-	if err == nil && only != "" && models == nil {
-		err = fault.Refused.Errorf("no member has attested a %.80q", only).Hintf(`"fpm hardware compare" shows every model`)
+	var models []CardModel
+	for _, model := range slices.Sorted(maps.Keys(byModel)) {
+		models = append(models, CardModel{Model: model, Differences: differences(byModel[model]), Cards: byModel[model]})
 	}
-	return models, err
+	return models, nil
+}
+
+func differences(owned []OwnedCard) []string {
+	cards := make([]events.Card, len(owned))
+	for i := range owned {
+		cards[i] = owned[i].Card
+	}
+	return hardware.Differences(cards)
 }
 
 // Systems lists attestations in log order.
@@ -149,51 +173,15 @@ func (k Catalog) Systems(ctx context.Context, request catalog.SystemsQuery) (all
 }
 
 // systemOf names a machine as the member has before, if it has one of the same cards or the same host.
-func (c *Client) systemOf(ctx context.Context, report *hardware.Report, machine events.Machine) (string, error) {
+func (c *Client) systemOf(ctx context.Context, report MachineReport, machine events.Machine) (string, error) {
 	own, err := c.Catalog.Systems(ctx, catalog.SystemsQuery{Member: c.Member.Name})
+	if err != nil {
+		return "", err
+	}
 	for _, known := range slices.Backward(own) {
 		if report.WasAttestedAs(known.Machine, machine, c.ID) {
 			return known.System, c.checkAttested(ctx, known)
 		}
 	}
-	return hardware.SystemID(machine), err
-}
-
-// NoAttestation is the choice to cite none.
-const NoAttestation = "none"
-
-// citation chooses what a submission cites: the system or attestation that is named, or with no choice the one system
-// of the lab that fits. Where several fit, it returns their names.
-func (c *Client) citation(ctx context.Context, report *admission.Report, registry hardware.Registry, choice string) (_ *admission.Cited, several []string, _ error) {
-	if strings.EqualFold(choice, NoAttestation) || c.Member.Name == "" {
-		return nil, nil, nil
-	}
-	own, err := c.Catalog.Systems(ctx, catalog.SystemsQuery{Org: c.Member.Org, History: choice != ""})
-	if err != nil {
-		return nil, nil, err
-	}
-	ref, _ := catalog.ParseRef(choice)
-	own = slices.DeleteFunc(own, func(a catalog.Attested) bool {
-		if choice == "" {
-			return a.Org != c.Member.Org || !report.Fits(registry, a.Machine)
-		}
-		return (!a.Latest || !strings.EqualFold(a.System, choice)) && (ref == "" || !ref.Matches(a.ID))
-	})
-	if mine := slices.DeleteFunc(slices.Clone(own), func(a catalog.Attested) bool { return a.Member != c.Member.Name }); len(mine) > 0 {
-		own = mine
-	}
-	if len(own) == 1 {
-		if err := c.checkAttested(ctx, own[0]); err != nil {
-			return nil, nil, err
-		}
-		return &admission.Cited{ID: own[0].ID, Attest: events.Attest{Machine: own[0].Machine, System: own[0].System}}, nil, nil
-	}
-	if choice != "" {
-		return nil, nil, fault.Refused.Errorf("--attestation %.100q matches %d systems or attestations of %s", choice, len(own), c.Member.Org).
-			Hintf(`give the id of one; "fpm hardware list" shows them`)
-	}
-	for _, a := range own {
-		several = append(several, a.System)
-	}
-	return nil, several, nil
+	return hardware.SystemID(machine), nil
 }

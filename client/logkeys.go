@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -9,11 +8,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"example.com/fpm/events"
-	"example.com/fpm/fault"
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/projections"
-	"example.com/fpm/projections/replay"
-	"example.com/fpm/signing"
 	"example.com/fpm/store/merkle"
 )
 
@@ -22,7 +18,8 @@ func (c *Client) logKeysFile() string { return filepath.Join(c.archiveDir(), "lo
 // loadLogKeys starts from genesis if this client has seen no rotation.
 func (c *Client) loadLogKeys() error {
 	var keys []events.LogKey
-	if saved, err := os.ReadFile(c.logKeysFile()); err != nil || json.Unmarshal(saved, &keys) != nil || len(keys) == 0 {
+	saved, err := os.ReadFile(c.logKeysFile())
+	if err != nil || json.Unmarshal(saved, &keys) != nil || len(keys) == 0 {
 		keys = []events.LogKey{{Key: c.Genesis.Genesis.LogKey}}
 	}
 	c.mu.Lock()
@@ -30,15 +27,28 @@ func (c *Client) loadLogKeys() error {
 	return c.useLogKeys(keys)
 }
 
+// useLogKeys ignores a list that is no longer than the one in use. The caller holds mu.
 func (c *Client) useLogKeys(keys []events.LogKey) error {
 	if len(keys) <= len(c.logKeys) {
 		return nil
 	}
-	verifier, err := replay.Verifier(c.ID, keys)
-	if err == nil {
-		c.logKeys, c.verifier = keys, verifier
+	verifier, err := merkle.VerifierOf(c.ID, keys)
+	if err != nil {
+		return err
 	}
-	return err
+	c.logKeys = keys
+	c.verifier = verifier
+	return nil
+}
+
+// keepLogKeys records what learnLogKeys has found by its replay to a checkpoint. The caller holds mu.
+func (c *Client) keepLogKeys(keys []events.LogKey, replayed merkle.Checkpoint) error {
+	if len(keys) > len(c.logKeys) {
+		if err := c.saveLogKeys(keys); err != nil {
+			return err
+		}
+	}
+	return c.Memory().noteReplay(c.StateDir(), replayed)
 }
 
 func (c *Client) saveLogKeys(keys []events.LogKey) error {
@@ -59,7 +69,10 @@ func (c *Client) learnLogKeys(ctx context.Context, claimed merkle.Checkpoint) (k
 		defer v.close()
 	}
 	err = v.reach(ctx, claimed, func() error {
-		return v.View(func(state *projections.State) error { keys = state.Archive().LogKeys; return nil })
+		return v.View(func(state *projections.State) error {
+			keys = state.Archive().LogKeys
+			return nil
+		})
 	})
 	return keys, err
 }
@@ -69,16 +82,4 @@ func (c *Client) NoteKey() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.verifier.NoteKey()
-}
-
-// MayContinueWith refuses to let a tree take writes under a key that is not its own, or if it is known to lack events.
-func (o Operator) MayContinueWith(logKey *signing.Key) error {
-	if inForce := o.client.logKeys[len(o.client.logKeys)-1].Key; !bytes.Equal(inForce, logKey.Public()) {
-		return fault.Refused.Errorf("--log-key is key %s, and the log key is %s", logKey.Public().Fingerprint().Short(), inForce.Fingerprint().Short()).
-			Hintf("give the newest backup of the archive's log.key")
-	} else if o.client.Behind > 0 {
-		return fault.Integrity.Errorf("the mirror has %d events, and you have seen the archive with %d; writing to it would fork the log", o.client.Checkpoint().Size, o.client.Behind).
-			Hintf("find a newer mirror, or restore this one without --log-key, export it with another FPM_HOME, and import that into a new archive")
-	}
-	return nil
 }

@@ -35,10 +35,13 @@ func (k Catalog) Lookup(ctx context.Context, request catalog.Lookup) (*catalog.F
 // Find is Lookup for a submission that must exist.
 func (k Catalog) Find(ctx context.Context, request catalog.Lookup) (*catalog.Found, error) {
 	found, err := k.Lookup(ctx, request)
-	if err == nil && found.View == nil {
-		err = catalog.NoMatch(request.Ref)
+	if err != nil {
+		return nil, err
 	}
-	return found, err
+	if found.View == nil {
+		return nil, catalog.NoMatch(request.Ref)
+	}
+	return found, nil
 }
 
 // Show returns the submission that an event made or was about, as it is now.
@@ -59,8 +62,7 @@ func (c *Client) isPlainTarget(ref catalog.Ref, view *catalog.Submission) bool {
 	}
 	// A lab's default ban is the weakest while its table is not reviewed.
 	bansLess := c.Member.Name != "" && !c.Member.Has(events.Reviewer) && view.Admission == ""
-	hasRedacted := slices.ContainsFunc(view.Files, func(file catalog.File) bool { return file.Redacted })
-	return view.ID != "" && namesItself(ref, view) && view.Status.IsLive() && !bansLess && !hasRedacted
+	return view.ID != "" && namesItself(ref, view) && view.Status.IsLive() && !bansLess && !hasRedactedFile(view)
 }
 
 func namesItself(ref catalog.Ref, view *catalog.Submission) bool {
@@ -129,7 +131,7 @@ func describes(view *catalog.Submission, made *events.Event) bool {
 	sameFile := func(shown catalog.File, signed events.Subject) bool {
 		return shown.Name == signed.Name && shown.SHA256 == signed.Digest.SHA256 && shown.Size == signed.Annotations.Size
 	}
-	return view.SHA256 == made.Subjects[0].Digest.SHA256 && slices.EqualFunc(view.Files, made.Files(), sameFile)
+	return view.SHA256 == made.MainFile().Digest.SHA256 && slices.EqualFunc(view.Files, made.Files(), sameFile)
 }
 
 // mayConcern reports whether the id of an event can stand for a submission.

@@ -15,20 +15,18 @@ import (
 
 // machineOf is a report as this client publishes it. The host's name is hashed under a secret in the client's home
 // and under its private key, so neither a new home nor a new key makes the host a stranger.
-func (c *Client) machineOf(report *hardware.Report, registry hardware.Registry) (events.Machine, error) {
-	machine := report.Machine(registry, c.ID)
+func (c *Client) machineOf(report MachineReport, registry hardware.Registry) (events.Machine, error) {
 	inHome, err := hostSecret(c.options.Home)
 	if err != nil {
-		return machine, homeError(err)
+		return events.Machine{}, homeError(err)
 	}
-	secrets := hardware.HostSecrets{inHome, inHome}
+	ofKey := inHome
 	if key, isKey := c.options.Key.(*signing.Key); isKey {
 		if private, err := key.PEM(); err == nil { // an agent does not give its keys out
-			secrets[1] = private
+			ofKey = private
 		}
 	}
-	machine.Host.ID = report.HostID(c.ID, secrets)
-	return machine, nil
+	return report.Describe(registry, c.ID, [2][]byte{inHome, ofKey}), nil
 }
 
 // hostSecret is made on first use.

@@ -16,7 +16,7 @@ import (
 	"example.com/fpm/store/merkle"
 )
 
-// Names in an archive's folder of the home. The archive itself and each tree have a pin and a replay of their own.
+// Names in an archive's folder of the home. The archive itself and each public tree have a saved checkpoint and a replay.
 const (
 	checkpointName = "checkpoint"
 	replayName     = "verified.db"
@@ -133,8 +133,8 @@ type sighting struct {
 	file string
 }
 
-// pins returns the pin of the archive itself, and that of each tree.
-func (m Memory) pins() ([]sighting, error) {
+// savedCheckpoints returns that of the archive itself, and that of each public tree.
+func (m Memory) savedCheckpoints() ([]sighting, error) {
 	trees, err := os.ReadDir(filepath.Join(m.dir, treesName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, homeError(err)
@@ -145,7 +145,7 @@ func (m Memory) pins() ([]sighting, error) {
 			files = append(files, filepath.Join(m.dir, treesName, tree.Name(), checkpointName))
 		}
 	}
-	var pins []sighting
+	var saved []sighting
 	for _, file := range files {
 		note, err := os.ReadFile(file)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -154,18 +154,18 @@ func (m Memory) pins() ([]sighting, error) {
 		if err != nil {
 			return nil, homeError(err)
 		}
-		pin, err := merkle.Claimed(note)
+		checkpoint, err := merkle.Claimed(note)
 		if err != nil {
 			return nil, damagedState(file)
 		}
-		pins = append(pins, sighting{pin, file})
+		saved = append(saved, sighting{Checkpoint: checkpoint, file: file})
 	}
-	return pins, nil
+	return saved, nil
 }
 
 // sightings returns every checkpoint that the home keeps.
 func (m Memory) sightings() ([]sighting, error) {
-	all, err := m.pins()
+	all, err := m.savedCheckpoints()
 	if err != nil {
 		return nil, err
 	}
@@ -175,7 +175,7 @@ func (m Memory) sightings() ([]sighting, error) {
 	}
 	for _, note := range []string{j.Replayed, j.Proved} {
 		if note != "" {
-			all = append(all, sighting{claimed(note), filepath.Join(m.dir, journalName)})
+			all = append(all, sighting{Checkpoint: claimed(note), file: filepath.Join(m.dir, journalName)})
 		}
 	}
 	return all, nil
@@ -203,13 +203,13 @@ func (m Memory) Replayed() (int64, error) {
 	return max(claimed(j.Replayed).Size, j.Unrecorded), nil
 }
 
-// unrecorded is how far the replays may have gone if no journal records them: as far as the pins beside them.
+// unrecorded is how far the replays may have gone if no journal records them: as far as the checkpoints beside them.
 func (m Memory) unrecorded() (int64, error) {
-	pins, err := m.pins()
+	saved, err := m.savedCheckpoints()
 	var size int64
-	for _, pin := range pins {
-		if _, absent := os.Stat(filepath.Join(filepath.Dir(pin.file), replayName)); absent == nil {
-			size = max(size, pin.Size)
+	for _, checkpoint := range saved {
+		if _, err := os.Stat(filepath.Join(filepath.Dir(checkpoint.file), replayName)); err == nil {
+			size = max(size, checkpoint.Size)
 		}
 	}
 	return size, err

@@ -32,11 +32,13 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 // Init is replaced by local.Init.
 func Init(ctx context.Context, options Options, admin string, genesis events.Genesis) (*Client, error) {
 	if IsURL(options.Archive) {
-		return nil, fault.Usage.Errorf("init needs a folder, not %s", options.Archive).Hintf(`run it where the folder is, then "fpm serve"`)
+		return nil, fault.Usage.Errorf("init needs a folder, not %s", options.Archive).
+			Hintf(`run it where the folder is, then "fpm serve"`)
 	}
 	key, hasKey := options.Key.(*signing.Key)
 	if !hasKey {
-		return nil, fault.Usage.Errorf("the first admin needs a key").Hintf("start the archive with --key, and enrol identities afterwards")
+		return nil, fault.Usage.Errorf("the first admin needs a key").
+			Hintf("start the archive with --key, and enrol identities afterwards")
 	}
 	genesis.Rules = ledger.Version
 	_, _ = rand.Read(genesis.Nonce[:])
@@ -48,7 +50,8 @@ func Init(ctx context.Context, options Options, admin string, genesis events.Gen
 		return bundle, err
 	}
 	if bytes.Equal(genesis.RecoveryKey, key.Public()) {
-		return nil, fault.Refused.Errorf("the recovery key cannot also be the admin's key").Hintf(`make another with "fpm keygen FILE", and keep it offline`)
+		return nil, fault.Refused.Errorf("the recovery key cannot also be the admin's key").
+			Hintf(`make another with "fpm keygen FILE", and keep it offline`)
 	}
 	if _, err := seal(key.Public()); err != nil {
 		return nil, err
@@ -119,7 +122,9 @@ func (c *Client) Registry(ctx context.Context) (hardware.Registry, error) {
 }
 
 // Citation is replaced by Judge.
-func (c *Client) Citation(ctx context.Context, report *admission.Report, registry hardware.Registry, choice string) (*admission.Cited, []string, error) {
+func (c *Client) Citation(
+	ctx context.Context, report *admission.Report, registry hardware.Registry, choice string,
+) (*admission.Cited, []string, error) {
 	return c.citation(ctx, report, registry, choice)
 }
 

@@ -29,7 +29,6 @@ import (
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections/catalog"
-	"example.com/fpm/projections/replay"
 	"example.com/fpm/store/blob"
 	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
@@ -39,7 +38,7 @@ import (
 // must come out the same whatever the server says, or else fail. It returns nil where the reply is the server's word.
 type use func() (checked any, _ error)
 
-// operations has an entry for each operation of package api. It prepares an archive, and returns the operation's use.
+// operations has an entry for each operation of package wire. It prepares an archive, and returns the operation's use.
 var operations = map[string]func(f *fixture) use{
 	string(wire.Hello): func(f *fixture) use {
 		return f.onNewClient(func(c *client.Client) any { return []any{c.ID, c.Checkpoint().Root} })
@@ -68,8 +67,8 @@ var operations = map[string]func(f *fixture) use{
 	},
 	string(wire.Entries): func(f *fixture) use {
 		return func() (any, error) {
-			var log []replay.Logged
-			err := f.as("admin").Log(f.ctx, func(logged replay.Logged) error {
+			var log []merkle.Logged
+			err := f.as("admin").Log(f.ctx, func(logged merkle.Logged) error {
 				log = append(log, logged)
 				return nil
 			})
@@ -106,7 +105,7 @@ var operations = map[string]func(f *fixture) use{
 		table := f.reviewed()
 		return func() (any, error) {
 			reviewer := f.as("reviewer-1")
-			if err := reviewer.History(f.ctx, refOf(table), func(replay.Logged) error { return nil }); err != nil {
+			if err := reviewer.History(f.ctx, refOf(table), func(merkle.Logged) error { return nil }); err != nil {
 				return nil, err
 			}
 			target, err := reviewer.Target(f.ctx, refOf(table), catalog.ToChange)
@@ -322,7 +321,7 @@ func (f *fixture) forgeKeylessEvent() {
 	})
 }
 
-// declaredOperations reads the names of the operations from the source of package api.
+// declaredOperations reads the names of the operations from the source of package wire.
 func declaredOperations() (names []string) {
 	for _, file := range must(filepath.Glob("../internal/wire/*.go")) {
 		ast.Inspect(must(parser.ParseFile(token.NewFileSet(), file, nil, 0)), func(node ast.Node) bool {

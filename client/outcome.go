@@ -14,7 +14,7 @@ import (
 // Outcome returns a submission that an event was about, as the event left it or as it has stood since.
 // The server's answer is taken if the events prove it. Otherwise this client's own replay answers.
 func (l Lifecycle) Outcome(ctx context.Context, receipt Receipt, submission digest.Digest) (*catalog.Submission, error) {
-	if !receipt.Repeat && !mayNeedVotes(receipt.sent) {
+	if !receipt.Repeat && !ledger.MayNeedVotes(receipt.sent) {
 		justAfter := catalog.Moment{Size: new(receipt.Index + 1)}
 		found, err := l.client.Catalog.Lookup(ctx, catalog.Lookup{Ref: catalog.Ref(submission.String()), At: justAfter})
 		if err != nil {
@@ -51,7 +51,7 @@ func (c *Client) shows(view *catalog.Submission, receipt Receipt) bool {
 	case event.Supersede != nil:
 		// With a larger quorum, no single event shows whether it is reached.
 		return c.Genesis.Genesis.Quorum == 1 && view.Status == ledger.Superseded && !view.Current &&
-			view.Successor == event.Subjects[1].Digest.SHA256.String()
+			view.Successor == event.Successor().Digest.SHA256.String()
 	case event.Dispute != nil && event.Dispute.Resolves != 0:
 		return !isDisputedBy(view, event.Dispute.Resolves)
 	case event.Dispute != nil:
@@ -92,7 +92,7 @@ func (c *Client) hasApprovals(ctx context.Context, view *catalog.Submission) boo
 		if logged.Submit != nil && logged.ID.String() == view.ID && logged.Submit.Import.IsReviewed() {
 			return true // it stands in for the quorum
 		}
-		if logged.Review == nil || !logged.Review.Approve || logged.Subjects[0] != view.Subject() {
+		if logged.Review == nil || !logged.Review.Approve || logged.Target() != view.Subject() {
 			return false
 		}
 		if view.Admission == events.Development || logged.Review.Admission == view.Admission {

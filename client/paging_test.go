@@ -10,7 +10,6 @@ import (
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections/catalog"
-	"example.com/fpm/projections/replay"
 	"example.com/fpm/store/merkle"
 )
 
@@ -63,7 +62,7 @@ func TestAListHasOnlyWhatWasAskedFor(t *testing.T) {
 func TestSoundEventsInAnotherOrderAreNotTheLog(t *testing.T) {
 	f := newFixture(t, 1)
 	fpmtest.Alter(f.liar, wire.Entries, func(entries *[]merkle.Entry) { slices.Reverse((*entries)[1:]) })
-	f.caught("the log backwards", f.as("admin").Log(f.ctx, func(replay.Logged) error { return nil }))
+	f.caught("the log backwards", f.as("admin").Log(f.ctx, func(merkle.Logged) error { return nil }))
 }
 
 func TestAProofIsOfTheSubmissionThatWasAskedFor(t *testing.T) {

@@ -31,7 +31,7 @@ func (k Catalog) PoliciesAt(ctx context.Context, at catalog.Moment) ([]projectio
 	return list, nil
 }
 
-// Policies implements door.Archive.
+// Policies is PoliciesAt for a size of the log.
 func (k Catalog) Policies(ctx context.Context, size int64) ([]projections.Policy, error) {
 	return k.PoliciesAt(ctx, catalog.Moment{Size: &size})
 }
@@ -57,11 +57,16 @@ func (a Admin) RemovePolicy(ctx context.Context, name string) (Receipt, error) {
 			return a.client.publishPolicy(ctx, events.Policy{Name: name}, p.SHA256)
 		}
 	}
-	return Receipt{}, fault.Refused.Errorf("the archive has no policy %q", name).Hintf(`"fpm policy show" lists its policies`)
+	return Receipt{}, fault.Refused.Errorf("the archive has no policy %q", name).
+		Hintf(`"fpm policy show" lists its policies`)
 }
 
 func (c *Client) publishPolicy(ctx context.Context, p events.Policy, version digest.Digest) (Receipt, error) {
-	return c.Publish(ctx, &events.Event{Predicate: events.Predicate{Policy: &p}, Subjects: []events.Subject{events.About(events.AboutPolicy, version)}}, nil)
+	event := &events.Event{
+		Predicate: events.Predicate{Policy: &p},
+		Subjects:  []events.Subject{events.About(events.AboutPolicy, version)},
+	}
+	return c.Publish(ctx, event, nil)
 }
 
 // Casualty is a live submission that a policy would refuse.
@@ -73,34 +78,48 @@ type Casualty struct {
 }
 
 // TryPolicy judges each live submission, and the record of each reviewed one, under a policy that is not in force.
-func (k Catalog) TryPolicy(ctx context.Context, p *rules.Policy, progress func(done, total int64)) (refused []Casualty, _ error) {
+func (k Catalog) TryPolicy(ctx context.Context, p *rules.Policy, progress func(done, total int64)) ([]Casualty, error) {
 	views, err := k.Select(ctx, catalog.Query{Statuses: ledger.LiveStatuses})
 	if err != nil {
 		return nil, err
 	}
 	findings := make([]admission.Findings, len(views))
 	err = parallel.Each(ctx, len(views), progress, func(ctx context.Context, i int) error {
-		if slices.ContainsFunc(views[i].Files, func(file catalog.File) bool { return file.Redacted }) {
-			findings[i] = admission.Findings{admission.Problem("redacted", "", "one of its files has been redacted, so no policy can admit it")}
-			return nil
-		}
-		report, err := inspect.Reread(ctx, k.client.ForInspection(), views[i].Subject().Digest.SHA256, admission.Policies{All: []*rules.Policy{p}})
-		if err != nil {
-			return err
-		}
-		defer inspect.Release(report.Files)
-		findings[i] = report.Findings
-		if approval := views[i].Approval(); approval.Approve && !findings[i].Refuses() {
-			record, err := k.client.Proven.Record(ctx, approval)
-			findings[i] = append(findings[i], report.CheckRecord(record, "its review record", approval.Admission)...)
-			return err
-		}
-		return nil
+		var err error
+		findings[i], err = k.client.findingsUnder(ctx, p, views[i])
+		return err
 	})
+	var refused []Casualty
 	for i, view := range views {
 		if findings[i].Refuses() {
-			refused = append(refused, Casualty{view.ID, view.SHA256, view.Status, findings[i]})
+			refused = append(refused, Casualty{ID: view.ID, SHA256: view.SHA256, Status: view.Status, Findings: findings[i]})
 		}
 	}
 	return refused, err
+}
+
+func (c *Client) findingsUnder(ctx context.Context, p *rules.Policy, view *catalog.Submission) (admission.Findings, error) {
+	if hasRedactedFile(view) {
+		problem := admission.Problem("redacted", "", "one of its files has been redacted, so no policy can admit it")
+		return admission.Findings{problem}, nil
+	}
+	policies := admission.Policies{All: []*rules.Policy{p}}
+	report, err := inspect.Reread(ctx, c.ForInspection(), view.Subject().Digest.SHA256, policies)
+	if err != nil {
+		return nil, err
+	}
+	defer inspect.Release(report.Files)
+	approval := view.Approval()
+	if !approval.Approve || report.Findings.Refuses() {
+		return report.Findings, nil
+	}
+	record, err := c.Proven.Record(ctx, approval)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(report.Findings, report.CheckRecord(record, "its review record", approval.Admission)), nil
+}
+
+func hasRedactedFile(view *catalog.Submission) bool {
+	return slices.ContainsFunc(view.Files, func(file catalog.File) bool { return file.Redacted })
 }

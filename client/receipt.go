@@ -29,7 +29,9 @@ func falseReceipt(event *events.Event, why string) error {
 }
 
 // checkReceipt returns a receipt only if what the archive claims is so.
-func (c *Client) checkReceipt(ctx context.Context, event *events.Event, claimed *wire.Receipt, expected forecast) (Receipt, error) {
+func (c *Client) checkReceipt(
+	ctx context.Context, event *events.Event, claimed *wire.Receipt, expected forecast,
+) (Receipt, error) {
 	receipt := Receipt{Event: event.ID, Index: claimed.Index, Repeat: claimed.Repeat, Lacks: claimed.Lacks, sent: event}
 	if claimed.Repeat {
 		return c.checkRepeat(ctx, receipt)
@@ -73,19 +75,6 @@ func (c *Client) checkRepeat(ctx context.Context, receipt Receipt) (Receipt, err
 	return receipt, nil
 }
 
-// mayNeedVotes is false for the events that are in force as soon as they are logged.
-func mayNeedVotes(event *events.Event) bool {
-	switch event.Kind() {
-	case events.KindSubmit, events.KindReview, events.KindWithdraw, events.KindSupersede, events.KindDispute, events.KindAttest:
-		return false
-	case events.KindKey:
-		retiresOwnKey := event.Key.From == 0 && event.Key.Member == event.Signer.Member
-		return !retiresOwnKey
-	default:
-		return true
-	}
-}
-
 // forecast is what an admin's act would lack if it were logged at an index.
 type forecast struct{ index, lacks int64 }
 
@@ -95,7 +84,7 @@ var noForecast = forecast{index: -1}
 // forecastVotes decides an admin's act before it is sent, since the act may end its signer's right to read the log.
 func (c *Client) forecastVotes(ctx context.Context, event *events.Event) (forecast, error) {
 	expected := noForecast
-	if !mayNeedVotes(event) {
+	if !ledger.MayNeedVotes(event) {
 		return expected, nil
 	}
 	err := c.replayed(ctx, func(state *projections.State) error {
@@ -112,7 +101,7 @@ func (c *Client) forecastVotes(ctx context.Context, event *events.Event) (foreca
 // checkVotes sets how many admins a logged event lacks now. Others may have voted since the archive answered.
 func (c *Client) checkVotes(ctx context.Context, receipt Receipt) (Receipt, error) {
 	event := receipt.sent
-	if !mayNeedVotes(event) {
+	if !ledger.MayNeedVotes(event) {
 		if receipt.Lacks != 0 {
 			return Receipt{}, falseReceipt(event, "it waits for admins' votes, which such an event never needs")
 		}
@@ -121,7 +110,8 @@ func (c *Client) checkVotes(ctx context.Context, receipt Receipt) (Receipt, erro
 	var lacks int64
 	var isNewest bool
 	err := c.replayed(ctx, func(state *projections.State) error {
-		lacks, isNewest = lacksNow(state, event, receipt.Index), state.Tree.Size() == receipt.Index+1
+		lacks = lacksNow(state, event, receipt.Index)
+		isNewest = state.Tree.Size() == receipt.Index+1
 		return nil
 	})
 	if err != nil {

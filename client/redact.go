@@ -7,6 +7,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/projections/catalog"
 	"example.com/fpm/store/blob"
@@ -55,7 +56,7 @@ func (c *Client) traceFile(ctx context.Context, file digest.Digest) (*blob.File,
 		return nil, err
 	}
 	for _, claim := range claims {
-		if claim.ID != "" && claim.Kind == events.RoleTable {
+		if claim.ID != "" && admission.KindOf(claim.Kind).HasRows() {
 			return inspect.TraceFile(ctx, c.ForInspection(), claim.Subject().Digest.SHA256, file)
 		}
 	}

@@ -1,15 +1,13 @@
 package client
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/fault"
@@ -36,8 +34,10 @@ func ReadRemotes(home string) (remotes Remotes, _ error) {
 	if err != nil {
 		return nil, nil //nolint:nilerr // a home that cannot be used is named by whatever needs it
 	}
-	if saved, _ = document.Text(saved); json.Unmarshal(saved, &remotes) != nil {
-		return nil, fault.Refused.Errorf("%s is damaged", remotesFile(home)).Hintf(`delete it, and run "fpm remote add" again`)
+	saved, _ = document.Text(saved) // an editor may have changed the encoding
+	if json.Unmarshal(saved, &remotes) != nil {
+		return nil, fault.Refused.Errorf("%s is damaged", remotesFile(home)).
+			Hintf(`delete it, and run "fpm remote add" again`)
 	}
 	return remotes, nil
 }
@@ -45,7 +45,10 @@ func ReadRemotes(home string) (remotes Remotes, _ error) {
 // Save replaces the saved ones.
 func (r Remotes) Save(home string) error {
 	saved, _ := json.Marshal(r, jsontext.WithIndent("  "))
-	return homeError(errors.Join(os.MkdirAll(home, 0o700), durable.Replace(remotesFile(home), saved, 0o600)))
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return homeError(err)
+	}
+	return homeError(durable.Replace(remotesFile(home), saved, 0o600))
 }
 
 // Find takes what --archive says: nothing, a name that is no folder, or an address of a remote.
@@ -54,9 +57,15 @@ func (r Remotes) Find(archive string) Remote {
 		if archive == remote.URL || slices.Contains(strings.Split(remote.URL, ","), archive) {
 			remote.URL = archive
 			return remote
-		} else if _, noFolder := os.Stat(archive); archive == "" || (archive == remote.Name && noFolder != nil) {
+		}
+		if archive == "" || (archive == remote.Name && !exists(archive)) {
 			return remote
 		}
 	}
 	return Remote{URL: archive}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

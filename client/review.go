@@ -13,7 +13,9 @@ import (
 )
 
 // Review gives a verdict on a submission. An approval fails if there is a warning that it does not accept.
-func (c *Client) Review(ctx context.Context, target *catalog.Submission, review events.Review, record *blob.File) (Receipt, error) {
+func (c *Client) Review(
+	ctx context.Context, target *catalog.Submission, review events.Review, record *blob.File,
+) (Receipt, error) {
 	if target.ID == "" {
 		return Receipt{}, catalog.NoMatch(catalog.Ref(target.SHA256.String()))
 	}
@@ -42,7 +44,9 @@ type Approval struct {
 
 // PrepareApproval checks a submission's files on this machine. The tier defaults to the record's or the sidecar's, and
 // the record is drafted if it is nil.
-func (c *Client) PrepareApproval(ctx context.Context, target *catalog.Submission, review events.Review, record *blob.File) (*Approval, error) {
+func (c *Client) PrepareApproval(
+	ctx context.Context, target *catalog.Submission, review events.Review, record *blob.File,
+) (*Approval, error) {
 	if target.ID == "" {
 		return nil, catalog.NoMatch(catalog.Ref(target.SHA256.String()))
 	}

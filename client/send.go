@@ -60,21 +60,31 @@ func (c *Client) Send(ctx context.Context, event *events.Event, bundle []byte, f
 	}
 }
 
+// maxUploads is how often an upload is begun before the client gives up.
+const maxUploads = 5
+
 // deliver begins an upload again if its server has gone or restarted. What that server still has is not sent twice.
-func (c *Client) deliver(ctx context.Context, bundle []byte, files []blob.File) (receipt *wire.Receipt, err error) {
+func (c *Client) deliver(ctx context.Context, bundle []byte, files []blob.File) (*wire.Receipt, error) {
 	alone := c.sending.Add(1) == 1 // events that are in flight together share one proof
 	defer c.sending.Add(-1)
-	for range 5 {
+	for uploads := 1; ; uploads++ {
 		request := wire.AppendRequest{Bundle: bundle}
 		if alone {
 			request.Since = c.Checkpoint().Size
 		}
-		if err = c.attach(ctx, &request, files); err == nil {
-			receipt, err = wire.Append.Call(ctx, c.conn, request)
-		}
+		receipt, err := c.deliverOnce(ctx, request, files)
 		if !errors.Is(err, wire.ErrUploadGone) {
 			return receipt, err
 		}
+		if uploads == maxUploads {
+			return nil, fault.Unavailable.Errorf("%v", err).Hintf("run the command again")
+		}
 	}
-	return nil, fault.Unavailable.Errorf("%v", err).Hintf("run the command again")
+}
+
+func (c *Client) deliverOnce(ctx context.Context, request wire.AppendRequest, files []blob.File) (*wire.Receipt, error) {
+	if err := c.attach(ctx, &request, files); err != nil {
+		return nil, err
+	}
+	return wire.Append.Call(ctx, c.conn, request)
 }

@@ -40,7 +40,8 @@ func (c *Client) address(event *events.Event) (string, error) {
 	name := c.Member.Name
 	if event.Member != nil && event.Member.Recovery {
 		name = events.RecoverySigner
-	} else if name == "" {
+	}
+	if name == "" {
 		return "", c.Unknown()
 	}
 	if err := privacy.CheckEvent(event); err != nil {
@@ -49,7 +50,8 @@ func (c *Client) address(event *events.Event) (string, error) {
 	seen := c.Checkpoint()
 	event.Archive, event.Seen = c.ID, events.Seen{Size: seen.Size, Root: seen.Root}
 	event.Expires = time.Now().Add(events.Lifetime).UnixMilli()
-	if stated := event.StatedAdmission(); stated != nil && *stated == 0 && !c.isUnderRules1() {
+	stated := event.StatedAdmission()
+	if stated != nil && *stated == 0 && !c.isUnderRules1() {
 		*stated = admission.Version
 	}
 	return name, nil

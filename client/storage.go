@@ -41,7 +41,8 @@ func (c *Client) eraseOwnCopies(ctx context.Context) error {
 // dropRedactedDownloads deletes what a download that was cut has left of a file that has been redacted since.
 // There is seldom any download, and then it asks the archive nothing.
 func (c *Client) dropRedactedDownloads(ctx context.Context) {
-	if entries, _ := os.ReadDir(c.downloads()); len(entries) == 0 || c.conn == nil {
+	entries, _ := os.ReadDir(c.downloads())
+	if len(entries) == 0 || c.conn == nil {
 		return
 	}
 	if redacted, err := c.redacted(ctx); err == nil {
@@ -67,9 +68,4 @@ func (c *Client) redacted(ctx context.Context) (map[digest.Digest]bool, error) {
 func (k Catalog) Stores(ctx context.Context, file digest.Digest) bool {
 	_, err := wire.Read.Call(ctx, k.client.conn, wire.ReadRequest{Object: file})
 	return !errors.Is(err, wire.ErrNoSuchFile)
-}
-
-// Repair has the archive compare its two copies, and mend each from the other.
-func (o Operator) Repair(ctx context.Context, deep bool) (*wire.RepairReply, error) {
-	return wire.Repair.Call(ctx, o.client.conn, wire.RepairRequest{Deep: deep})
 }

@@ -11,7 +11,7 @@ import (
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
-	"example.com/fpm/projections/replay"
+	"example.com/fpm/store/merkle"
 )
 
 // Touched is all that a revocation, a confirmation or an upgrade would change.
@@ -46,7 +46,7 @@ type TouchedMember struct {
 
 // TouchedEvent is an admin's act or an attestation that stops counting, or counts again.
 type TouchedEvent struct {
-	replay.Logged
+	merkle.Logged
 	Effect Effect
 }
 
@@ -69,7 +69,7 @@ func (r Replayed) Touches(ctx context.Context, event *events.Event) (*Touched, e
 			return nil, err
 		}
 	}
-	touched, err := r.client.foresee(ctx, event)
+	touched, err := r.client.dryRun(ctx, event)
 	if err != nil || len(touched.bannedAgain) == 0 || event.EndedCopies() == nil {
 		return touched, err
 	}
@@ -89,10 +89,10 @@ func (r Replayed) Touches(ctx context.Context, event *events.Event) (*Touched, e
 		}
 	}
 	*event.EndedCopies() = selection(copies)
-	return r.client.foresee(ctx, event)
+	return r.client.dryRun(ctx, event)
 }
 
-func (c *Client) foresee(ctx context.Context, event *events.Event) (touched *Touched, err error) {
+func (c *Client) dryRun(ctx context.Context, event *events.Event) (touched *Touched, err error) {
 	err = c.Replay(ctx, false, func(v *Verified) error {
 		var effects map[int64]Effect
 		err := v.View(func(state *projections.State) error {
@@ -116,7 +116,7 @@ func (c *Client) foresee(ctx context.Context, event *events.Event) (touched *Tou
 			if err != nil {
 				return err
 			}
-			touched.Events = append(touched.Events, TouchedEvent{logged, effects[index]})
+			touched.Events = append(touched.Events, TouchedEvent{Logged: logged, Effect: effects[index]})
 		}
 		return nil
 	})

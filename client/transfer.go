@@ -20,6 +20,12 @@ import (
 	"example.com/fpm/store/blob"
 )
 
+const (
+	uploadPieceSize = 2 * wire.PageSize
+	// staleDownload is how long a part of a download is kept.
+	staleDownload = 24 * time.Hour
+)
+
 type progressKey struct{}
 
 // WithProgress has the transfers of large files under ctx report their bytes.
@@ -50,11 +56,15 @@ func (c *Client) attach(ctx context.Context, request *wire.AppendRequest, files 
 	if err != nil || upload.Token == "" {
 		return err
 	}
-	request.Upload, upload.Have = upload.Token, append(upload.Have, make([]int64, len(files))...)
-	buffer, before := make([]byte, 2*wire.PageSize), int64(0)
+	request.Upload = upload.Token
+	have := make([]int64, len(files)) // the server may list fewer
+	copy(have, upload.Have)
+	buffer := make([]byte, uploadPieceSize)
+	var before int64
 	for i, file := range files {
-		piece := wire.Piece{Token: upload.Token, File: i, Offset: upload.Have[i]}
-		if err := c.upload(ctx, piece, file, buffer, func(sent int64) { report(ctx, before+sent, total) }); err != nil {
+		piece := wire.Piece{Token: upload.Token, File: i, Offset: have[i]}
+		progress := func(sent int64) { report(ctx, before+sent, total) }
+		if err := c.upload(ctx, piece, file, buffer, progress); err != nil {
 			return err
 		}
 		before += file.Size
@@ -72,7 +82,8 @@ func (c *Client) upload(ctx context.Context, piece wire.Piece, file blob.File, b
 		n, err := content.ReadAt(buffer, piece.Offset)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
-		} else if n == 0 {
+		}
+		if n == 0 {
 			return nil
 		}
 		piece.Data = buffer[:n]
@@ -85,38 +96,58 @@ func (c *Client) upload(ctx context.Context, piece wire.Piece, file blob.File, b
 }
 
 // file tells the archive if it gave wrong bytes, and asks once more.
-func (s serviceSource) file(ctx context.Context, file events.Subject) (content *blob.Blob, err error) {
-	for _, mend := range []bool{false, true} {
-		piece := func(i int) ([]byte, error) {
-			data, err := value(wire.Read.Call(ctx, s.conn, wire.ReadRequest{Object: file.Digest.SHA256, Piece: i, Mend: mend && i == 0}))
-			if errors.Is(err, wire.ErrNoSuchFile) {
-				return nil, fault.Integrity.Errorf("the archive lacks all or a part of the file %s, which its log names", file.Digest.SHA256).
-					Hintf(`run "fpm audit --deep", and tell the archive's operator`)
-			}
-			return data, err
-		}
-		if file.Annotations.Size <= wire.MaxInline {
-			content, err = inspect.Assemble(file.Annotations.Size, os.TempDir(), piece)
-		} else {
-			content, err = s.download(ctx, file, piece)
-		}
-		if err == nil {
-			if err = content.Check(file, fault.Integrity); err != nil {
-				content.Remove()
-			}
-		}
-		if !fault.Is(err, fault.Integrity) {
-			break
-		}
+func (s serviceSource) file(ctx context.Context, file events.Subject) (*blob.Blob, error) {
+	content, err := s.checkedFile(ctx, file, s.pieces(ctx, file, false))
+	if fault.Is(err, fault.Integrity) {
+		return s.checkedFile(ctx, file, s.pieces(ctx, file, true))
 	}
 	return content, err
 }
 
+// pieces asks for the pieces of a file. With mend, the archive looks at its copies before it gives the first.
+func (s serviceSource) pieces(ctx context.Context, file events.Subject, mend bool) func(int) ([]byte, error) {
+	return func(i int) ([]byte, error) {
+		request := wire.ReadRequest{Object: file.Digest.SHA256, Piece: i, Mend: mend && i == 0}
+		data, err := value(wire.Read.Call(ctx, s.conn, request))
+		if errors.Is(err, wire.ErrNoSuchFile) {
+			return nil, fault.Integrity.
+				Errorf("the archive lacks all or a part of the file %s, which its log names", file.Digest.SHA256).
+				Hintf(`run "fpm audit --deep", and tell the archive's operator`)
+		}
+		return data, err
+	}
+}
+
+func (s serviceSource) checkedFile(
+	ctx context.Context, file events.Subject, piece func(int) ([]byte, error),
+) (*blob.Blob, error) {
+	var content *blob.Blob
+	var err error
+	if file.Annotations.Size <= wire.MaxInline {
+		content, err = inspect.Assemble(file.Annotations.Size, os.TempDir(), piece)
+	} else {
+		content, err = s.download(ctx, file, piece)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := content.Check(file, fault.Integrity); err != nil {
+		content.Remove()
+		return nil, err
+	}
+	return content, nil
+}
+
 // download keeps what it has of a large file in the client's home, so that a later command goes on from there.
-func (s serviceSource) download(ctx context.Context, file events.Subject, piece func(int) ([]byte, error)) (*blob.Blob, error) {
+func (s serviceSource) download(
+	ctx context.Context, file events.Subject, piece func(int) ([]byte, error),
+) (*blob.Blob, error) {
 	path := filepath.Join(s.downloads, file.Digest.SHA256.String())
+	if err := os.MkdirAll(s.downloads, 0o700); err != nil {
+		return nil, homeError(err)
+	}
 	lock := flock.New(s.downloads, flock.SetFlag(os.O_RDONLY))
-	if err := errors.Join(os.MkdirAll(s.downloads, 0o700), lock.Lock()); err != nil {
+	if err := lock.Lock(); err != nil {
 		return nil, homeError(err)
 	}
 	defer lock.Close()
@@ -131,7 +162,8 @@ func (s serviceSource) download(ctx context.Context, file events.Subject, piece 
 		return nil, err
 	}
 	// Without a name, no other command can write to what has been hashed, and nothing is left when this one ends.
-	if removeErr := os.Remove(path); err == nil && !errors.Is(removeErr, fs.ErrNotExist) {
+	removeErr := os.Remove(path)
+	if err == nil && !errors.Is(removeErr, fs.ErrNotExist) {
 		err = homeError(removeErr)
 	}
 	if err != nil {
@@ -145,11 +177,10 @@ func (s serviceSource) download(ctx context.Context, file events.Subject, piece 
 func resume(ctx context.Context, partial *os.File, size int64, piece func(int) ([]byte, error)) (*blob.Blob, error) {
 	have, _ := partial.Seek(0, io.SeekEnd)
 	have = min(have, size) / store.PieceSize * store.PieceSize
-	_, err := partial.Seek(0, io.SeekStart)
-	if err == nil {
-		err = partial.Truncate(have)
+	if _, err := partial.Seek(0, io.SeekStart); err != nil {
+		return nil, homeError(err)
 	}
-	if err != nil {
+	if err := partial.Truncate(have); err != nil {
 		return nil, homeError(err)
 	}
 	ahead := parallel.Ahead(int(have/store.PieceSize), int((size+store.PieceSize-1)/store.PieceSize), piece)
@@ -157,14 +188,16 @@ func resume(ctx context.Context, partial *os.File, size int64, piece func(int) (
 		report(ctx, have+int64(i)*store.PieceSize, size)
 		return ahead()
 	})
-	kept, added := io.LimitReader(partial, have), io.TeeReader(io.LimitReader(fresh, size-have), partial)
+	kept := io.LimitReader(partial, have)
+	added := io.TeeReader(io.LimitReader(fresh, size-have), partial)
 	return blob.Hashed(io.MultiReader(kept, added), partial)
 }
 
 func dropStale(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
+		info, err := entry.Info()
+		if err == nil && time.Since(info.ModTime()) > staleDownload {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -18,7 +18,7 @@ import (
 // Change is an event that this client has verified, with the submissions that it made or changed as they stood just
 // after it.
 type Change struct {
-	replay.Logged
+	merkle.Logged
 
 	Submissions []VerifiedSubmission
 }
@@ -119,7 +119,9 @@ func (c *Client) gatherChanges(ctx context.Context, from int64, filter *projecti
 // Since is one look of a watch, for a caller that closes the client in between. It shows each event from an index on
 // that passes the filter, which may be nil, and returns the index to go on from. show must not use the client.
 // From a public tree that is behind it shows what there is, and then returns ErrBehind.
-func (c *Client) Since(ctx context.Context, from int64, filter *projections.Filter, show func(Change) error) (int64, error) {
+func (c *Client) Since(
+	ctx context.Context, from int64, filter *projections.Filter, show func(Change) error,
+) (int64, error) {
 	next := from
 	err := c.Replay(ctx, false, func(v *Verified) error {
 		end := max(v.Head.Size, c.Behind)
@@ -131,7 +133,7 @@ func (c *Client) Since(ctx context.Context, from int64, filter *projections.Filt
 			next = end
 		}
 		showOne := func(entry merkle.Entry, event *events.Event) error {
-			change, err := v.changeBy(replay.Logged{Event: event, Entry: entry}, filter)
+			change, err := v.changeBy(merkle.Logged{Event: event, Entry: entry}, filter)
 			if err != nil {
 				return err
 			}
@@ -150,7 +152,7 @@ func (c *Client) Since(ctx context.Context, from int64, filter *projections.Filt
 }
 
 // changeBy describes those of the submissions that an event touched which pass the filter.
-func (v *Verified) changeBy(logged replay.Logged, filter *projections.Filter) (Change, error) {
+func (v *Verified) changeBy(logged merkle.Logged, filter *projections.Filter) (Change, error) {
 	change := Change{Logged: logged}
 	size := logged.Entry.Index + 1
 	err := v.View(func(state *projections.State) error {

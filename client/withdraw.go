@@ -189,6 +189,9 @@ func (l Lifecycle) EachTarget(ctx context.Context, w *Withdrawal, use func(*cata
 	})
 }
 
+// maxSelection leaves room in an event for its other fields, and for the encoding of the selection.
+const maxSelection = events.MaxSize * 7 / 10
+
 // Recall sends a withdrawal as one event, which names its targets by their ids if it has the views of them all.
 func (l Lifecycle) Recall(ctx context.Context, w *Withdrawal) (Receipt, error) {
 	if w.Count() == len(w.Targets.Views) {
@@ -196,7 +199,7 @@ func (l Lifecycle) Recall(ctx context.Context, w *Withdrawal) (Receipt, error) {
 	}
 	withdraw := w.Withdraw
 	withdraw.Selection = selection(w.Targets.Numbers)
-	if len(withdraw.Selection) > events.MaxSize*7/10 {
+	if len(withdraw.Selection) > maxSelection {
 		return Receipt{}, fault.Refused.Errorf("that is %d submissions, more than one event can name", w.Count()).
 			Hintf("take them in parts, with number <= N in --where")
 	}

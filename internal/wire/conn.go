@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	mathrand "math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"example.com/fpm/digest"
 	"example.com/fpm/fault"
+	"example.com/fpm/internal/retry"
 )
 
 // Link is a connection to one server.
@@ -24,14 +24,29 @@ type Link struct {
 	loginErr error
 }
 
-// Connect opens a link. Pings end the wait for a server that has stopped answering, however long a request may take.
+// How a link notices that its server has gone. Pings end the wait for a reply, however long a request may take.
+const (
+	dialTimeout  = 5 * time.Second
+	pingInterval = 2 * time.Second
+	missedPings  = 3
+	writeTimeout = time.Minute
+)
+
+// Connect opens a link.
 func Connect(url string, options ...nats.Option) (*Link, error) {
 	secret := rand.Text()
-	link := &Link{ID: ConnectionID(secret)}
-	var err error
-	link.Conn, err = nats.Connect(url, append([]nats.Option{nats.Token(secret), nats.CustomInboxPrefix(Inbox(link.ID)), nats.NoReconnect(),
-		nats.Timeout(5 * time.Second), nats.PingInterval(2 * time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(time.Minute)}, options...)...)
-	return link, err
+	id := ConnectionID(secret)
+	usual := []nats.Option{
+		nats.Token(secret),
+		nats.CustomInboxPrefix(Inbox(id)),
+		nats.NoReconnect(),
+		nats.Timeout(dialTimeout),
+		nats.PingInterval(pingInterval),
+		nats.MaxPingsOutstanding(missedPings),
+		nats.FlusherTimeout(writeTimeout),
+	}
+	conn, err := nats.Connect(url, append(usual, options...)...)
+	return &Link{Conn: conn, ID: id}, err
 }
 
 // InProcess is the options for a server in this process, which cannot go away.
@@ -41,10 +56,11 @@ func InProcess(server nats.InProcessConnProvider) []nats.Option {
 
 // Certificate is the digest of the server's certificate, or zero with no TLS.
 func (l *Link) Certificate() digest.Digest {
-	if state, err := l.TLSConnectionState(); err == nil && len(state.PeerCertificates) > 0 {
-		return digest.Of(state.PeerCertificates[0].Raw)
+	state, err := l.TLSConnectionState()
+	if err != nil || len(state.PeerCertificates) == 0 {
+		return digest.Digest{}
 	}
-	return digest.Digest{}
+	return digest.Of(state.PeerCertificates[0].Raw)
 }
 
 // Refusals that a Conn acts on.
@@ -62,10 +78,12 @@ type Conn struct {
 	// Login, if set, is called once for a link whose server asks for it.
 	Login func(context.Context, *Link) error
 
-	seen   atomic.Int64
+	seen atomic.Int64
+
+	// mu guards the fields below. Link holds it while it dials, so that all requests share one new link.
 	mu     sync.Mutex
 	link   *Link
-	next   int
+	next   int // counts the dials so far
 	closed bool
 }
 
@@ -75,22 +93,28 @@ func Direct(link *Link) *Conn { return &Conn{link: link} }
 // Saw tells servers, from now on, a size that the log has had, so that one which lags does not answer.
 func (c *Conn) Saw(size int64) { c.seen.Store(size) }
 
-// Link returns the link in use, and first makes one if there is none.
-func (c *Conn) Link() (_ *Link, err error) {
+// Link returns the link in use. If there is none, it first tries each server once.
+func (c *Conn) Link() (*Link, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
 		return nil, errors.New("the connection is closed")
 	}
-	for tries := len(c.Dials); tries > 0 && (c.link == nil || c.link.IsClosed()); tries-- {
-		link, failure := c.Dials[c.next%len(c.Dials)]()
-		if c.next++; failure == nil {
+	if c.link != nil && !c.link.IsClosed() {
+		return c.link, nil
+	}
+	var failures error
+	for range c.Dials {
+		dial := c.Dials[c.next%len(c.Dials)]
+		c.next++
+		link, err := dial()
+		if err == nil {
 			c.link = link
 			return link, nil
 		}
-		err = errors.Join(err, failure)
+		failures = errors.Join(failures, err)
 	}
-	return c.link, err
+	return c.link, failures
 }
 
 // leave gives up a link whose server cannot serve, if there are others. Other requests on it are sent again.
@@ -104,7 +128,8 @@ func (c *Conn) leave(link *Link) {
 func (c *Conn) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed = true; c.link != nil && c.link.Conn != nil {
+	c.closed = true
+	if c.link != nil && c.link.Conn != nil {
 		c.link.Close()
 	}
 }
@@ -115,42 +140,53 @@ const (
 	failoverRetry = 30 * time.Second
 )
 
+var pauses = retry.Policy{Pause: 10 * time.Millisecond, MaxPause: 500 * time.Millisecond, Jitter: 0.5}
+
+// persist repeats a request for as long as its failure may pass.
 func (c *Conn) persist(ctx context.Context, request func(*Link) error) error {
-	var failed time.Time
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+	var firstFailure time.Time
+	return pauses.Do(ctx, func() error {
 		link, err := c.Link()
 		if err == nil {
 			err = c.loggedIn(ctx, link, request)
 		}
 		if !fault.Is(err, fault.Unavailable) {
-			return err
-		} else if failed.IsZero() {
-			failed = time.Now()
+			return retry.Stop(err)
 		}
-		limit := aloneRetry
-		if errors.Is(err, ErrBusy) {
-			limit = failoverRetry
-		} else if c.leave(link); len(c.Dials) > 1 {
-			limit = failoverRetry
-		} else if len(c.Dials) == 0 {
-			return err
+		if firstFailure.IsZero() {
+			firstFailure = time.Now()
 		}
-		if time.Since(failed) > limit {
-			return err
+		isBusy := errors.Is(err, ErrBusy)
+		if !isBusy {
+			c.leave(link)
 		}
-		select {
-		case <-time.After(pause/2 + mathrand.N(pause)):
-		case <-ctx.Done():
-			return err
+		if time.Since(firstFailure) >= c.retryTime(isBusy) {
+			return retry.Stop(err)
 		}
+		return err
+	})
+}
+
+// retryTime is 0 where no other link can be made.
+func (c *Conn) retryTime(isBusy bool) time.Duration {
+	switch {
+	case isBusy || len(c.Dials) > 1:
+		return failoverRetry
+	case len(c.Dials) == 1:
+		return aloneRetry
+	default:
+		return 0
 	}
 }
 
+// loggedIn makes a request. If the server asks who this is, it logs in and makes the request again.
 func (c *Conn) loggedIn(ctx context.Context, link *Link, request func(*Link) error) error {
-	if err := request(link); !errors.Is(err, ErrLogin) || c.Login == nil {
+	err := request(link)
+	if !errors.Is(err, ErrLogin) || c.Login == nil {
 		return err
 	}
-	if link.login.Do(func() { link.loginErr = c.Login(ctx, link) }); link.loginErr != nil {
+	link.login.Do(func() { link.loginErr = c.Login(ctx, link) })
+	if link.loginErr != nil {
 		link.Close() // so that the next one tries afresh
 		return link.loginErr
 	}

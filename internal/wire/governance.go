@@ -23,7 +23,7 @@ type GovernanceReply struct {
 	Suspended []int64 // the indexes of the events that wait to be confirmed
 }
 
-// Vouched is the log's signed word on a submission, with the events that a proof of it needs.
+// Vouched is the log's signed status note on a submission, with the events that a proof of it needs.
 type Vouched struct {
 	Checkpoint, Word []byte
 	Indexes          []int64

@@ -37,7 +37,6 @@ type HelloReply struct {
 
 // AppendRequest carries an event with its files, or with the token of their upload.
 type AppendRequest struct {
-	_      struct{} `cbor:",toarray"`
 	Bundle []byte
 	Files  [][]byte
 	Upload string
@@ -54,7 +53,6 @@ type ForeseeRequest struct {
 
 // Receipt proves that an event is in the log.
 type Receipt struct {
-	_     struct{} `cbor:",toarray"`
 	Index int64
 	// Lacks is the number of admins who have yet to sign the same act before it takes effect.
 	Lacks int64

@@ -1,4 +1,7 @@
-// Package wire is the request and reply messages between fpm's client and service, as CBOR over NATS.
+// Package wire is the request and reply messages between fpm's client and server, as CBOR over NATS.
+//
+// A message's fields go by their names, so a peer skips one that it does not know. Renaming a field is a change of
+// the protocol.
 package wire
 
 import (
@@ -26,6 +29,8 @@ const patience = 30 * time.Minute
 // Operation is one kind of request, with its reply.
 type Operation[Request, Reply any] string
 
+// outcome is the envelope of every reply. It alone is an array, and must stay one, so that a client of any release can
+// read the refusal that tells it to upgrade.
 type outcome[Reply any] struct {
 	_     struct{} `cbor:",toarray"`
 	Reply Reply
@@ -36,17 +41,21 @@ type outcome[Reply any] struct {
 var decoding, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
 
 // Call sends a request and waits for its reply. Every request is safe to repeat, so it may go to several servers.
-func (o Operation[Request, Reply]) Call(ctx context.Context, conn *Conn, request Request) (reply *Reply, _ error) {
+// A nil conn stands for a public tree, which answers nothing.
+func (o Operation[Request, Reply]) Call(ctx context.Context, conn *Conn, request Request) (*Reply, error) {
 	if conn == nil {
 		return nil, fault.Usage.Errorf("a public tree cannot answer a %q request", string(o)).Hintf("use --archive")
 	}
 	data, err := cbor.Marshal(&request)
-	if err == nil {
-		err = conn.persist(ctx, func(link *Link) error {
-			reply, err = o.send(ctx, link, data, conn.seen.Load())
-			return err
-		})
+	if err != nil {
+		return nil, err
 	}
+	var reply *Reply
+	err = conn.persist(ctx, func(link *Link) error {
+		var err error
+		reply, err = o.send(ctx, link, data, conn.seen.Load())
+		return err
+	})
 	return reply, err
 }
 
@@ -76,7 +85,8 @@ func (o Operation[_, Reply]) send(ctx context.Context, link *Link, data []byte, 
 	}
 	var answer outcome[Reply]
 	if err := decoding.Unmarshal(message.Data, &answer); err != nil || !answer.isWellFormed() {
-		return nil, fault.Unavailable.Errorf("the reply to %q is not in fpm's form", string(o)).Hintf("check that --archive names an fpm server")
+		return nil, fault.Unavailable.Errorf("the reply to %q is not in fpm's form", string(o)).
+			Hintf("check that --archive names an fpm server")
 	}
 	if answer.Error != nil {
 		return nil, answer.Error
@@ -87,7 +97,8 @@ func (o Operation[_, Reply]) send(ctx context.Context, link *Link, data []byte, 
 // Decode reads a request.
 func (o Operation[Request, _]) Decode(message *nats.Msg) (request Request, err error) {
 	if err := decoding.Unmarshal(message.Data, &request); err != nil {
-		return request, fault.Refused.Errorf("the %q request is malformed: %v", string(o), err).Hintf("use the same version of fpm as the server")
+		return request, fault.Refused.Errorf("the %q request is malformed: %v", string(o), err).
+			Hintf("use the same version of fpm as the server")
 	}
 	return request, nil
 }

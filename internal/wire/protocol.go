@@ -10,7 +10,7 @@ import (
 
 // Protocol is the version of the messages. Each request and each reply names it in a header, and one with no header is
 // of version 1. It must rise with any change that a peer of the last release would misread.
-const Protocol = 2
+const Protocol = 3
 
 const protocolHeader = "Protocol"
 

@@ -27,7 +27,7 @@ func answeredBy(t *testing.T, handler nats.MsgHandler) *Link {
 }
 
 func TestAClientSaysWhichSideToUpgrade(t *testing.T) {
-	for header, want := range map[string]error{"": ErrOldServer, "2": nil, "3": ErrOldClient} {
+	for header, want := range map[string]error{"": ErrOldServer, "2": ErrOldServer, "3": nil, "4": ErrOldClient} {
 		link := answeredBy(t, func(request *nats.Msg) {
 			reply := &nats.Msg{Data: synthetic.Must(cbor.Marshal(&outcome[HelloReply]{}))}
 			if header != "" {

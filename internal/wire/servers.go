@@ -15,6 +15,8 @@ import (
 	"example.com/fpm/fault"
 )
 
+const defaultPort = "4222"
+
 // ParseServers reads addresses with commas between them.
 func ParseServers(text string) (servers []*url.URL, _ error) {
 	for part := range strings.SplitSeq(text, ",") {
@@ -23,7 +25,7 @@ func ParseServers(text string) (servers []*url.URL, _ error) {
 			return nil, fault.Usage.Errorf("address %d is not that of a NATS server", len(servers)+1).
 				Hintf("give a folder, or nats://HOST:PORT with commas between several; a public tree is for --tree")
 		}
-		address.Host = strings.ToLower(net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "4222")))
+		address.Host = strings.ToLower(net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), defaultPort)))
 		servers = append(servers, address)
 	}
 	return servers, nil
@@ -37,10 +39,13 @@ func IsLoopback(host string) bool {
 // Trust believes the certificate authorities in a PEM text, or with none the system's.
 func Trust(ca string) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if ca != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
-			return nil, fault.Refused.Errorf("the certificate authority's file has no PEM certificate").Hintf("give the file that starts with -----BEGIN CERTIFICATE-----")
-		}
+	if ca == "" {
+		return config, nil
+	}
+	config.RootCAs = x509.NewCertPool()
+	if !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+		return nil, fault.Refused.Errorf("the certificate authority's file has no PEM certificate").
+			Hintf("give the file that starts with -----BEGIN CERTIFICATE-----")
 	}
 	return config, nil
 }
@@ -48,12 +53,18 @@ func Trust(ca string) (*tls.Config, error) {
 // Security demands TLS, but on loopback with no authority named, where it is the server's choice.
 func Security(ca string, servers ...*url.URL) (nats.Option, error) {
 	config, err := Trust(ca)
+	if err != nil {
+		return nil, err
+	}
+	isRemote := func(server *url.URL) bool { return !IsLoopback(server.Hostname()) }
+	needsTLS := ca != "" || slices.ContainsFunc(servers, isRemote)
 	return func(o *nats.Options) error {
-		if ca != "" || slices.ContainsFunc(servers, func(s *url.URL) bool { return !IsLoopback(s.Hostname()) }) {
-			o.Secure, o.TLSConfig = true, config
+		if needsTLS {
+			o.Secure = true
+			o.TLSConfig = config
 		}
 		return nil
-	}, err
+	}, nil
 }
 
 // LocalSubject is the common name in the certificate that a loopback server makes for itself.
@@ -76,7 +87,11 @@ func trustLocal(host string) *tls.Config {
 		}
 		return nil
 	}
-	return &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: true, VerifyConnection: verify} //nolint:gosec // verify does it
+	return &tls.Config{
+		MinVersion:         tls.VersionTLS12,
+		InsecureSkipVerify: true, //nolint:gosec // verify does it
+		VerifyConnection:   verify,
+	}
 }
 
 // dial demands TLS, but on loopback with no authority named, where it takes TLS if the server offers it.
@@ -98,7 +113,8 @@ func dialError(host string, err error) error {
 		return fault.Refused.Errorf("%s cannot be trusted: %v", host, err).
 			Hintf("it needs TLS; if its certificate is not a public one, give its authority with --ca FILE")
 	}
-	return fault.Unavailable.Errorf("cannot reach %s: %v", host, err).Hintf(`check that "fpm serve" is running there, then try again`)
+	return fault.Unavailable.Errorf("cannot reach %s: %v", host, err).
+		Hintf(`check that "fpm serve" is running there, then try again`)
 }
 
 // Dial connects to the first of an archive's servers that answers.

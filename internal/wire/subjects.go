@@ -20,8 +20,12 @@ const (
 	seenHeader    = "Seen"
 )
 
+const connectionIDDigits = 32
+
 // ConnectionID names the connection that presents a secret.
-func ConnectionID(secret string) string { return digest.Of([]byte(secret)).String()[:32] }
+func ConnectionID(secret string) string {
+	return digest.Of([]byte(secret)).String()[:connectionIDDigits]
+}
 
 // Subject is where a connection sends an operation.
 func Subject(operation, connection string) string {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"slices"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/mod/sumdb/tlog"
@@ -24,8 +23,6 @@ import (
 
 // Verified is the archive's state as this client has worked it out: every signature checked, and every event
 // replayed under the ledger rules. It stays in the client's folder, so that the next replay starts where this one ends.
-//
-// It implements door.Archive and public.Log without believing the server.
 type Verified struct {
 	// Head is the checkpoint that the state has been checked against.
 	Head merkle.Checkpoint
@@ -169,10 +166,10 @@ func (v *Verified) reach(ctx context.Context, head merkle.Checkpoint, use func()
 	if !suspect && !errors.Is(err, kv.ErrDamaged) {
 		return err
 	}
-	if err = v.db.Reset(); err == nil {
-		err = v.follow(ctx, head)
+	if err := v.db.Reset(); err != nil {
+		return err
 	}
-	if err != nil {
+	if err := v.follow(ctx, head); err != nil {
 		return err
 	}
 	return use()
@@ -192,7 +189,8 @@ func (v *Verified) follow(ctx context.Context, head merkle.Checkpoint) error {
 		for _, event := range batch.Events {
 			v.Kinds[event.Kind()]++
 		}
-		if size += int64(len(batch.Events)); c.options.Progress != nil {
+		size += int64(len(batch.Events))
+		if c.options.Progress != nil {
 			c.options.Progress(size, head.Size)
 		}
 		return err
@@ -205,10 +203,11 @@ func (v *Verified) follow(ctx context.Context, head merkle.Checkpoint) error {
 			return fault.Integrity.Errorf("the archive's %d events are not the ones that its checkpoint signs", head.Size).
 				Hintf("do not trust its answers; tell its operator")
 		}
-		verifier, err := replay.Verifier(c.ID, state.Archive().LogKeys)
-		if err == nil {
-			_, err = verifier.Open(head.Note)
+		verifier, err := merkle.VerifierOf(c.ID, state.Archive().LogKeys)
+		if err != nil {
+			return err
 		}
+		_, err = verifier.Open(head.Note)
 		return err
 	})
 }
@@ -228,7 +227,10 @@ func (v *Verified) View(read func(*projections.State) error) error {
 }
 
 func (v *Verified) trustedRoot(root digest.Digest) (text []byte) {
-	_ = v.View(func(state *projections.State) error { text = state.TrustedRoot(root); return nil })
+	_ = v.View(func(state *projections.State) error {
+		text = state.TrustedRoot(root)
+		return nil
+	})
 	return text
 }
 
@@ -246,42 +248,41 @@ func (v *Verified) Entries(ctx context.Context, from, to int64) (entries []merkl
 		}
 		entries = append(entries, batch.Entries...)
 	}
-	return entries, v.View(func(state *projections.State) error {
-		if i := slices.IndexFunc(entries, func(entry merkle.Entry) bool { return !state.Tree.Has(entry) }); i >= 0 {
-			return projections.Violation(entries[i], errors.New("the checkpoint signs another event at that index"))
-		}
-		return nil
-	})
+	blame := func(entry merkle.Entry) error {
+		return projections.Violation(entry, errors.New("the checkpoint signs another event at that index"))
+	}
+	return entries, v.View(func(state *projections.State) error { return state.Tree.CheckEntries(entries, blame) })
 }
 
-// Tile implements public.Log.
+// Tile returns a tile of the Merkle tree.
 func (v *Verified) Tile(tile tlog.Tile) (content []byte, err error) {
 	err = v.View(func(state *projections.State) error {
-		content, err = tlog.ReadTileData(tile, state.Tree)
+		content, err = state.Tree.Tile(tile)
 		return err
 	})
 	return content, err
 }
 
 // EventAt returns an event that has been replayed, with its signature checked once more.
-func (v *Verified) EventAt(ctx context.Context, index int64) (replay.Logged, error) {
+func (v *Verified) EventAt(ctx context.Context, index int64) (merkle.Logged, error) {
 	entries, err := v.Entries(ctx, index, index+1)
 	if err != nil {
-		return replay.Logged{}, err
+		return merkle.Logged{}, err
 	}
 	event, err := replay.Open(entries[0], signing.Roots(v.trustedRoot).Open)
-	return replay.Logged{Event: event, Entry: entries[0]}, err
+	return merkle.Logged{Event: event, Entry: entries[0]}, err
 }
 
-// Event implements door.Archive.
+// Event returns the replayed event that has an id.
 func (v *Verified) Event(ctx context.Context, id digest.Digest) (*events.Event, error) {
 	var index int64
-	err := v.View(func(state *projections.State) (err error) {
+	err := v.View(func(state *projections.State) error {
 		var found bool
-		if index, found = state.IndexOf(id); !found {
-			err = catalog.NoMatch(catalog.Ref(id.String()))
+		index, found = state.IndexOf(id)
+		if !found {
+			return catalog.NoMatch(catalog.Ref(id.String()))
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -290,20 +291,25 @@ func (v *Verified) Event(ctx context.Context, id digest.Digest) (*events.Event, 
 	return logged.Event, err
 }
 
-// File implements door.Archive.
+// File fetches a file and checks its digests, unless the replay shows that it is redacted. The caller removes it.
 func (v *Verified) File(ctx context.Context, file events.Subject) (*blob.Blob, error) {
-	if err := v.View(func(state *projections.State) error { return inspect.NotRedacted(state, file.Digest.SHA256) }); err != nil {
+	notRedacted := func(state *projections.State) error { return inspect.NotRedacted(state, file.Digest.SHA256) }
+	if err := v.View(notRedacted); err != nil {
 		return nil, err
 	}
 	content, err := v.client.Proven.File(ctx, file)
 	if fault.Is(err, fault.Refused) {
-		err = fault.Unavailable.Errorf("%v, which is after the checkpoint that was replayed", err).Hintf("run the command again")
+		err = fault.Unavailable.Errorf("%v, which is after the checkpoint that was replayed", err).
+			Hintf("run the command again")
 	}
 	return content, err
 }
 
-// Policies implements door.Archive.
+// Policies lists the policies that were in force at a size of the log.
 func (v *Verified) Policies(_ context.Context, size int64) (list []projections.Policy, err error) {
-	err = v.View(func(state *projections.State) error { list = state.PoliciesAt(size); return nil })
+	err = v.View(func(state *projections.State) error {
+		list = state.PoliciesAt(size)
+		return nil
+	})
 	return list, err
 }

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"slices"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
@@ -25,19 +24,15 @@ func (l Lifecycle) Target(ctx context.Context, ref catalog.Ref, intent catalog.I
 	if err != nil {
 		return nil, catalog.NoMatch(ref)
 	}
-	if other, isEvent, err := l.client.Proven.FindEvent(ctx, ref); err != nil {
+	other, isEvent, err := l.client.Proven.FindEvent(ctx, ref)
+	if err != nil {
 		return nil, err
-	} else if isEvent {
-		return nil, fault.Refused.Errorf("%s is a %s event, not a submission", ref, other.Kind()).Hintf(`"fpm list" shows the submissions`)
+	}
+	if isEvent {
+		return nil, fault.Refused.Errorf("%s is a %s event, not a submission", ref, other.Kind()).
+			Hintf(`"fpm list" shows the submissions`)
 	}
 	return &catalog.Submission{SHA256: table}, nil
-}
-
-// SetMember enrols a member, or restates one.
-func (a Admin) SetMember(ctx context.Context, member events.Member) (Receipt, error) {
-	slices.Sort(member.Roles)
-	member.Roles = slices.Compact(member.Roles)
-	return a.client.Publish(ctx, &events.Event{Predicate: events.Predicate{Member: &member}, Subjects: member.Subjects()}, nil)
 }
 
 // Dispute opens or resolves a dispute.
@@ -48,12 +43,9 @@ func (l Lifecycle) Dispute(ctx context.Context, target *catalog.Submission, disp
 	return l.client.publishAbout(ctx, events.Predicate{Dispute: &dispute}, []*catalog.Submission{target})
 }
 
-// Reinstate reverses the withdrawal or supersession of the targets in one event.
-func (a Admin) Reinstate(ctx context.Context, targets []*catalog.Submission, reason string) (Receipt, error) {
-	return a.client.publishAbout(ctx, events.Predicate{Reinstate: &events.Reinstate{Reason: reason}}, targets)
-}
-
-func (c *Client) publishAbout(ctx context.Context, predicate events.Predicate, targets []*catalog.Submission) (Receipt, error) {
+func (c *Client) publishAbout(
+	ctx context.Context, predicate events.Predicate, targets []*catalog.Submission,
+) (Receipt, error) {
 	if len(targets) > events.MaxSubjects {
 		return Receipt{}, fault.Refused.Errorf("that is %d submissions, and one event can name %d", len(targets), events.MaxSubjects).
 			Hintf("take them in groups")
@@ -66,17 +58,27 @@ func (c *Client) publishAbout(ctx context.Context, predicate events.Predicate, t
 }
 
 // Supersede votes to replace one submission by another. It works out the coverage from both tables.
-func (l Lifecycle) Supersede(ctx context.Context, old, successor *catalog.Submission, supersede events.Supersede) (_ Receipt, err error) {
+func (l Lifecycle) Supersede(
+	ctx context.Context, old, successor *catalog.Submission, supersede events.Supersede,
+) (Receipt, error) {
 	if old.Status == "" {
 		return Receipt{}, catalog.NoMatch(catalog.Ref(old.SHA256.String()))
-	} else if successor.ID == "" {
+	}
+	if successor.ID == "" {
 		return Receipt{}, catalog.NoMatch(catalog.Ref(successor.SHA256.String()))
 	}
-	subjects := []events.Subject{old.Subject(), events.About(events.AboutSuccessor, successor.Subject().Digest.SHA256)}
-	if len(old.Files) == 0 || !old.Files[0].Redacted {
-		if supersede.Coverage, err = inspect.Coverage(ctx, l.client.ForInspection(), subjects[0], subjects[1]); err != nil {
+	target := old.Subject()
+	replacement := events.About(events.AboutSuccessor, successor.Subject().Digest.SHA256)
+	if !old.IsRedacted(old.SHA256) {
+		coverage, err := inspect.Coverage(ctx, l.client.ForInspection(), target, replacement)
+		if err != nil {
 			return Receipt{}, err
 		}
+		supersede.Coverage = coverage
 	}
-	return l.client.Publish(ctx, &events.Event{Predicate: events.Predicate{Supersede: &supersede}, Subjects: subjects}, nil)
+	event := &events.Event{
+		Predicate: events.Predicate{Supersede: &supersede},
+		Subjects:  []events.Subject{target, replacement},
+	}
+	return l.client.Publish(ctx, event, nil)
 }

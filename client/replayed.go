@@ -3,15 +3,15 @@ package client
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
+	"example.com/fpm/fault"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/catalog"
 )
-
-// The answers in this file come from this client's own replay of the log, because it signs what they say.
 
 // replayed reads the archive's newest state as this client has worked it out. read may be called twice.
 func (c *Client) replayed(ctx context.Context, read func(*projections.State) error) error {
@@ -117,4 +117,31 @@ func misspelt(listing catalog.Page) error {
 		return nil
 	}
 	return projections.FilterError(fmt.Errorf("no submission has the field %q", listing.Missing))
+}
+
+// FindKey returns the one key that matches: by the start of its fingerprint, or by the name of a member who has one.
+func (r Replayed) FindKey(ctx context.Context, text string) (owner string, key ledger.Key, _ error) {
+	members, err := r.client.verifiedMembers(ctx)
+	if err != nil {
+		return "", ledger.Key{}, err
+	}
+	ref, _ := catalog.ParseRef(text) // empty for most names
+	var found []string
+	for _, member := range members {
+		for _, candidate := range member.Keys {
+			if (ref != "" && ref.Matches(candidate.Fingerprint())) || ledger.SameName(member.Name, text) {
+				owner, key = member.Name, candidate
+				found = append(found, candidate.Fingerprint().Short())
+			}
+		}
+	}
+	if len(found) == 0 {
+		return "", ledger.Key{}, fault.Refused.Errorf("no key or member matches %.80q", text).
+			Hintf(`"fpm key list" shows the keys`)
+	}
+	if len(found) > 1 {
+		return "", ledger.Key{}, fault.Refused.Errorf("%.80q matches the keys %s", text, strings.Join(found, ", ")).
+			Hintf("name one of them")
+	}
+	return owner, key, nil
 }
