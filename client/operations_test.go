@@ -118,17 +118,20 @@ var operations = map[string]func(f *fixture) use{
 	string(wire.List): func(f *fixture) use {
 		f.reviewed()
 		return func() (any, error) {
-			return nil, f.as("admin").List(f.ctx, catalog.Query{}, func(view *catalog.Submission) error {
+			for view, err := range f.as("admin").Catalog.List(f.ctx, catalog.Query{}) {
+				if err != nil {
+					return nil, err
+				}
 				_ = view.Standing() + view.Configuration() + view.Caveat()
-				return nil
-			})
+			}
+			return nil, nil
 		}
 	},
 	string(wire.Sources): func(f *fixture) use {
 		f.reviewed()
 		return func() (any, error) {
 			hashed := true
-			err := f.as("admin").Sources(f.ctx, catalog.Moment{}, func(source wire.Source) error {
+			err := f.as("admin").Sources(f.ctx, catalog.Moment{}, func(source client.Source) error {
 				hashed = !source.Reviewed || source.Redacted || digest.Of(source.RecordBytes) == source.Record
 				return nil
 			})
@@ -137,7 +140,7 @@ var operations = map[string]func(f *fixture) use{
 	},
 	string(wire.Overview): func(f *fixture) use {
 		f.submit()
-		return func() (any, error) { return word(f.as("admin").Overview(f.ctx, wire.OverviewRequest{})) }
+		return func() (any, error) { return word(f.as("admin").Overview(f.ctx, client.OverviewRequest{})) }
 	},
 	string(wire.Endings): func(f *fixture) use {
 		must(f.withdraw(events.BanBytes, f.submit()))
@@ -190,9 +193,10 @@ var operations = map[string]func(f *fixture) use{
 	},
 	string(wire.Sharers): func(f *fixture) use {
 		f.submit()
-		report := admission.Check(synthetic.Table{Seed: f.seed}.Files()).Under(admission.Policies{})
+		files := synthetic.Table{Seed: f.seed}.Files()
 		return func() (any, error) {
-			return nil, inspect.CheckCopies(f.ctx, f.as("lab-a"), report, true)
+			request := inspect.Request{Draft: &inspect.Draft{Report: admission.Check(files)}}
+			return word(inspect.Run(f.ctx, f.as("lab-a").ForInspection(), request))
 		}
 	},
 	string(wire.Copies): func(f *fixture) use {
@@ -204,7 +208,7 @@ var operations = map[string]func(f *fixture) use{
 	},
 	string(wire.Read): func(f *fixture) use {
 		table := f.submit()
-		file := must(f.as("admin").Event(f.ctx, idOf(table))).Subjects[0]
+		file := must(f.as("admin").Event(f.ctx, idOf(table))).MainFile()
 		return func() (any, error) {
 			content, err := f.as("admin").File(f.ctx, file)
 			if err != nil {
@@ -260,7 +264,7 @@ func (f *fixture) onNewClient(look func(*client.Client) any) use {
 	return func() (any, error) {
 		options := f.Options("lab-a")
 		options.Home = f.TempDir()
-		c, err := client.Open(f.ctx, options)
+		c, err := client.Dial(f.ctx, f.URL, options)
 		if err != nil {
 			return nil, err
 		}
