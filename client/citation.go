@@ -49,7 +49,8 @@ func (c *Client) citation(
 		return &admission.Cited{ID: own[0].ID, Attest: attest}, nil, nil
 	}
 	if choice != "" {
-		return nil, nil, fault.Refused.Errorf("--attestation %.100q matches %d systems or attestations of %s", choice, len(own), c.Member.Org).
+		return nil, nil, fault.Refused.
+			Errorf("--attestation %.100q matches %d systems or attestations of %s", choice, len(own), c.Member.Org).
 			Hintf(`give the id of one; "fpm hardware list" shows them`)
 	}
 	for _, a := range own {

@@ -56,7 +56,7 @@ func (c *Client) Fetch(ctx context.Context, ref catalog.Ref, dir string, options
 
 // allow refuses a submission that must not be fetched, and warns of what is amiss with any other.
 func (o FetchOptions) allow(view *catalog.Submission) error {
-	unusable := Unusable(view)
+	unusable := view.Unusable()
 	if view.ID == "" {
 		return fault.Refused.Errorf("the archive never had the bytes, and %s", unusable.Message).
 			Hintf("%s", unusable.Hint)

@@ -50,10 +50,13 @@ func (p Proven) Log(ctx context.Context, use func(merkle.Logged) error) error {
 		hashes.add(logged.Entry.Leaf.Hash())
 		return use(logged)
 	})
-	if err == nil && hashes.root() != tlog.Hash(checkpoint.Root) {
+	if err != nil {
+		return err
+	}
+	if hashes.root() != tlog.Hash(checkpoint.Root) {
 		return lie("the events that it gave are not the %d that its checkpoint signs", checkpoint.Size)
 	}
-	return err
+	return nil
 }
 
 // runningRoot works out the Merkle root of the leaves so far, from the roots of their whole subtrees.

@@ -63,7 +63,8 @@ func (c *Client) saveLogKeys(keys []events.LogKey) error {
 func (c *Client) learnLogKeys(ctx context.Context, claimed merkle.Checkpoint) (keys []events.LogKey, err error) {
 	v := c.replaying
 	if v == nil {
-		if v, err = c.openVerified(); err != nil {
+		v, err = c.openVerified()
+		if err != nil {
 			return nil, err
 		}
 		defer v.close()

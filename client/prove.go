@@ -10,7 +10,7 @@ import (
 )
 
 // Prove gathers the proof of a submission, and checks it as its reader will.
-func (c *Client) Prove(ctx context.Context, ref catalog.Ref) (*proof.Proof, *proof.Checked, error) {
+func (c *Client) Prove(ctx context.Context, ref catalog.Ref) (*proof.Proof, *proof.Verdict, error) {
 	vouched, err := wire.Vouch.Call(ctx, c.conn, ref)
 	if err != nil {
 		return nil, nil, err

@@ -24,7 +24,8 @@ func (p Proven) EventAt(ctx context.Context, index int64) (merkle.Logged, error)
 	checkpoint := p.client.Checkpoint()
 	if index >= checkpoint.Size {
 		var err error
-		if checkpoint, err = p.client.Refresh(ctx); err != nil {
+		checkpoint, err = p.client.Refresh(ctx)
+		if err != nil {
 			return merkle.Logged{}, err
 		}
 	}
@@ -81,10 +82,13 @@ func (p Proven) FindEvent(ctx context.Context, ref catalog.Ref) (merkle.Logged, 
 			Hintf("give more digits")
 	}
 	logged, err := p.client.claimedEvent(ctx, (*indexes)[0])
-	if err == nil && !ref.Matches(logged.ID) {
-		err = wrongAnswer(ref, logged.ID)
+	if err != nil {
+		return logged, true, err
 	}
-	return logged, true, err
+	if !ref.Matches(logged.ID) {
+		return logged, true, wrongAnswer(ref, logged.ID)
+	}
+	return logged, true, nil
 }
 
 const lieHint = `run "fpm audit", and tell the archive's operator`

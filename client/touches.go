@@ -75,13 +75,18 @@ func (r Replayed) Touches(ctx context.Context, event *events.Event) (*Touched, e
 	}
 	var copies []ledger.Number
 	for _, banned := range touched.bannedAgain {
-		request := wire.CopiesRequest{Targets: selection([]ledger.Number{banned.Number}), Ban: events.BanMeasurements, BadRows: banned.Standing.BadRows}
+		request := wire.CopiesRequest{
+			Targets: selection([]ledger.Number{banned.Number}),
+			Ban:     events.BanMeasurements,
+			BadRows: banned.Standing.BadRows,
+		}
 		found, err := r.client.Catalog.Copies(ctx, request)
 		if err != nil {
 			return nil, err
 		}
 		if found.More > 0 {
-			return nil, fault.Refused.Errorf("the ban of %s would hold again, and it has more live copies than one reply lists", banned).
+			return nil, fault.Refused.
+				Errorf("the ban of %s would hold again, and it has more live copies than one reply lists", banned).
 				Hintf(`first have a reviewer run "fpm withdraw %s --include-copies --reason TEXT"`, banned.Ref())
 		}
 		for _, copied := range found.Copies {

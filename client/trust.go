@@ -213,7 +213,8 @@ func (c *Client) proveConsistent(
 	var proof tlog.TreeProof
 	if earlier.Size > 0 && earlier.Size < later.Size {
 		var err error
-		if proof, err = c.source().consistency(ctx, earlier, later); err != nil {
+		proof, err = c.source().consistency(ctx, earlier, later)
+		if err != nil {
 			return later, err
 		}
 	}
@@ -230,8 +231,9 @@ func (c *Client) Contradiction(known, offered merkle.Checkpoint) error {
 	if err := durable.Replace(file, slices.Concat(known.Note, []byte("\n"), offered.Note), 0o600); err != nil {
 		saved = "the checkpoints could not be saved: " + err.Error()
 	}
-	return fault.Integrity.Errorf("the archive has been rolled back or forked: "+
-		"this client pinned a log of %d events with root %s, and it now shows %d with root %s",
-		known.Size, known.Root.Short(), offered.Size, offered.Root.Short()).
+	return fault.Integrity.
+		Errorf("the archive has been rolled back or forked: "+
+			"this client pinned a log of %d events with root %s, and it now shows %d with root %s",
+			known.Size, known.Root.Short(), offered.Size, offered.Root.Short()).
 		Hintf("tell its operator; %s", saved)
 }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"example.com/fpm/digest"
 	"example.com/fpm/events"
-	"example.com/fpm/fault"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
@@ -36,11 +34,11 @@ func (c *Client) Verify(ctx context.Context, ref catalog.Ref) (*VerifiedSubmissi
 		return v.checkHistory(ctx, submission.Number)
 	})
 	// A public tree may lack the event that ended the submission, while the home has replayed that.
-	endedLater := errors.Is(err, ErrBehind) && submission != nil && Unfit(submission.Submission) != nil
+	endedLater := errors.Is(err, ErrBehind) && submission != nil && submission.Unfit() != nil
 	if err != nil && !endedLater {
 		return nil, err
 	}
-	return submission, Unfit(submission.Submission)
+	return submission, submission.Unfit()
 }
 
 // Find returns the submission that a REF names.
@@ -98,35 +96,4 @@ func (v *Verified) CheckFiles(ctx context.Context, event *events.Event) error {
 		content.Remove()
 	}
 	return nil
-}
-
-// Unfit is nil if a submission is reviewed and its measurements are still in the archive. Otherwise it says why not.
-func Unfit(v *catalog.Submission) error {
-	if v.Status != ledger.Reviewed {
-		return Unusable(v)
-	}
-	if v.IsRedacted(v.SHA256) {
-		return Erased(v.SHA256)
-	}
-	return nil
-}
-
-// Erased is the refusal for a table whose own bytes have been redacted.
-func Erased(table digest.Digest) error {
-	return fault.Refused.Errorf("the bytes of table %s have been redacted", table.Short()).
-		Hintf(`stop using it, and delete your copies; "fpm log" shows why`)
-}
-
-// Unusable explains the standing of a submission that is not reviewed.
-func Unusable(v *catalog.Submission) *fault.Error {
-	switch {
-	case v.Status == ledger.Submitted:
-		return fault.Refused.Errorf("table %s is submitted, and not reviewed yet", v.SHA256.Short()).
-			Hintf(`a reviewer can run "fpm review %.12s --approve"`, v.ID)
-	case v.Successor != "":
-		return fault.Refused.Errorf("table %s is %s: %s", v.SHA256.Short(), v.Status, v.Reason).
-			Hintf(`its successor is %s; fetch it with "fpm get %.12s -o DIR"`, v.Successor, v.Successor)
-	}
-	return fault.Refused.Errorf("table %s is %s: %s", v.SHA256.Short(), v.Status, v.Reason).
-		Hintf(`it has no successor; "fpm list --status reviewed" shows the tables that are fit to use`)
 }

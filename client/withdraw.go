@@ -26,7 +26,8 @@ func (l Lifecycle) DefaultBan(targets []*catalog.Submission) (events.Ban, error)
 	case unreviewed == len(targets):
 		return events.BanNone, nil
 	}
-	return "", fault.Refused.Errorf("some of these submissions are reviewed and some are not, and a lab can ban only the reviewed ones").
+	return "", fault.Refused.
+		Errorf("some of these submissions are reviewed and some are not, and a lab can ban only the reviewed ones").
 		Hintf("withdraw the two groups apart, or choose --ban none for all")
 }
 

@@ -76,7 +76,8 @@ func (r *CopiesReply) Err() error {
 		lines = append(lines, fmt.Sprintf("and %d more", r.More))
 	}
 	return fault.Refused.Errorf("%s", strings.Join(lines, "\n")).WithCode(ErrCopies.Code).
-		Hintf("withdraw them too with --include-copies, which for another lab's takes a reviewer; or leave one live with --spare REF")
+		Hintf("withdraw them too with --include-copies, which for another lab's takes a reviewer; " +
+			"or leave one live with --spare REF")
 }
 
 // Copy is a live submission that a ban would hit.

@@ -59,7 +59,8 @@ type EraseReply struct{ Checked bool }
 
 // Unerased says where bytes of redacted files may be left, and why.
 func Unerased(format string, args ...any) error {
-	return fault.Unavailable.Errorf("the redaction is in the log, but its bytes are not all gone: "+format, args...).WithCode("unerased").
+	return fault.Unavailable.Errorf("the redaction is in the log, but its bytes are not all gone: "+format, args...).
+		WithCode("unerased").
 		Hintf(`free some space on the archive's disk or bring its cluster up, then run this again or "fpm repair"`)
 }
 
