@@ -93,3 +93,26 @@ func (d *decision) cutFrom(parent Number) []Number {
 	}
 	return descendants
 }
+
+// banOn returns the ended submission that keeps this one's table or measurements out, or nil.
+func (d *decision) banOn(s *Submission) *Submission {
+	if banned := d.find(d.state.WithTable(s.Table), func(other *Submission) bool { return other.Standing.BansTable() }); banned != nil {
+		return banned
+	}
+	return d.find(d.state.WithMeasurements(s.Fingerprint), func(other *Submission) bool {
+		return other.Standing.Ban == events.BanMeasurements
+	})
+}
+
+func (d *decision) notBanned(s *Submission) error {
+	banned := d.banOn(s)
+	if banned == nil {
+		return nil
+	}
+	what := "the digest of table " + s.Table.Short() + " is withdrawn"
+	if banned.Table != s.Table {
+		what = "table " + s.Table.Short() + " holds withdrawn measurements"
+	}
+	cause := d.hasEnded(banned)
+	return refuse("%s: %v", what, cause).Hintf("measure again and submit the new table; %s", cause.Hint)
+}

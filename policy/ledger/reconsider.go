@@ -73,22 +73,6 @@ func (d *decision) weighWith(own *Act, acts []*Act, members map[string]*Member) 
 	return a, nil
 }
 
-// mayConfirm refuses to confirm an event that does not wait for that.
-func (d *decision) mayConfirm(without *authority, acts []*Act, confirms []int64) error {
-	for _, index := range confirms {
-		act := actAt(acts, index)
-		if act != nil && act.IsConfirmable() && (without.void[index] || without.confirmed[index]) {
-			continue
-		}
-		if attestation, found := d.state.AttestationAt(index); found && !without.allows(attestation.signature(), events.Lab) {
-			continue
-		}
-		return refuse("event %d is not a suspended change to a member, a setting, a policy, a spec or hardware", index).
-			Hintf(`"fpm admin show" lists those; a review or a reinstatement has to be made again`)
-	}
-	return nil
-}
-
 // voidBehind lists the acts that do not count, and that gave a signer their key or made them an admin.
 func (a *authority) voidBehind(signer Signature, acts []*Act) (indexes []int64) {
 	for _, act := range acts {
@@ -208,51 +192,4 @@ func (d *decision) suspendAttestations(a *authority) map[int64]bool {
 		}
 	}
 	return void
-}
-
-func (d *decision) confirm() error {
-	if err := d.needAdmin("confirm what a revoked key did"); err != nil {
-		return err
-	}
-	if err := d.needRules2("a confirmation"); err != nil {
-		return err
-	}
-	confirms := d.event.Confirm.Events
-	if earlier := d.confirmation(confirms); earlier != nil && d.isNew {
-		return d.repeats(earlier.Index)
-	}
-	return d.reconsider(d.record(Act{Confirms: confirms}))
-}
-
-// confirmation returns the last act that confirmed one of the events, if acts that count have confirmed them all.
-func (d *decision) confirmation(indexes []int64) (last *Act) {
-	left := slices.Clone(indexes)
-	for _, act := range d.state.Acts() {
-		before := len(left)
-		if act.Suspended == 0 {
-			left = slices.DeleteFunc(left, func(index int64) bool { return slices.Contains(act.Confirms, index) })
-		}
-		if len(left) < before {
-			last = act
-		}
-	}
-	if len(left) > 0 {
-		return nil
-	}
-	return last
-}
-
-// ForeseeChange returns what a revocation, a confirmation or an upgrade that is not signed would change, were it the
-// deciding vote. The event may leave out who would sign it.
-func ForeseeChange(state State, event *events.Event, index int64) (Change, error) {
-	if event.Key == nil && event.Confirm == nil && event.Upgrade == nil {
-		return Change{}, refuse("only a revocation, a confirmation or an upgrade can be foreseen")
-	}
-	d := &decision{state: state, event: event, index: index, isNew: true, Change: Change{Archive: state.Archive()}}
-	d.signer.Roles = []events.Role{events.Admin}
-	if signer, found := state.Member(event.Signer.Member); found && signer.KeyNumber(event.Signer.Credential) >= 0 {
-		d.signer, d.key = signer, signer.KeyNumber(event.Signer.Credential)
-	}
-	err := d.dispatch()
-	return d.Change, err
 }

@@ -113,3 +113,12 @@ func (d *decision) tally(s *Submission) {
 		d.promote(s)
 	}
 }
+
+// dropLostQuorum comes before tally for a submission whose verdicts have been taken away, or brought back.
+func (d *decision) dropLostQuorum(s *Submission) {
+	approvals, _ := d.approvals(s)
+	isRejected := slices.ContainsFunc(s.Standing.Verdicts, func(v Verdict) bool { return !v.Approve })
+	if approvals < d.Archive.Quorum || (isRejected && s.Standing.Status == Reviewed) {
+		s.Standing.Status, s.Standing.Current, s.Standing.Tier = Submitted, false, ""
+	}
+}

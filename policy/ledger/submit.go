@@ -9,32 +9,6 @@ import (
 	"example.com/fpm/events"
 )
 
-// Foresee is Decide for a submit event that is not signed. It leaves out the signer's role, and what turns on the
-// signer if that is the zero Member.
-func Foresee(state State, event *events.Event, signer Member) error {
-	d := &decision{state: state, event: event, signer: signer, isNew: true, Change: Change{Archive: state.Archive()}}
-	if err := d.notRedacted(); err != nil {
-		return err
-	}
-	s := d.claim()
-	s.ID = s.Table // it has no id yet, and is not a bare digest
-	switch imported := event.Submit.Import; {
-	case imported.IsHistory():
-		s.Standing.Ban = imported.Ban
-		// The import withdraws the claims on this digest first.
-		if hit := d.hitByBan(s); hit != nil && hit.Table != s.Table {
-			return historyHits(s, hit)
-		}
-		return nil
-	case signer.Name == "":
-		return cmp.Or(d.notBanned(s), d.takeSource(s))
-	}
-	if same := d.sameClaim(s); same != nil && !d.declaresMore(same) {
-		return nil
-	}
-	return d.mayClaim(s)
-}
-
 func (d *decision) submit() error {
 	imported := d.event.Submit.Import
 	if err := d.needOrImports(events.Lab, "submit", imported != nil); err != nil {
@@ -166,29 +140,6 @@ func filesDigest(files []events.Subject) digest.Digest {
 	}
 	slices.Sort(lines)
 	return digest.Of([]byte(strings.Join(lines, "\n")))
-}
-
-// banOn returns the ended submission that keeps this one's table or measurements out, or nil.
-func (d *decision) banOn(s *Submission) *Submission {
-	if banned := d.find(d.state.WithTable(s.Table), func(other *Submission) bool { return other.Standing.BansTable() }); banned != nil {
-		return banned
-	}
-	return d.find(d.state.WithMeasurements(s.Fingerprint), func(other *Submission) bool {
-		return other.Standing.Ban == events.BanMeasurements
-	})
-}
-
-func (d *decision) notBanned(s *Submission) error {
-	banned := d.banOn(s)
-	if banned == nil {
-		return nil
-	}
-	what := "the digest of table " + s.Table.Short() + " is withdrawn"
-	if banned.Table != s.Table {
-		what = "table " + s.Table.Short() + " holds withdrawn measurements"
-	}
-	cause := d.hasEnded(banned)
-	return refuse("%s: %v", what, cause).Hintf("measure again and submit the new table; %s", cause.Hint)
 }
 
 // reviewedForOthers returns a reviewed submission of the same table from another organisation, or nil.

@@ -209,9 +209,3 @@ func coversRows(list, other events.RowList) bool {
 		return !found
 	})
 }
-
-func (d *decision) end(s *Submission, status Status, reason string, ban events.Ban) {
-	standing := d.edit(s)
-	standing.Status, standing.Current, standing.Ended, standing.EndSigned = status, false, d.index, d.index
-	standing.Reason, standing.EndedBy, standing.EndedKey, standing.Ban = reason, d.signer.Name, d.key, ban
-}

@@ -1,8 +1,6 @@
 package ledger
 
 import (
-	"reflect"
-
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 )
@@ -20,12 +18,6 @@ type Attestation struct {
 
 func (a Attestation) signature() Signature {
 	return Signature{Index: a.Index, Member: a.Member, Key: a.Key}
-}
-
-// SpecChange sets the added spec of a model of GPU. With nil, the built-in one applies again.
-type SpecChange struct {
-	ID   string
-	Spec *events.Spec
 }
 
 func (d *decision) attest() error {
@@ -55,18 +47,4 @@ func (d *decision) citesOwnHardware() error {
 			Hintf(`attest the machine again with "fpm hardware attest"`)
 	}
 	return nil
-}
-
-func (d *decision) spec() error {
-	if err := d.needAdmin("add GPU specs"); err != nil {
-		return err
-	}
-	spec := d.event.Spec
-	before, index := d.state.Spec(spec.ID)
-	if reflect.DeepEqual(before, spec) {
-		return d.repeats(index)
-	}
-	d.Specs = []SpecChange{{spec.ID, spec}}
-	d.record(Act{Spec: spec})
-	return d.fresh(index, "the spec of "+spec.ID)
 }

@@ -6,50 +6,6 @@ import (
 	"example.com/fpm/events"
 )
 
-func (d *decision) genesis() error {
-	g, signer := d.event.Genesis, d.event.Signer
-	if d.index != 0 {
-		return refuse("this is archive %s, and it has its genesis event already", d.Archive.ID).Hintf("start another archive in a new folder")
-	}
-	if g.Rules < 1 || g.Rules > Version {
-		return unknownRules(g.Rules)
-	}
-	if signer.Is(events.Credential{Key: g.RecoveryKey}) {
-		return errSharedRecoveryKey
-	}
-	d.Archive = Archive{
-		ID: d.event.ID, Rules: g.Rules, LogKeys: []events.LogKey{{Key: g.LogKey}},
-		RecoveryKey: g.RecoveryKey, Quorum: g.Quorum, AdminThreshold: 1,
-	}
-	first := d.editMember(Member{Name: signer.Member, Org: g.Org, Roles: []events.Role{events.Admin}, Keys: []Key{{Credential: signer.Credential}}})
-	first.Changes = []Signature{d.signature()}
-	d.record(Act{Member: d.difference(Member{}, first), Settings: &SettingsAct{RecoveryKey: g.RecoveryKey}})
-	return nil
-}
-
-func (d *decision) signature() Signature {
-	return Signature{Index: d.index, Time: d.time, Member: d.event.Signer.Member, Key: d.key}
-}
-
-// editMember returns this event's own copy of a member.
-func (d *decision) editMember(m Member) *Member {
-	if i := slices.IndexFunc(d.Members, func(edited *Member) bool { return edited.Name == m.Name }); i >= 0 {
-		return d.Members[i]
-	}
-	m.Roles, m.Keys, m.Changes, m.Doubts = slices.Clone(m.Roles), slices.Clone(m.Keys), slices.Clone(m.Changes), slices.Clone(m.Doubts)
-	d.Members = append(d.Members, &m)
-	return &m
-}
-
-// changeMember is editMember for a change that belongs in the member's history.
-func (d *decision) changeMember(m Member) *Member {
-	edited := d.editMember(m)
-	if len(edited.Changes) == 0 || edited.lastChange() != d.index {
-		edited.Changes = append(edited.Changes, d.signature())
-	}
-	return edited
-}
-
 func (d *decision) member() error {
 	m := d.event.Member
 	if !m.Recovery {
@@ -133,4 +89,36 @@ func (d *decision) dropRejections(member string) {
 		standing.Verdicts = kept
 		d.tally(s)
 	}
+}
+
+func (d *decision) addKey(m *Member, c events.Credential) error {
+	switch owner, taken := d.state.KeyOwner(c.Fingerprint()); {
+	case taken && owner != m.Name:
+		return refuse("%s belongs to the member %s", c, owner).Hintf(`a key is one member's for ever; make another with "fpm keygen FILE"`)
+	case c.Is(events.Credential{Key: d.Archive.RecoveryKey}):
+		return errSharedRecoveryKey
+	case c.IsKeyless() && d.Archive.TrustedRoot.IsZero():
+		return refuse("the archive has no Sigstore trusted root to check an identity against").
+			Hintf(`first record one with "fpm admin set --trusted-root FILE"`)
+	case !taken:
+		m.Keys = append(m.Keys, Key{Credential: c})
+	default:
+		m.Keys[m.KeyNumber(c)].Suspended = 0
+	}
+	return nil
+}
+
+// recoverAdmins makes one member the only admin, with only the credentials that the event names.
+func (d *decision) recoverAdmins(admin *Member) {
+	for i, key := range admin.Keys {
+		if key.Retired == 0 && !slices.ContainsFunc(d.event.Member.Credentials(), key.Is) {
+			admin.Keys[i].Retired = d.index
+		}
+	}
+	for _, m := range d.state.Members() {
+		if m.Name != admin.Name && m.Has(events.Admin) {
+			d.changeMember(m).Roles = withoutAdmin(m.Roles)
+		}
+	}
+	d.Archive.AdminThreshold, d.Archive.SettingsSet = 1, d.index
 }

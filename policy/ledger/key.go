@@ -10,23 +10,6 @@ import (
 var errSharedRecoveryKey = refuse("the recovery key cannot also be a member's key").
 	Hintf(`make another with "fpm keygen FILE", and keep it offline`)
 
-func (d *decision) addKey(m *Member, c events.Credential) error {
-	switch owner, taken := d.state.KeyOwner(c.Fingerprint()); {
-	case taken && owner != m.Name:
-		return refuse("%s belongs to the member %s", c, owner).Hintf(`a key is one member's for ever; make another with "fpm keygen FILE"`)
-	case c.Is(events.Credential{Key: d.Archive.RecoveryKey}):
-		return errSharedRecoveryKey
-	case c.IsKeyless() && d.Archive.TrustedRoot.IsZero():
-		return refuse("the archive has no Sigstore trusted root to check an identity against").
-			Hintf(`first record one with "fpm admin set --trusted-root FILE"`)
-	case !taken:
-		m.Keys = append(m.Keys, Key{Credential: c})
-	default:
-		m.Keys[m.KeyNumber(c)].Suspended = 0
-	}
-	return nil
-}
-
 // changeKey lets members retire their own keys. Revoking undoes others' reliance on a key, so that is for admins.
 func (d *decision) changeKey() error {
 	k, fingerprint := d.event.Key, d.event.Subjects[0].Digest.SHA256
@@ -117,15 +100,6 @@ func (d *decision) distrust(member string, number int, before Key) {
 				d.tally(s)
 			}
 		}
-	}
-}
-
-// dropLostQuorum comes before tally for a submission whose verdicts have been taken away, or brought back.
-func (d *decision) dropLostQuorum(s *Submission) {
-	approvals, _ := d.approvals(s)
-	isRejected := slices.ContainsFunc(s.Standing.Verdicts, func(v Verdict) bool { return !v.Approve })
-	if approvals < d.Archive.Quorum || (isRejected && s.Standing.Status == Reviewed) {
-		s.Standing.Status, s.Standing.Current, s.Standing.Tier = Submitted, false, ""
 	}
 }
 
