@@ -57,7 +57,8 @@ type SettingsAct struct {
 
 // record starts this event's act, with the votes that decide it.
 func (d *decision) record(act Act) *Act {
-	act.Index, act.Kind = d.index, d.event.Kind()
+	act.Index = d.index
+	act.Kind = d.event.Kind()
 	act.Signers = append(d.votes(), d.signature())
 	d.Acts = append(d.Acts, &act)
 	return &act
@@ -74,8 +75,8 @@ func (a *Act) IsConfirmable() bool {
 	return a.Member != nil || a.Settings != nil || a.Policy != nil || a.Spec != nil
 }
 
-// isForeseen reports whether the act is that of a dry run, which nobody has signed.
-func (a *Act) isForeseen() bool { return a.Signers[0].Member == "" }
+// isUnsigned reports whether the act is that of a dry run that names no signer.
+func (a *Act) isUnsigned() bool { return a.Signers[0].Member == "" }
 
 func actAt(acts []*Act, index int64) *Act {
 	i, found := slices.BinarySearchFunc(acts, index, func(a *Act, index int64) int { return int(a.Index - index) })

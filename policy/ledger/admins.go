@@ -24,6 +24,7 @@ func (s Signature) IsOpen(now int64) bool {
 	return max(now-s.Time, s.Time-now) <= voteLifetime.Milliseconds()
 }
 
+// needAdmin refuses a signer who is no admin, and marks the event as one that takes the admins' votes.
 func (d *decision) needAdmin(action string) error {
 	d.byAdmin = true
 	return d.signer.Need(events.Admin, action)
@@ -49,12 +50,13 @@ func (d *decision) vote() Change {
 	if before.AdminThreshold == 1 {
 		return d.Change
 	}
-	act, votes := d.event.Act(), d.votes()
+	act := d.event.Act()
+	votes := d.votes()
 	if i := slices.IndexFunc(votes, func(v Signature) bool { return v.Member == d.signer.Name }); i >= 0 {
-		return Change{Repeats: &votes[i].Index, Motion: &Motion{act, votes}}
+		return Change{Repeats: &votes[i].Index, Motion: &Motion{Act: act, Votes: votes}}
 	}
 	if int64(len(votes))+1 < before.AdminThreshold {
-		return Change{Archive: before, Motion: &Motion{act, append(votes, d.signature())}}
+		return Change{Archive: before, Motion: &Motion{Act: act, Votes: append(votes, d.signature())}}
 	}
 	for _, m := range d.Members {
 		if m.lastChange() == d.index {
@@ -75,10 +77,10 @@ func (d *decision) enoughAdmins() error {
 	for _, m := range d.Members {
 		usable[m.Name] = m.isUsableAdmin()
 	}
-	maps.DeleteFunc(usable, func(_ string, is bool) bool { return !is })
+	maps.DeleteFunc(usable, func(_ string, isUsable bool) bool { return !isUsable })
 	if int64(len(usable)) < d.Archive.AdminThreshold {
-		return refuse("that would leave %d admins with a key, and an admin's act takes %d", len(usable), d.Archive.AdminThreshold).
-			Hintf("first make another member an admin, or give this one another key")
+		return refuse(CodeTooFewAdmins, "that would leave %d admins with a key, and an admin's act takes %d",
+			len(usable), d.Archive.AdminThreshold)
 	}
 	return nil
 }

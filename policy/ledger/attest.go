@@ -40,11 +40,12 @@ func (d *decision) citesOwnHardware() error {
 	}
 	cited, found := d.state.Attestation(id)
 	if !found || !SameName(cited.Org, d.signer.Org) {
-		return refuse("event %s is not an attestation from %s", id.Short(), d.signer.Org).Hintf(`cite one of your own; "fpm hardware list" shows them`)
+		return refuse(CodeOthersAttestation, "event %s is not an attestation from %s", id.Short(), d.signer.Org)
 	}
 	if cited.Suspended != 0 {
-		return refuse("the attestation %s rests on a revoked key, and has not counted since event %d", id.Short(), cited.Suspended).
-			Hintf(`attest the machine again with "fpm hardware attest"`)
+		return refuse(CodeSuspendedAttestation,
+			"the attestation %s rests on a revoked key, and has not counted since event %d",
+			id.Short(), cited.Suspended)
 	}
 	return nil
 }

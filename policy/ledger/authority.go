@@ -72,10 +72,17 @@ func weigh(acts []*Act, members map[string]*Member) *authority {
 	}
 }
 
+// follow goes through the acts once, taking the confirmed events as given.
 func follow(acts []*Act, members map[string]*Member, confirmed map[int64]bool) *authority {
 	a := &authority{
-		members: members, confirmed: confirmed, void: map[int64]bool{}, rights: map[string][]rights{}, threshold: 1,
-		policies: map[string]Policy{}, specs: map[string]*events.Spec{}, falsePolicies: map[string][]span{},
+		members:       members,
+		confirmed:     confirmed,
+		void:          map[int64]bool{},
+		rights:        map[string][]rights{},
+		threshold:     1,
+		policies:      map[string]Policy{},
+		specs:         map[string]*events.Spec{},
+		falsePolicies: map[string][]span{},
 	}
 	for _, act := range acts {
 		if (confirmed[act.Index] && act.IsConfirmable()) || a.isAuthorised(act) {
@@ -88,8 +95,9 @@ func follow(acts []*Act, members map[string]*Member, confirmed map[int64]bool) *
 	return a
 }
 
+// isAuthorised reports whether an act was signed with a right to do so, by the acts before it that count.
 func (a *authority) isAuthorised(act *Act) bool {
-	if act.Kind == events.KindGenesis || act.isForeseen() {
+	if act.Kind == events.KindGenesis || act.isUnsigned() {
 		return true
 	}
 	if act.Member != nil && !act.Member.RecoveryKey.IsZero() {
@@ -142,7 +150,9 @@ func (a *authority) allows(s Signature, roles ...events.Role) bool {
 
 // hasKept reports whether a member has had a role ever since an index.
 func (a *authority) hasKept(member string, role events.Role, index int64) bool {
-	return !slices.ContainsFunc(a.rights[member], func(r rights) bool { return r.from > index && !slices.Contains(r.roles, role) })
+	return !slices.ContainsFunc(a.rights[member], func(r rights) bool {
+		return r.from > index && !slices.Contains(r.roles, role)
+	})
 }
 
 func (a *authority) apply(act *Act) {
@@ -163,7 +173,7 @@ func (a *authority) apply(act *Act) {
 
 // skip notes how long an act that does not count was in force.
 func (a *authority) skip(act *Act) {
-	inForce := span{act.Index, math.MaxInt64}
+	inForce := span{from: act.Index, to: math.MaxInt64}
 	if act.Suspended != 0 {
 		inForce.to = act.Suspended
 	}
@@ -247,7 +257,8 @@ func (a *authority) hasUsableAdmins() bool {
 	var usable int64
 	for name, member := range a.members {
 		now := a.rightsNow(name)
-		if slices.ContainsFunc(now.keys, func(key int) bool { return member.Keys[key].Retired == 0 && now.allow(key, events.Admin) }) {
+		isAdminKey := func(key int) bool { return member.Keys[key].Retired == 0 && now.allow(key, events.Admin) }
+		if slices.ContainsFunc(now.keys, isAdminKey) {
 			usable++
 		}
 	}

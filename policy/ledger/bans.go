@@ -19,7 +19,7 @@ func (d *decision) spare(ended []*Submission) error {
 	}
 	for _, s := range spared {
 		if !s.Standing.Status.IsLive() {
-			return refuse("%s is %s, so it cannot be spared", s, s.Standing.Status).Hintf("either withdraw it or spare it")
+			return refuse(CodeSparesEnded, "%s is %s, so it cannot be spared", s, s.Standing.Status)
 		}
 		standing := d.edit(s)
 		for _, banned := range ended {
@@ -38,7 +38,8 @@ func (d *decision) leavesNoCopy(ended []*Submission) error {
 	for _, s := range ended {
 		for _, hit := range d.hitsOfBan(s) {
 			if !found[hit.Number] && len(lines) < maxNamed {
-				lines = append(lines, fmt.Sprintf("banning the %s of %s would also hit submission %s from %s, which is %s",
+				lines = append(lines, fmt.Sprintf(
+					"banning the %s of %s would also hit submission %s from %s, which is %s",
 					s.Standing.Ban, s, hit.ID, hit.Submitter, hit.Standing.Status))
 			}
 			found[hit.Number] = true
@@ -50,8 +51,7 @@ func (d *decision) leavesNoCopy(ended []*Submission) error {
 	if more := len(found) - len(lines); more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
-	return refuse("%s", strings.Join(lines, "\n")).
-		Hintf("a reviewer can name them in the same withdrawal; or spare them, or ban less with --ban or --rows")
+	return refuse(CodeBanHitsClaims, "%s", strings.Join(lines, "\n"))
 }
 
 // hitByBan returns a live submission that the ban of s would cover, or nil.
@@ -85,10 +85,14 @@ func (d *decision) hitsOfBan(s *Submission) (hits []*Submission) {
 	return hits
 }
 
-// cutFrom lists the submissions that were derived from one, and from those in turn. Version 1 sees only the first step.
+// cutFrom lists the submissions that were derived from one, and from those in turn.
+// Version 1 sees only the first step.
 func (d *decision) cutFrom(parent Number) []Number {
 	descendants := d.state.DerivedFrom(parent)
-	for i := 0; i < len(descendants) && d.refusesAsRules2(); i++ {
+	if !d.refusesAsRules2() {
+		return descendants
+	}
+	for i := 0; i < len(descendants); i++ { // the list grows as it is read
 		descendants = append(descendants, d.state.DerivedFrom(descendants[i])...)
 	}
 	return descendants
@@ -96,7 +100,8 @@ func (d *decision) cutFrom(parent Number) []Number {
 
 // banOn returns the ended submission that keeps this one's table or measurements out, or nil.
 func (d *decision) banOn(s *Submission) *Submission {
-	if banned := d.find(d.state.WithTable(s.Table), func(other *Submission) bool { return other.Standing.BansTable() }); banned != nil {
+	bansTable := func(other *Submission) bool { return other.Standing.BansTable() }
+	if banned := d.find(d.state.WithTable(s.Table), bansTable); banned != nil {
 		return banned
 	}
 	return d.find(d.state.WithMeasurements(s.Fingerprint), func(other *Submission) bool {
@@ -114,5 +119,10 @@ func (d *decision) notBanned(s *Submission) error {
 		what = "table " + s.Table.Short() + " holds withdrawn measurements"
 	}
 	cause := d.hasEnded(banned)
-	return refuse("%s: %v", what, cause).Hintf("measure again and submit the new table; %s", cause.Hint)
+	refusal := refuse(CodeBanned, "%s: %v", what, cause)
+	refusal.Details = cause.Details
+	if banned.Standing.Successor != 0 {
+		return refusal.WithCode(CodeBannedAndReplaced)
+	}
+	return refusal
 }

@@ -6,18 +6,19 @@ import (
 	"example.com/fpm/events"
 )
 
-// mayConfirm refuses to confirm an event that does not wait for that.
-func (d *decision) mayConfirm(without *authority, acts []*Act, confirms []int64) error {
+// mayConfirm refuses to confirm an event that is not suspended. unconfirmed is the authority without this confirmation.
+func (d *decision) mayConfirm(unconfirmed *authority, acts []*Act, confirms []int64) error {
 	for _, index := range confirms {
 		act := actAt(acts, index)
-		if act != nil && act.IsConfirmable() && (without.void[index] || without.confirmed[index]) {
+		if act != nil && act.IsConfirmable() && (unconfirmed.void[index] || unconfirmed.confirmed[index]) {
 			continue
 		}
-		if attestation, found := d.state.AttestationAt(index); found && !without.allows(attestation.signature(), events.Lab) {
+		attestation, found := d.state.AttestationAt(index)
+		if found && !unconfirmed.allows(attestation.signature(), events.Lab) {
 			continue
 		}
-		return refuse("event %d is not a suspended change to a member, a setting, a policy, a spec or hardware", index).
-			Hintf(`"fpm admin show" lists those; a review or a reinstatement has to be made again`)
+		return refuse(CodeNotSuspended,
+			"event %d is not a suspended change to a member, a setting, a policy, a spec or hardware", index)
 	}
 	return nil
 }

@@ -22,17 +22,29 @@ type decision struct {
 	time     int64
 	isNew    bool
 	signer   Member
-	key      int  // the signer's
+	key      int  // the place of the signing key among the signer's keys
 	byAdmin  bool // the event is an act that takes the admin threshold
 	edited   map[Number]*Submission
 	promoted map[digest.Digest]*Submission // by this event, under each key of their configurations
 }
 
+// newDecision starts a run of the rules that has changed nothing yet.
+func newDecision(state State, event *events.Event, at Position) *decision {
+	return &decision{
+		Change: Change{Archive: state.Archive()},
+		state:  state,
+		event:  event,
+		index:  at.Index,
+		time:   at.Time,
+		isNew:  at.IsNew,
+	}
+}
+
 // Decide applies the rules to an event whose signature has been checked.
 func Decide(state State, event *events.Event, at Position) (Change, error) {
-	d := &decision{state: state, event: event, index: at.Index, time: at.Time, isNew: at.IsNew, Change: Change{Archive: state.Archive()}}
-	if event.Genesis != nil {
-		err := d.genesis()
+	d := newDecision(state, event, at)
+	if event.Genesis != nil { // it enrols its own signer, so there is nobody to authenticate
+		err := d.dispatch()
 		return d.Change, err
 	}
 	if err := d.authenticate(); err != nil {
@@ -50,42 +62,41 @@ func (d *decision) apply() (Change, error) {
 		return Change{}, err
 	}
 	err := d.dispatch()
-	switch {
-	case d.Repeats != nil:
+	if d.Repeats != nil {
 		return Change{Repeats: d.Repeats}, err
-	case err == nil && d.byAdmin:
-		return d.vote(), nil
 	}
-	return d.Change, err
+	if err != nil || !d.byAdmin {
+		return d.Change, err
+	}
+	return d.vote(), nil
 }
-
-func refuse(format string, args ...any) *fault.Error { return fault.Refused.Errorf(format, args...) }
-
-const signAgain = "run the command again, so that it is signed afresh"
 
 // fresh refuses an event that would override the one at index without its signer having seen it.
 func (d *decision) fresh(index int64, what string) error {
 	if index < d.event.Seen.Size {
 		return nil
 	}
-	return refuse("stale event: %s changed at event %d, after this one was signed", what, index).
-		Hintf(`look at the change with "fpm log", then %s`, signAgain)
+	return refuse(CodeStale, "stale event: %s changed at event %d, after this one was signed", what, index)
 }
 
+// repeats ends a rule whose event says what the one at an index has said already. That is no error.
 func (d *decision) repeats(index int64) error {
 	d.Repeats = &index
 	return nil
 }
 
+// hasEnded refuses an event that needs a live submission.
 func (d *decision) hasEnded(s *Submission) *fault.Error {
-	err := refuse("%s was %s at event %d: %s", s, s.Standing.Status, s.Standing.Ended, s.Standing.Reason)
-	if s.Standing.Successor != 0 {
-		return err.Hintf(`its successor is %s; if the change was a mistake, an admin can run "fpm reinstate %s"`,
-			d.read(s.Standing.Successor).Ref(), s.Ref())
+	standing := &s.Standing
+	refusal := refuse(CodeEnded, "%s was %s at event %d: %s", s, standing.Status, standing.Ended, standing.Reason).
+		WithDetail(DetailRef, s.Ref())
+	if standing.Successor == 0 {
+		return refusal
 	}
-	return err.Hintf(`if that was a mistake, an admin can run "fpm reinstate %s"`, s.Ref())
+	return refusal.WithCode(CodeReplaced).WithDetail(DetailSuccessor, d.read(standing.Successor).Ref())
 }
 
+// signature is that of this event.
 func (d *decision) signature() Signature {
 	return Signature{Index: d.index, Time: d.time, Member: d.event.Signer.Member, Key: d.key}
 }

@@ -1,30 +1,31 @@
 package ledger
 
 import (
-	"cmp"
-
 	"example.com/fpm/events"
+	"example.com/fpm/fault"
 )
 
-// Foresee is Decide for a submit event that is not signed. It leaves out the signer's role, and what turns on the
-// signer if that is the zero Member.
+// Foresee is a dry run of Decide for a submit event that is not signed. It does not check the signer's role.
+// With the zero Member it leaves out all that depends on the signer.
 func Foresee(state State, event *events.Event, signer Member) error {
-	d := &decision{state: state, event: event, signer: signer, isNew: true, Change: Change{Archive: state.Archive()}}
+	d := newDecision(state, event, Position{IsNew: true})
+	d.signer = signer
 	if err := d.notRedacted(); err != nil {
 		return err
 	}
 	s := d.claim()
 	s.ID = s.Table // it has no id yet, and is not a bare digest
-	switch imported := event.Submit.Import; {
-	case imported.IsHistory():
+
+	if imported := event.Submit.Import; imported.IsHistory() {
 		s.Standing.Ban = imported.Ban
 		// The import withdraws the claims on this digest first.
 		if hit := d.hitByBan(s); hit != nil && hit.Table != s.Table {
 			return historyHits(s, hit)
 		}
 		return nil
-	case signer.Name == "":
-		return cmp.Or(d.notBanned(s), d.takeSource(s))
+	}
+	if signer.Name == "" {
+		return d.mayAnyoneClaim(s)
 	}
 	if same := d.sameClaim(s); same != nil && !d.declaresMore(same) {
 		return nil
@@ -36,12 +37,14 @@ func Foresee(state State, event *events.Event, signer Member) error {
 // deciding vote. The event may leave out who would sign it.
 func ForeseeChange(state State, event *events.Event, index int64) (Change, error) {
 	if event.Key == nil && event.Confirm == nil && event.Upgrade == nil {
-		return Change{}, refuse("only a revocation, a confirmation or an upgrade can be foreseen")
+		return Change{}, fault.Refused.Errorf("only a revocation, a confirmation or an upgrade can be foreseen")
 	}
-	d := &decision{state: state, event: event, index: index, isNew: true, Change: Change{Archive: state.Archive()}}
+	d := newDecision(state, event, Position{Index: index, IsNew: true})
 	d.signer.Roles = []events.Role{events.Admin}
-	if signer, found := state.Member(event.Signer.Member); found && signer.KeyNumber(event.Signer.Credential) >= 0 {
-		d.signer, d.key = signer, signer.KeyNumber(event.Signer.Credential)
+	signer, found := state.Member(event.Signer.Member)
+	key := signer.KeyNumber(event.Signer.Credential)
+	if found && key >= 0 {
+		d.signer, d.key = signer, key
 	}
 	err := d.dispatch()
 	return d.Change, err

@@ -7,6 +7,7 @@ import (
 	"example.com/fpm/events"
 )
 
+// read returns a submission as this event has left it so far. Pass it to edit before changing it.
 func (d *decision) read(n Number) *Submission {
 	if s, ok := d.edited[n]; ok {
 		return s
@@ -16,17 +17,19 @@ func (d *decision) read(n Number) *Submission {
 
 // edit marks a submission as changed by this event.
 func (d *decision) edit(s *Submission) *Standing {
-	if d.edited[s.Number] == nil {
-		if d.edited == nil {
-			d.edited = map[Number]*Submission{}
-		}
-		d.edited[s.Number] = s
-		d.Submissions = append(d.Submissions, s)
-		s.Standing.Changed = d.index
+	if d.edited[s.Number] != nil {
+		return &s.Standing
 	}
+	if d.edited == nil {
+		d.edited = map[Number]*Submission{}
+	}
+	d.edited[s.Number] = s
+	d.Submissions = append(d.Submissions, s)
+	s.Standing.Changed = d.index
 	return &s.Standing
 }
 
+// create gives a new submission its number.
 func (d *decision) create(s *Submission) {
 	d.Archive.Submissions++
 	s.Number, s.Index = d.Archive.Submissions, d.index
@@ -59,14 +62,17 @@ func (d *decision) target(subject events.Subject) (*Submission, error) {
 
 func (d *decision) existingTarget(subject events.Subject) (*Submission, error) {
 	s, err := d.target(subject)
-	if s == nil && err == nil {
-		err = noSuch(subject.Digest.SHA256)
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	if s == nil {
+		return nil, noSuch(subject.Digest.SHA256)
+	}
+	return s, nil
 }
 
 func noSuch(id digest.Digest) error {
-	return refuse("the archive has no submission %s", id).Hintf(`"fpm list" shows what it has`)
+	return refuse(CodeNoSuchSubmission, "the archive has no submission %s", id)
 }
 
 // promote makes a reviewed submission current, unless its configuration has a current table.
@@ -88,10 +94,15 @@ func (d *decision) promote(s *Submission) {
 	}
 }
 
+// end withdraws or supersedes a submission in the signer's name.
 func (d *decision) end(s *Submission, status Status, reason string, ban events.Ban) {
 	standing := d.edit(s)
-	standing.Status, standing.Current, standing.Ended, standing.EndSigned = status, false, d.index, d.index
-	standing.Reason, standing.EndedBy, standing.EndedKey, standing.Ban = reason, d.signer.Name, d.key, ban
+	standing.Status = status
+	standing.Current = false
+	standing.Reason = reason
+	standing.Ban = ban
+	standing.Ended = d.index
+	standing.setEnder(Signature{Index: d.index, Member: d.signer.Name, Key: d.key})
 }
 
 // editMember returns this event's own copy of a member.
@@ -99,7 +110,10 @@ func (d *decision) editMember(m Member) *Member {
 	if i := slices.IndexFunc(d.Members, func(edited *Member) bool { return edited.Name == m.Name }); i >= 0 {
 		return d.Members[i]
 	}
-	m.Roles, m.Keys, m.Changes, m.Doubts = slices.Clone(m.Roles), slices.Clone(m.Keys), slices.Clone(m.Changes), slices.Clone(m.Doubts)
+	m.Roles = slices.Clone(m.Roles)
+	m.Keys = slices.Clone(m.Keys)
+	m.Changes = slices.Clone(m.Changes)
+	m.Doubts = slices.Clone(m.Doubts)
 	d.Members = append(d.Members, &m)
 	return &m
 }

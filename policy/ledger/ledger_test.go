@@ -148,7 +148,11 @@ func (a *archive) describe(size int64) (lines []string) {
 			" ban=", standing.Ban, standing.BadRows, " by ", standing.EndedBy))
 		if source, listed := a.state.SourceOf(s, size); listed {
 			table := slices.IndexFunc([]int{0, 1, 2, 3, 4, 5}, func(t int) bool { return hash(events.RoleTable, t) == source.Table })
-			sets[table] += map[bool]string{true: "REVIEWED", false: "WITHDRAWN"}[source.Reviewed]
+			if source.Reviewed {
+				sets[table] += "REVIEWED"
+			} else {
+				sets[table] += "WITHDRAWN"
+			}
 		}
 	}
 	return append(lines, fmt.Sprint(sets))

@@ -13,28 +13,27 @@ func (d *decision) member() error {
 			return err
 		}
 	}
+	if SameName(m.Name, events.RecoverySigner) {
+		return refuse(CodeReservedName, "no member may be named %q", m.Name)
+	}
 	before, known := d.state.Member(m.Name)
-	credentials := m.Credentials()
-	had := before.Restated()
-	dropsKey := slices.ContainsFunc(had.Credentials(), func(c events.Credential) bool { return !slices.ContainsFunc(credentials, c.Is) })
-	switch {
-	case SameName(m.Name, events.RecoverySigner):
-		return refuse("no member may be named %q", m.Name).Hintf("choose another name")
-	case !known:
-		before.Name = m.Name
-	case before.Name != m.Name || (dropsKey && !m.Recovery):
-		return refuse("the name %q belongs to the member %s, whose name and keys stay theirs", m.Name, before.Name).
-			Hintf(`choose another name, or change that member with "fpm member set"`)
-	case !m.Recovery && before.Org == m.Org && slices.Equal(before.Roles, m.Roles) && len(had.Credentials()) == len(credentials):
-		return d.repeats(before.lastChange())
-	default:
+	if known {
+		if before.Name != m.Name || (dropsKey(before, m) && !m.Recovery) {
+			return refuse(CodeNameTaken, "the name %q belongs to the member %s, whose name and keys stay theirs",
+				m.Name, before.Name)
+		}
+		if !m.Recovery && changesNothing(before, m) {
+			return d.repeats(before.lastChange())
+		}
 		if err := d.fresh(before.lastChange(), "the member "+m.Name); err != nil {
 			return err
 		}
 	}
+	before.Name = m.Name
+
 	after := d.changeMember(before)
 	after.Org, after.Roles = m.Org, m.Roles
-	for _, credential := range credentials {
+	for _, credential := range m.Credentials() {
 		if err := d.addKey(after, credential); err != nil {
 			return err
 		}
@@ -52,7 +51,24 @@ func (d *decision) member() error {
 	return nil
 }
 
-// difference is what this event does to a member. A recovery answers for the admin's role and for each key that it names.
+// dropsKey reports whether an event leaves out one of the credentials that a member has.
+func dropsKey(member Member, stated *events.Member) bool {
+	had := member.Restated()
+	credentials := stated.Credentials()
+	return slices.ContainsFunc(had.Credentials(), func(c events.Credential) bool {
+		return !slices.ContainsFunc(credentials, c.Is)
+	})
+}
+
+// changesNothing reports whether an event that drops no key states a member as they are.
+func changesNothing(member Member, stated *events.Member) bool {
+	had := member.Restated()
+	return member.Org == stated.Org && slices.Equal(member.Roles, stated.Roles) &&
+		len(had.Credentials()) == len(stated.Credentials())
+}
+
+// difference is what this event does to a member.
+// A recovery answers for the admin's role and for each key that it names.
 func (d *decision) difference(before Member, after *Member) *MemberAct {
 	act := &MemberAct{Name: after.Name, Org: after.Org, SetsOrg: before.Org != after.Org, Roles: after.Roles}
 	isRecovery := d.event.Member != nil && d.event.Member.Recovery
@@ -73,7 +89,8 @@ func (d *decision) difference(before Member, after *Member) *MemberAct {
 	return act
 }
 
-// dropRejections lifts the blocks of a member who is no reviewer any more. Their approvals were good when given.
+// dropRejections sets aside the rejections of a member who is no reviewer any more, which nobody else could lift.
+// Their approvals stay.
 func (d *decision) dropRejections(member string) {
 	for _, n := range d.state.RejectedBy(member) {
 		s := d.read(n)
@@ -91,15 +108,16 @@ func (d *decision) dropRejections(member string) {
 	}
 }
 
+// addKey enrols a credential, or makes one count again that was suspended.
 func (d *decision) addKey(m *Member, c events.Credential) error {
-	switch owner, taken := d.state.KeyOwner(c.Fingerprint()); {
+	owner, taken := d.state.KeyOwner(c.Fingerprint())
+	switch {
 	case taken && owner != m.Name:
-		return refuse("%s belongs to the member %s", c, owner).Hintf(`a key is one member's for ever; make another with "fpm keygen FILE"`)
+		return refuse(CodeKeyTaken, "%s belongs to the member %s", c, owner)
 	case c.Is(events.Credential{Key: d.Archive.RecoveryKey}):
 		return errSharedRecoveryKey
 	case c.IsKeyless() && d.Archive.TrustedRoot.IsZero():
-		return refuse("the archive has no Sigstore trusted root to check an identity against").
-			Hintf(`first record one with "fpm admin set --trusted-root FILE"`)
+		return refuse(CodeNoTrustedRoot, "the archive has no Sigstore trusted root to check an identity against")
 	case !taken:
 		m.Keys = append(m.Keys, Key{Credential: c})
 	default:
@@ -120,5 +138,6 @@ func (d *decision) recoverAdmins(admin *Member) {
 			d.changeMember(m).Roles = withoutAdmin(m.Roles)
 		}
 	}
-	d.Archive.AdminThreshold, d.Archive.SettingsSet = 1, d.index
+	d.Archive.AdminThreshold = 1
+	d.Archive.SettingsSet = d.index
 }

@@ -12,8 +12,9 @@ import (
 	"example.com/fpm/events"
 )
 
-// reconsider makes the archive what the acts that count give. It follows this event's own act, which is a revocation, a
-// confirmation or the upgrade. These are rare, so it looks at everything, and no other event keeps an index for it.
+// reconsider works out again which of the admins' acts count, and makes members, settings, policies, specs and
+// submissions agree with those. own is this event's act: a revocation, a confirmation or an upgrade.
+// These are rare, so it looks at everything, and no other event keeps an index for it.
 func (d *decision) reconsider(own *Act) error {
 	acts := append(d.state.Acts(), own)
 	members := map[string]*Member{}
@@ -32,45 +33,51 @@ func (d *decision) reconsider(own *Act) error {
 	d.restoreSettings(a)
 	d.restorePolicies(a, acts)
 	d.restoreSpecs(a, acts)
-	d.recountSubmissions(a, d.suspendAttestations(a))
+	voidAttestations := d.suspendAttestations(a)
+	d.recountSubmissions(a, voidAttestations)
 	if !a.hasUsableAdmins() {
-		return refuse("that would leave fewer admins with a key than the %d that an admin's act takes", a.threshold).
-			Hintf("first give an admin another key; if the revoked key has to enrol it, confirm that event with --keep INDEX")
+		return refuse(CodeRevokesLastAdmin,
+			"that would leave fewer admins with a key than the %d that an admin's act takes", a.threshold)
 	}
 	return nil
 }
 
-// weighWith refuses an act whose own signers would stop being admins by it: that may be the thief, tidying up.
+// weighWith works out the authority of all the acts, of which this event's own is the last.
+// It refuses an act whose own signers would stop being admins by it: that may be the thief, tidying up.
 func (d *decision) weighWith(own *Act, acts []*Act, members map[string]*Member) (*authority, error) {
 	confirms := own.Confirms
 	own.Confirms = nil
-	without := weigh(acts, members)
+	unconfirmed := weigh(acts, members)
 	own.Confirms = confirms
 	if d.isNew {
-		if err := d.mayConfirm(without, acts, confirms); err != nil {
+		if err := d.mayConfirm(unconfirmed, acts, confirms); err != nil {
 			return nil, err
 		}
 	}
-	own.ConfirmsItsSigners = len(confirms) > 0 && without.void[own.Index] && !without.hasUsableAdmins()
+	own.ConfirmsItsSigners = len(confirms) > 0 && unconfirmed.void[own.Index] && !unconfirmed.hasUsableAdmins()
 	a := weigh(acts, members)
-	if own.isForeseen() {
+	if own.isUnsigned() {
 		return a, nil
 	}
 	for _, vote := range own.Signers {
-		if a.rightsAt(vote.Member, d.index).allow(vote.Key, events.Admin) {
-			continue
+		if !a.rightsAt(vote.Member, d.index).allow(vote.Key, events.Admin) {
+			return nil, unconfirmed.refuseSigner(vote, acts)
 		}
-		refusal := refuse("%s is an admin with %s only through events that would no longer count", vote.Member, a.key(vote).Credential)
-		if without.hasUsableAdmins() {
-			return nil, refusal.Hintf("have another admin sign this; --dry-run shows what stops counting")
-		}
-		return nil, refusal.Hintf(`use the recovery key ("fpm admin recover"); or, if you know that they are sound, add --keep %s`,
-			joinIndexes(without.voidBehind(vote, acts)))
 	}
 	if slices.ContainsFunc(confirms, func(index int64) bool { return !a.confirmed[index] }) {
-		return nil, refuse("a key that is being revoked cannot confirm anything").Hintf("sign with another key, or leave out --keep")
+		return nil, refuse(CodeConfirmsWhileRevoked, "a key that is being revoked cannot confirm anything")
 	}
 	return a, nil
+}
+
+// refuseSigner is the refusal of a signer who is no admin under this authority.
+func (a *authority) refuseSigner(vote Signature, acts []*Act) error {
+	refusal := refuse(CodeUnsoundAdmin, "%s is an admin with %s only through events that would no longer count",
+		vote.Member, a.key(vote).Credential)
+	if a.hasUsableAdmins() {
+		return refusal
+	}
+	return refusal.WithCode(CodeNoSoundAdmin).WithDetail(DetailEvents, joinIndexes(a.voidBehind(vote, acts)))
 }
 
 // voidBehind lists the acts that do not count, and that gave a signer their key or made them an admin.
@@ -95,7 +102,7 @@ func joinIndexes(indexes []int64) string {
 	return strings.Join(texts, ",")
 }
 
-// since gives the index since which something is suspended, from the one that it had.
+// since returns the new value of a Suspended field: 0 if the thing counts, or else the index at which it stopped.
 func (d *decision) since(earlier int64, isSuspended bool) int64 {
 	switch {
 	case !isSuspended:
@@ -120,7 +127,8 @@ func (d *decision) restoreMembers(a *authority, acts []*Act) {
 	doubts := map[string][]string{}
 	for _, act := range acts {
 		if m := act.Member; m != nil && a.void[act.Index] {
-			doubts[m.Name] = append(doubts[m.Name], fmt.Sprintf("the change to this member at event %d rests on a revoked key, and no longer counts", act.Index))
+			doubt := fmt.Sprintf("the change to this member at event %d rests on a revoked key", act.Index)
+			doubts[m.Name] = append(doubts[m.Name], doubt+noLongerCounts)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.members)) {
@@ -131,7 +139,9 @@ func (d *decision) restoreMembers(a *authority, acts []*Act) {
 		}
 		if member.Org != now.org || !slices.Equal(member.Roles, now.roles) || !reflect.DeepEqual(member.Keys, keys) {
 			edited := d.changeMember(*member)
-			edited.Org, edited.Roles, edited.Keys = now.org, now.roles, keys
+			edited.Org = now.org
+			edited.Roles = now.roles
+			edited.Keys = keys
 		}
 		if !slices.Equal(member.Doubts, doubts[name]) {
 			d.editMember(*member).Doubts = doubts[name]
@@ -141,13 +151,18 @@ func (d *decision) restoreMembers(a *authority, acts []*Act) {
 
 func (d *decision) restoreSettings(a *authority) {
 	archive := &d.Archive
-	if archive.TrustedRoot != a.trustedRoot {
-		archive.RootRestored = d.index
-	} else if archive.Public == a.isPublic && archive.AdminThreshold == a.threshold && bytes.Equal(archive.RecoveryKey, a.recoveryKey) {
+	isSameRoot := archive.TrustedRoot == a.trustedRoot
+	if isSameRoot && archive.Public == a.isPublic && archive.AdminThreshold == a.threshold &&
+		bytes.Equal(archive.RecoveryKey, a.recoveryKey) {
 		return
 	}
-	archive.Public, archive.AdminThreshold = a.isPublic, a.threshold
-	archive.RecoveryKey, archive.TrustedRoot = a.recoveryKey, a.trustedRoot
+	if !isSameRoot {
+		archive.RootRestored = d.index
+	}
+	archive.Public = a.isPublic
+	archive.AdminThreshold = a.threshold
+	archive.RecoveryKey = a.recoveryKey
+	archive.TrustedRoot = a.trustedRoot
 	archive.SettingsSet = d.index
 }
 
@@ -160,8 +175,10 @@ func (d *decision) restorePolicies(a *authority, acts []*Act) {
 		name := act.Policy.Name
 		done[name] = true
 		inForce, _ := d.state.Policy(name)
-		if sound := a.policies[name].SHA256; inForce.SHA256 != sound {
-			d.Policies = append(d.Policies, Policy{PolicyRef: events.PolicyRef{Name: name, SHA256: sound}, Index: d.index})
+		sound := a.policies[name].SHA256
+		if inForce.SHA256 != sound {
+			ref := events.PolicyRef{Name: name, SHA256: sound}
+			d.Policies = append(d.Policies, Policy{PolicyRef: ref, Index: d.index})
 			d.Archive.PolicySet = d.index
 		}
 	}
@@ -175,7 +192,8 @@ func (d *decision) restoreSpecs(a *authority, acts []*Act) {
 		}
 		id := act.Spec.ID
 		done[id] = true
-		if inForce, _ := d.state.Spec(id); !reflect.DeepEqual(inForce, a.specs[id]) {
+		inForce, _ := d.state.Spec(id)
+		if !reflect.DeepEqual(inForce, a.specs[id]) {
 			d.Specs = append(d.Specs, SpecChange{ID: id, Spec: a.specs[id]})
 		}
 	}
@@ -186,7 +204,8 @@ func (d *decision) suspendAttestations(a *authority) map[int64]bool {
 	void := map[int64]bool{}
 	for _, attestation := range d.state.Attestations() {
 		void[attestation.Index] = !a.confirmed[attestation.Index] && !a.allows(attestation.signature(), events.Lab)
-		if since := d.since(attestation.Suspended, void[attestation.Index]); since != attestation.Suspended {
+		since := d.since(attestation.Suspended, void[attestation.Index])
+		if since != attestation.Suspended {
 			attestation.Suspended = since
 			d.Attestations = append(d.Attestations, attestation)
 		}

@@ -16,7 +16,7 @@ type recount struct {
 }
 
 func (d *decision) recountSubmissions(a *authority, voidAttestations map[int64]bool) {
-	r := recount{d, a, voidAttestations}
+	r := recount{decision: d, authority: a, voidAttestations: voidAttestations}
 	var judged, endedAgain []*Submission
 	for n := Number(1); n <= d.Archive.Submissions; n++ {
 		s := d.read(n)
@@ -96,12 +96,13 @@ func (r recount) mayJudge(signature Signature, s *Submission) bool {
 	a := r.authority
 	org := a.rightsAt(signature.Member, signature.Index).org
 	return a.allows(signature, events.Reviewer) &&
-		!SameName(org, a.rightsAt(s.Submitter, s.Index).org) && !SameName(org, a.rightsAt(s.Submitter, signature.Index).org)
+		!SameName(org, a.rightsAt(s.Submitter, s.Index).org) &&
+		!SameName(org, a.rightsAt(s.Submitter, signature.Index).org)
 }
 
 func (r recount) dropVotes(s *Submission) {
 	isVoid := func(v Vote) bool {
-		return !r.mayJudge(Signature{Index: v.Index, Member: v.Member, Key: v.Key}, r.read(v.Successor))
+		return !r.mayJudge(v.signature(), r.read(v.Successor))
 	}
 	if slices.ContainsFunc(s.Standing.Votes, isVoid) {
 		r.edit(s).Votes = slices.DeleteFunc(s.Standing.Votes, isVoid)
@@ -116,12 +117,17 @@ func (r recount) undoReversals(s *Submission) (endedAgain bool) {
 			continue
 		}
 		standing := r.edit(s)
-		standing.Reversals = slices.DeleteFunc(standing.Reversals, func(other Reversal) bool { return other.By == reversal.By })
-		standing.Doubts = append(standing.Doubts, fmt.Sprintf("what %s lifted at event %d holds again since event %d, because that rests on a revoked key",
+		standing.Reversals = slices.DeleteFunc(standing.Reversals, func(other Reversal) bool {
+			return other.By == reversal.By
+		})
+		standing.Doubts = append(standing.Doubts, fmt.Sprintf(
+			"what %s lifted at event %d holds again since event %d, because that rests on a revoked key",
 			reversal.By.Member, reversal.By.Index, r.index))
 		if reversal.Dispute.Index != 0 {
 			standing.Disputes = append(standing.Disputes, reversal.Dispute)
-		} else if r.endAgain(s, reversal.Ending) {
+			continue
+		}
+		if r.endAgain(s, reversal.Ending) {
 			endedAgain = true
 		}
 	}
@@ -138,7 +144,10 @@ func (r recount) wasRightful(reversal Reversal) bool {
 // endAgain puts an ending back, unless the submission has ended since on terms that cover it.
 func (r recount) endAgain(s *Submission, ending Ending) bool {
 	standing := &s.Standing
-	isCovered := standing.Ban.Covers(ending.Ban) && (standing.Ban != ending.Ban || coversRows(standing.BadRows, ending.BadRows))
+	isCovered := standing.Ban.Covers(ending.Ban)
+	if standing.Ban == ending.Ban {
+		isCovered = coversRows(standing.BadRows, ending.BadRows)
+	}
 	if !standing.Status.IsLive() && isCovered {
 		return false
 	}
@@ -151,21 +160,28 @@ func (r recount) endAgain(s *Submission, ending Ending) bool {
 
 func (r recount) setEnding(s *Submission, ending Ending) {
 	standing := r.edit(s)
-	standing.Status, standing.Current, standing.Ended = ending.Status, false, r.index
-	standing.Reason, standing.Ban, standing.BadRows = ending.Reason, ending.Ban, ending.BadRows
-	standing.EndedBy, standing.EndedKey, standing.EndSigned = ending.By.Member, ending.By.Key, ending.By.Index
+	standing.Status = ending.Status
+	standing.Current = false
+	standing.Reason = ending.Reason
+	standing.Ban = ending.Ban
+	standing.BadRows = ending.BadRows
+	standing.Ended = r.index
+	standing.setEnder(ending.By)
 }
 
 // endCopies withdraws the copies that came in while a ban was wrongly lifted.
 func (r recount) endCopies(s *Submission) {
 	ending := s.Standing.ending()
-	ending.Status, ending.Ban, ending.BadRows = Withdrawn, events.BanBytes, nil
+	ending.Status = Withdrawn
+	ending.Ban = events.BanBytes
+	ending.BadRows = nil
 	for _, hit := range r.hitsOfBan(s) {
 		r.setEnding(hit, ending)
 	}
 }
 
-// endNamedCopies withdraws the copies that only the bytes give away, which the event's signer has had searched for.
+// endNamedCopies withdraws the copies that the event names. Only their bytes show that they are copies,
+// so the ledger cannot find them itself.
 func (r recount) endNamedCopies(endedAgain []*Submission) {
 	named := r.event.EndedCopies()
 	if named == nil || len(endedAgain) == 0 {
@@ -179,7 +195,8 @@ func (r recount) endNamedCopies(endedAgain []*Submission) {
 		if !s.Standing.Status.IsLive() {
 			continue
 		}
-		r.end(s, Withdrawn, "it is a copy of banned measurements, whose ban was lifted through a revoked key", events.BanBytes)
+		const reason = "it is a copy of banned measurements, whose ban was lifted through a revoked key"
+		r.end(s, Withdrawn, reason, events.BanBytes)
 		r.endCopies(s)
 	}
 }
@@ -189,27 +206,32 @@ func (r recount) doubtsOf(s *Submission) (doubts []string) {
 	a := r.authority
 	doubt := func(what string, signature Signature, consequence string) {
 		if !a.isRevoked(signature) {
-			doubts = append(doubts, fmt.Sprintf("%s at event %d was signed by %s, whose right to do so rests on a revoked key%s",
+			doubts = append(doubts, fmt.Sprintf(
+				"%s at event %d was signed by %s, whose right to do so rests on a revoked key%s",
 				what, signature.Index, signature.Member, consequence))
 		}
 	}
-	submitted := Signature{Index: s.Index, Member: s.Submitter, Key: s.Key}
+	submitted := s.signature()
 	if !s.IsBare() && !a.allows(submitted, events.Lab, events.Admin) {
 		doubt("its submission", submitted, "")
 	}
-	if ended := s.Standing.ending().By; !s.Standing.Status.IsLive() && !a.allows(ended, events.Reviewer, events.Lab, events.Admin) {
+	ended := s.Standing.ending().By
+	if !s.Standing.Status.IsLive() && !a.allows(ended, events.Reviewer, events.Lab, events.Admin) {
 		doubt("its withdrawal or supersession", ended, "")
 	}
 	for _, verdict := range s.Standing.SetAside {
 		if verdict.Approve || !r.mayJudge(verdict.signature(), s) {
-			doubt("a review", verdict.signature(), ", and no longer counts")
+			doubt("a review", verdict.signature(), noLongerCounts)
 		}
 	}
 	if cited, found := r.state.Attestation(s.Attestation); found && r.voidAttestations[cited.Index] {
-		doubts = append(doubts, fmt.Sprintf("the hardware that it cites, attested at event %d, rests on a revoked key, and no longer counts", cited.Index))
+		hardware := fmt.Sprintf("the hardware that it cites, attested at event %d, rests on a revoked key", cited.Index)
+		doubts = append(doubts, hardware+noLongerCounts)
 	}
-	if index := r.lastJudged(s); !s.IsBare() && !s.IsRun && s.Standing.Status.IsLive() && a.isUnderFalsePolicies(index) {
-		doubts = append(doubts, fmt.Sprintf("it was last checked at event %d, under policies that rest on a revoked key", index))
+	checked := r.lastJudged(s)
+	if s.isGoverned() && s.Standing.Status.IsLive() && a.isUnderFalsePolicies(checked) {
+		doubts = append(doubts,
+			fmt.Sprintf("it was last checked at event %d, under policies that rest on a revoked key", checked))
 	}
 	return doubts
 }

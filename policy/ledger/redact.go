@@ -24,11 +24,14 @@ func (d *decision) redact() error {
 	return nil
 }
 
+// notRedacted refuses an event that would bring redacted bytes back.
 func (d *decision) notRedacted() error {
-	for i := 0; d.Archive.Redactions > 0 && i < len(d.event.Files()); i++ {
-		file := d.event.Files()[i]
+	if d.Archive.Redactions == 0 {
+		return nil
+	}
+	for _, file := range d.event.Files() {
 		if index := d.state.Redaction(file.Digest.SHA256); index != 0 {
-			return refuse("%s has the bytes that event %d redacted", file.Name, index).Hintf("take out what had to go, and send the changed file")
+			return refuse(CodeRedactedBytes, "%s has the bytes that event %d redacted", file.Name, index)
 		}
 	}
 	return nil

@@ -17,7 +17,9 @@ func (d *decision) reinstate() error {
 			return err
 		}
 		if s.Standing.Status.IsLive() || (s.IsBare() && !s.Standing.BansTable()) {
-			return refuse("%s is not withdrawn or superseded, so there is nothing to reverse", s).Hintf(`see "fpm log %s"`, s.Ref())
+			return refuse(CodeNothingToReinstate, "%s is not withdrawn or superseded, so there is nothing to reverse",
+				s).
+				WithDetail(DetailRef, s.Ref())
 		}
 		if err := d.fresh(s.Standing.Ended, s.String()); err != nil {
 			return err
@@ -29,7 +31,8 @@ func (d *decision) reinstate() error {
 	}
 	for _, s := range reinstated {
 		if banned := d.banOn(s); banned != nil {
-			return refuse("%s would still be banned: %v", s, d.hasEnded(banned)).Hintf("name %s in the same command", banned.Ref())
+			return refuse(CodeStillBanned, "%s would still be banned: %v", s, d.hasEnded(banned)).
+				WithDetail(DetailRef, banned.Ref())
 		}
 	}
 	d.record(Act{})
@@ -43,11 +46,18 @@ func (d *decision) reopen(s *Submission) {
 		successor := d.edit(d.read(ended.Successor))
 		successor.Replaces = slices.DeleteFunc(successor.Replaces, func(n Number) bool { return n == s.Number })
 	}
+	reversal := Reversal{By: d.signature(), As: events.Admin, Ending: ended.ending()}
 	s.Standing = Standing{
-		Status: Submitted, Changed: d.index, Opened: d.index,
-		Replaces: ended.Replaces, Doubts: ended.Doubts, Unconfirmed: ended.Unconfirmed, Disputes: ended.Disputes,
-		SparedFrom: ended.SparedFrom, DeclaredBorrowed: ended.DeclaredBorrowed,
-		Reversals: append(ended.Reversals, Reversal{By: d.signature(), As: events.Admin, Ending: ended.ending()}),
+		Status:           Submitted,
+		Changed:          d.index,
+		Opened:           d.index,
+		Replaces:         ended.Replaces,
+		Doubts:           ended.Doubts,
+		Unconfirmed:      ended.Unconfirmed,
+		Disputes:         ended.Disputes,
+		SparedFrom:       ended.SparedFrom,
+		DeclaredBorrowed: ended.DeclaredBorrowed,
+		Reversals:        append(ended.Reversals, reversal),
 	}
 	if s.IsBare() {
 		// There is no claim to bring back. Only the ban goes.

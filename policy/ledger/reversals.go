@@ -27,13 +27,24 @@ type Ending struct {
 
 func (s Standing) ending() Ending {
 	return Ending{
-		By:     Signature{Index: s.EndSigned, Member: s.EndedBy, Key: s.EndedKey},
-		Status: s.Status, Reason: s.Reason, Ban: s.Ban, BadRows: s.BadRows, Successor: s.Successor,
+		By:        Signature{Index: s.EndSigned, Member: s.EndedBy, Key: s.EndedKey},
+		Status:    s.Status,
+		Reason:    s.Reason,
+		Ban:       s.Ban,
+		BadRows:   s.BadRows,
+		Successor: s.Successor,
 	}
 }
 
-// WasWeakenedByALab reports whether the last word on a withdrawal is that of a lab which weakened another's, as only
-// version 1 of the rules allowed.
+// setEnder records whose signature a withdrawal or supersession rests on.
+func (s *Standing) setEnder(by Signature) {
+	s.EndSigned = by.Index
+	s.EndedBy = by.Member
+	s.EndedKey = by.Key
+}
+
+// WasWeakenedByALab reports whether a withdrawal was last changed by a lab that weakened another member's ban.
+// Only version 1 of the rules allowed that.
 func (s Standing) WasWeakenedByALab() bool {
 	return slices.ContainsFunc(s.Reversals, func(r Reversal) bool {
 		return r.As == events.Lab && r.By.Member != r.Ending.By.Member && r.By.Member == s.EndedBy

@@ -11,7 +11,7 @@ func (d *decision) review() error {
 	if err := d.signer.Need(events.Reviewer, "review"); err != nil {
 		return err
 	}
-	s, err := d.existingTarget(d.event.Subjects[0])
+	s, err := d.existingTarget(d.event.Target())
 	if err != nil {
 		return err
 	}
@@ -21,38 +21,67 @@ func (d *decision) review() error {
 	if err := d.independentOf(s, "review"); err != nil {
 		return err
 	}
-	r := d.event.Review
-	verdict := Verdict{Member: d.signer.Name, Key: d.key, Approve: r.Approve, Tier: r.Admission, Reason: r.Reason, Accepted: strings.Join(r.Accepted, "\n")}
-	if r.Approve {
-		verdict.Record = d.event.Subjects[1].Digest.SHA256
-	}
-	own := func(v Verdict) bool { return v.Member == verdict.Member && !v.Imported }
+	verdict := d.verdict()
+	isOwn := func(v Verdict) bool { return v.Member == verdict.Member && !v.Imported }
 	replaced := s.Standing.Opened
-	if i := slices.IndexFunc(s.Standing.Verdicts, own); i >= 0 {
-		replaced = s.Standing.Verdicts[i].Index
-		if verdict.Index = replaced; verdict == s.Standing.Verdicts[i] {
-			return d.repeats(replaced)
+	if i := slices.IndexFunc(s.Standing.Verdicts, isOwn); i >= 0 {
+		earlier := s.Standing.Verdicts[i]
+		if verdict.saysTheSameAs(earlier) {
+			return d.repeats(earlier.Index)
 		}
+		replaced = earlier.Index
 	}
 	if err := d.fresh(replaced, "the review of "+s.String()); err != nil {
 		return err
 	}
-	if err := d.underCurrentPolicies(); r.Approve && err != nil {
+	if err := d.mayGiveVerdict(s); err != nil {
 		return err
 	}
-	if !r.Approve && s.Standing.Status == Reviewed {
-		return refuse("%s is reviewed already, and consumers may be using it", s).
-			Hintf(`take it back with "fpm withdraw %s --reason TEXT"`, s.Ref())
-	}
-	if earlier := d.reviewedForOthers(s); r.Approve && earlier != nil {
-		return refuse("table %s is already reviewed, as submission %s from %s", s.Table.Short(), earlier.ID, earlier.Org).
-			Hintf(`reject this claim, or first withdraw that one with "fpm withdraw %s --ban none --reason TEXT"`, earlier.Ref())
-	}
-	verdict.Index = d.index
 	standing := d.edit(s)
-	standing.Verdicts = append(slices.DeleteFunc(standing.Verdicts, own), verdict)
-	standing.SetAside = slices.DeleteFunc(standing.SetAside, own)
+	standing.Verdicts = append(slices.DeleteFunc(standing.Verdicts, isOwn), verdict)
+	standing.SetAside = slices.DeleteFunc(standing.SetAside, isOwn)
 	d.tally(s)
+	return nil
+}
+
+// verdict is what a review event says.
+func (d *decision) verdict() Verdict {
+	r := d.event.Review
+	record, _ := d.event.File(events.RoleRecord) // a rejection has none
+	return Verdict{
+		Index:    d.index,
+		Member:   d.signer.Name,
+		Key:      d.key,
+		Approve:  r.Approve,
+		Tier:     r.Admission,
+		Reason:   r.Reason,
+		Record:   record.Digest.SHA256,
+		Accepted: strings.Join(r.Accepted, "\n"),
+	}
+}
+
+func (v Verdict) saysTheSameAs(other Verdict) bool {
+	v.Index = other.Index
+	return v == other
+}
+
+// mayGiveVerdict has the checks that differ between an approval and a rejection.
+func (d *decision) mayGiveVerdict(s *Submission) error {
+	if !d.event.Review.Approve {
+		if s.Standing.Status == Reviewed {
+			return refuse(CodeRejectsReviewed, "%s is reviewed already, and consumers may be using it", s).
+				WithDetail(DetailRef, s.Ref())
+		}
+		return nil
+	}
+	if err := d.underCurrentPolicies(); err != nil {
+		return err
+	}
+	if earlier := d.reviewedForOthers(s); earlier != nil {
+		return refuse(CodeApprovesSecondClaim, "table %s is already reviewed, as submission %s from %s",
+			s.Table.Short(), earlier.ID, earlier.Org).
+			WithDetail(DetailRef, earlier.Ref())
+	}
 	return nil
 }
 
@@ -69,20 +98,22 @@ func (d *decision) independentOf(s *Submission, action string) error {
 	if !d.isFrom(s) {
 		return nil
 	}
-	return refuse("%s may not %s %s: it comes from their own organisation, %s", d.signer.Name, action, s, d.signer.Org).
-		Hintf("ask a reviewer from another organisation")
+	return refuse(CodeOwnOrganisation, "%s may not %s %s: it comes from their own organisation, %s",
+		d.signer.Name, action, s, d.signer.Org)
 }
 
 // approvals counts an imported review as a whole quorum.
 func (d *decision) approvals(s *Submission) (all, forServing int64) {
 	for _, verdict := range s.Standing.Verdicts {
-		weight := int64(1)
 		if !verdict.Approve {
 			continue
-		} else if verdict.Imported {
+		}
+		weight := int64(1)
+		if verdict.Imported {
 			weight = d.Archive.Quorum
 		}
-		if all += weight; verdict.Tier == events.Serving {
+		all += weight
+		if verdict.Tier == events.Serving {
 			forServing += weight
 		}
 	}
@@ -114,11 +145,30 @@ func (d *decision) tally(s *Submission) {
 	}
 }
 
-// dropLostQuorum comes before tally for a submission whose verdicts have been taken away, or brought back.
+// dropLostQuorum takes a submission's review away if its verdicts no longer bear it out. Call it before tally,
+// which never does that, when verdicts have been set aside or brought back.
 func (d *decision) dropLostQuorum(s *Submission) {
 	approvals, _ := d.approvals(s)
 	isRejected := slices.ContainsFunc(s.Standing.Verdicts, func(v Verdict) bool { return !v.Approve })
 	if approvals < d.Archive.Quorum || (isRejected && s.Standing.Status == Reviewed) {
-		s.Standing.Status, s.Standing.Current, s.Standing.Tier = Submitted, false, ""
+		s.Standing.Status = Submitted
+		s.Standing.Current = false
+		s.Standing.Tier = ""
 	}
+}
+
+// Awaits reports whether a submission waits for a reviewer's verdict, or for their vote on its successor.
+func Awaits(state State, s Submission, reviewer Member) bool {
+	d := &decision{state: state, signer: reviewer}
+	hasJudged := slices.ContainsFunc(s.Standing.Verdicts, func(v Verdict) bool { return v.Member == reviewer.Name })
+	if s.Standing.Status == Submitted && !hasJudged && !d.isFrom(&s) {
+		return true
+	}
+	if slices.ContainsFunc(s.Standing.Votes, func(v Vote) bool { return v.Member == reviewer.Name }) {
+		return false
+	}
+	return slices.ContainsFunc(s.Standing.Votes, func(v Vote) bool {
+		successor := d.read(v.Successor)
+		return successor.Standing.Status == Reviewed && !d.isFrom(successor)
+	})
 }

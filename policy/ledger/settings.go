@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"bytes"
-	"cmp"
 	"reflect"
 	"slices"
 
@@ -14,8 +13,37 @@ func (d *decision) settings() error {
 	if err := d.needAdmin("change the settings"); err != nil {
 		return err
 	}
-	s, a, before := d.event.Settings, &d.Archive, d.Archive
-	a.AdminThreshold = cmp.Or(s.AdminThreshold, a.AdminThreshold)
+	s := d.event.Settings
+	before := d.Archive
+	if err := d.changeSettings(s); err != nil {
+		return err
+	}
+	if reflect.DeepEqual(d.Archive, before) {
+		return d.repeats(before.SettingsSet)
+	}
+	d.Archive.SettingsSet = d.index
+	if err := d.fresh(before.SettingsSet, "the archive's settings"); err != nil {
+		return err
+	}
+	stated := SettingsAct{
+		Access:         s.Access,
+		AdminThreshold: s.AdminThreshold,
+		RecoveryKey:    s.RecoveryKey,
+		HasLogKey:      len(s.LogKey) > 0,
+	}
+	if len(s.TrustedRoot) > 0 {
+		stated.TrustedRoot = d.Archive.TrustedRoot
+	}
+	d.record(Act{Settings: &stated})
+	return d.enoughAdmins()
+}
+
+// changeSettings puts in force those settings that the event states.
+func (d *decision) changeSettings(s *events.Settings) error {
+	a := &d.Archive
+	if s.AdminThreshold != 0 {
+		a.AdminThreshold = s.AdminThreshold
+	}
 	if s.Access != "" {
 		a.Public = s.Access == events.Public
 	}
@@ -29,22 +57,11 @@ func (d *decision) settings() error {
 		a.RecoveryKey = s.RecoveryKey
 	}
 	if len(s.LogKey) > 0 && !bytes.Equal(s.LogKey, a.LogKey()) {
-		if slices.ContainsFunc(a.LogKeys, func(old events.LogKey) bool { return bytes.Equal(old.Key, s.LogKey) }) {
-			return refuse("key %s was the log key before", s.LogKey.Fingerprint().Short()).Hintf("rotate to a new key")
+		isSameKey := func(old events.LogKey) bool { return bytes.Equal(old.Key, s.LogKey) }
+		if slices.ContainsFunc(a.LogKeys, isSameKey) {
+			return refuse(CodeOldLogKey, "key %s was the log key before", s.LogKey.Fingerprint().Short())
 		}
 		a.LogKeys = append(slices.Clone(a.LogKeys), events.LogKey{From: d.index, Key: s.LogKey})
 	}
-	if reflect.DeepEqual(*a, before) {
-		return d.repeats(before.SettingsSet)
-	}
-	a.SettingsSet = d.index
-	if err := d.fresh(before.SettingsSet, "the archive's settings"); err != nil {
-		return err
-	}
-	stated := SettingsAct{Access: s.Access, AdminThreshold: s.AdminThreshold, RecoveryKey: s.RecoveryKey, HasLogKey: len(s.LogKey) > 0}
-	if len(s.TrustedRoot) > 0 {
-		stated.TrustedRoot = a.TrustedRoot
-	}
-	d.record(Act{Settings: &stated})
-	return d.enoughAdmins()
+	return nil
 }

@@ -21,7 +21,7 @@ func (d *decision) spec() error {
 	if reflect.DeepEqual(before, spec) {
 		return d.repeats(index)
 	}
-	d.Specs = []SpecChange{{spec.ID, spec}}
+	d.Specs = []SpecChange{{ID: spec.ID, Spec: spec}}
 	d.record(Act{Spec: spec})
 	return d.fresh(index, "the spec of "+spec.ID)
 }

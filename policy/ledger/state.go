@@ -3,6 +3,9 @@
 //
 // Each event is decided under the version of the rules that the archive had at its time. A change that would alter the
 // outcome of any logged event needs a new version.
+//
+// Decide is the way in. kinds.go has a row for each kind of event, whose rule is in the file of the kind's name.
+// refusals.go has the code of each refusal.
 package ledger
 
 import (

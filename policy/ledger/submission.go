@@ -58,6 +58,9 @@ type Submission struct {
 // IsBare reports whether this is a digest alone.
 func (s *Submission) IsBare() bool { return s.ID.IsZero() }
 
+// isGoverned reports whether the admission policies apply to the submission. They judge tables only.
+func (s *Submission) isGoverned() bool { return !s.IsBare() && !s.IsRun }
+
 // Subject is how an event names the submission.
 func (s *Submission) Subject() events.Subject {
 	if s.IsBare() {
@@ -101,7 +104,7 @@ type Standing struct {
 	SparedFrom       []Number       // the banned submissions that it is a known copy of, and was left standing beside
 }
 
-// Verdict is one reviewer's word on a submission.
+// Verdict is one reviewer's approval or rejection of a submission.
 type Verdict struct {
 	Index    int64
 	Member   string
@@ -126,7 +129,7 @@ type Dispute struct {
 	Rows   events.RowList `json:"rows"`
 }
 
-// Vote is one reviewer's word that a submission should be superseded.
+// Vote is one reviewer's request that a submission be superseded.
 type Vote struct {
 	Index     int64
 	Member    string
@@ -150,4 +153,13 @@ func (s Standing) Record() digest.Digest {
 		}
 	}
 	return digest.Digest{}
+}
+
+func (v Vote) signature() Signature {
+	return Signature{Index: v.Index, Member: v.Member, Key: v.Key}
+}
+
+// signature is that of the submit event.
+func (s *Submission) signature() Signature {
+	return Signature{Index: s.Index, Member: s.Submitter, Key: s.Key}
 }

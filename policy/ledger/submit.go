@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -50,18 +49,20 @@ func (d *decision) declaresMore(same *Submission) bool {
 	return same.Relation != declared.Relation || d.read(same.Source).ID != declared.Submission
 }
 
-// redeclare lets a claim that names its source take the place of one that did not. A reviewed one stays, since consumers
-// may be using it, until reviewers supersede it. They learn at once that it is borrowed.
+// redeclare lets a claim that names its source take the place of one that did not. A reviewed claim stays until
+// reviewers supersede it, since consumers may be using it. It is marked at once if its measurements are borrowed.
 func (d *decision) redeclare(earlier, s *Submission) error {
 	if err := d.needRules2("declaring a source for files that are submitted already"); err != nil {
 		return err
 	}
 	if s.Source == earlier.Number {
-		return refuse("%s has these very files, so it cannot be their source", earlier).Hintf("name the submission that the measurements come from")
+		return refuse(CodeOwnSource, "%s has these very files, so it cannot be their source", earlier)
 	}
 	if earlier.Standing.Status != Reviewed {
 		d.end(earlier, Withdrawn, "submitted again with its source, as "+s.String(), events.BanNone)
-	} else if s.Borrowed {
+		return nil
+	}
+	if s.Borrowed {
 		d.edit(earlier).DeclaredBorrowed = true
 	}
 	return nil
@@ -71,43 +72,74 @@ func (d *decision) redeclare(earlier, s *Submission) error {
 func (d *decision) sameClaim(s *Submission) *Submission {
 	imported := d.event.Submit.Import
 	isSame := func(other *Submission) bool {
-		return other.Submitter == s.Submitter && other.Files == s.Files && other.Imported == s.Imported &&
-			other.Standing.Status.IsLive() != imported.IsHistory() && (!imported.IsReviewed() || other.Standing.Status == Reviewed)
+		if other.Submitter != s.Submitter || other.Files != s.Files || other.Imported != s.Imported {
+			return false
+		}
+		switch {
+		case imported.IsHistory():
+			return !other.Standing.Status.IsLive()
+		case imported.IsReviewed():
+			return other.Standing.Status == Reviewed
+		}
+		return other.Standing.Status.IsLive()
 	}
+	hasSameSource := func(other *Submission) bool { return isSame(other) && !d.declaresMore(other) }
 	claims := d.state.WithTable(s.Table)
-	if same := d.find(claims, func(other *Submission) bool { return isSame(other) && !d.declaresMore(other) }); same != nil {
+	if same := d.find(claims, hasSameSource); same != nil {
 		return same
 	}
 	return d.find(claims, isSame)
 }
 
+// mayAnyoneClaim has the checks of a new submission that do not depend on its signer.
+func (d *decision) mayAnyoneClaim(s *Submission) error {
+	if err := d.notBanned(s); err != nil {
+		return err
+	}
+	return d.takeSource(s)
+}
+
 func (d *decision) mayClaim(s *Submission) error {
-	if err := cmp.Or(d.notBanned(s), d.takeSource(s)); err != nil {
+	if err := d.mayAnyoneClaim(s); err != nil {
 		return err
 	}
 	if earlier := d.reviewedForOthers(s); earlier != nil {
-		return refuse("table %s is already reviewed, as submission %s from %s", s.Table.Short(), earlier.ID, earlier.Org).
-			Hintf(`see it with "fpm show %s"; to reproduce it, submit your own measurements`, earlier.Ref())
+		return refuse(CodeReviewedForOthers, "table %s is already reviewed, as submission %s from %s",
+			s.Table.Short(), earlier.ID, earlier.Org).
+			WithDetail(DetailRef, earlier.Ref())
 	}
 	return nil
 }
 
-// takeSource records where the measurements come from, and refuses archived ones under new labels that do not say.
+// takeSource records the source that a submission declares for its measurements.
+// It refuses one that declares none, if the archive has those measurements under other labels.
 func (d *decision) takeSource(s *Submission) error {
-	if declared := d.event.Submit.Source; declared.Relation != "" {
-		source, err := d.existingTarget(events.About(events.AboutSubmission, declared.Submission))
-		if err == nil {
-			s.Source, s.Relation, s.Borrowed = source.Number, declared.Relation, source.Borrowed || declared.Relation == events.Borrowed
-		}
+	declared := d.event.Submit.Source
+	if declared.Relation == "" {
+		return d.notRelabelled(s)
+	}
+	source, err := d.existingTarget(events.About(events.AboutSubmission, declared.Submission))
+	if err != nil {
 		return err
 	}
-	same := d.state.WithMeasurements(s.Fingerprint)
-	if s.Imported || d.find(same, func(other *Submission) bool {
-		return !other.Borrowed && (other.Table == s.Table || other.Work == s.Work)
-	}) != nil {
+	s.Source = source.Number
+	s.Relation = declared.Relation
+	s.Borrowed = source.Borrowed || declared.Relation == events.Borrowed
+	return nil
+}
+
+func (d *decision) notRelabelled(s *Submission) error {
+	if s.Imported {
 		return nil
 	}
-	if other := d.find(same, func(other *Submission) bool { return other.Standing.HoldsLabels() }); other != nil {
+	copies := d.state.WithMeasurements(s.Fingerprint)
+	hasSameLabels := func(other *Submission) bool {
+		return !other.Borrowed && (other.Table == s.Table || other.Work == s.Work)
+	}
+	if d.find(copies, hasSameLabels) != nil {
+		return nil
+	}
+	if other := d.find(copies, func(other *Submission) bool { return other.Standing.HoldsLabels() }); other != nil {
 		return Relabelled("the measurements of table "+s.Table.Short(), other)
 	}
 	return nil
@@ -118,17 +150,30 @@ func (s Standing) HoldsLabels() bool { return s.Status != Withdrawn && s.Status 
 
 // Relabelled is the refusal for measurements that the archive has under other labels.
 func Relabelled(what string, other *Submission) error {
-	return refuse("%s are those of submission %s from %s, under other labels", what, other.ID, other.Submitter).
-		Hintf("if its labels were wrong, add --corrects %[1]s; if they stand in for something that you did not measure, add --borrowed-from %[1]s", other.Ref())
+	return refuse(CodeRelabelled, "%s are those of submission %s from %s, under other labels",
+		what, other.ID, other.Submitter).
+		WithDetail(DetailRef, other.Ref())
 }
 
+// claim is the submission that a submit event would make. It has no number or standing yet.
 func (d *decision) claim() *Submission {
-	facts := d.event.Submit.Facts
+	submit := d.event.Submit
+	facts := &submit.Facts
+	file := d.event.MainFile()
 	return &Submission{
-		ID: d.event.ID, Table: d.event.Subjects[0].Digest.SHA256, Fingerprint: facts.Fingerprint, Work: facts.Work,
-		Files: filesDigest(d.event.Subjects[:d.event.OwnFiles()]), Configuration: append([]digest.Digest{facts.Configuration}, facts.Slots...),
-		Submitter: d.signer.Name, Key: d.key, Org: d.signer.Org, Attestation: d.event.Submit.Attestation, Imported: d.event.Submit.Import != nil,
-		IsRun: d.event.Subjects[0].Annotations.Role == events.RoleRun, Rows: facts.Rows.Prefill + facts.Rows.Decode,
+		ID:            d.event.ID,
+		Table:         file.Digest.SHA256,
+		Fingerprint:   facts.Fingerprint,
+		Work:          facts.Work,
+		Files:         filesDigest(d.event.Subjects[:d.event.OwnFiles()]),
+		Configuration: append([]digest.Digest{facts.Configuration}, facts.Slots...),
+		Submitter:     d.signer.Name,
+		Key:           d.key,
+		Org:           d.signer.Org,
+		Attestation:   submit.Attestation,
+		Rows:          facts.Rows.Prefill + facts.Rows.Decode,
+		Imported:      submit.Import != nil,
+		IsRun:         file.Annotations.Role == events.RoleRun,
 	}
 }
 

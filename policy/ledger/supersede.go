@@ -10,11 +10,11 @@ func (d *decision) supersede() error {
 	if err := d.signer.Need(events.Reviewer, "supersede"); err != nil {
 		return err
 	}
-	old, err := d.existingTarget(d.event.Subjects[0])
+	old, err := d.existingTarget(d.event.Target())
 	if err != nil {
 		return err
 	}
-	successor, err := d.existingTarget(d.event.Subjects[1])
+	successor, err := d.existingTarget(d.event.Successor())
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,8 @@ func (d *decision) supersede() error {
 		return err
 	}
 	standing := d.edit(old)
-	standing.Votes = append(slices.DeleteFunc(standing.Votes, own), Vote{Index: d.index, Member: d.signer.Name, Key: d.key, Successor: successor.Number})
+	cast := Vote{Index: d.index, Member: d.signer.Name, Key: d.key, Successor: successor.Number}
+	standing.Votes = append(slices.DeleteFunc(standing.Votes, own), cast)
 	var votes int64
 	for _, vote := range standing.Votes {
 		// A vote given before the successor was reinstated was about a review that no longer stands.
@@ -51,27 +52,31 @@ func (d *decision) supersede() error {
 // maySupersede also rules out cycles: a successor is reviewed, so it has no successor of its own.
 func (d *decision) maySupersede(old, successor *Submission) error {
 	s := d.event.Supersede
+	isServing := old.Standing.Status == Reviewed && old.Standing.Tier == events.Serving
 	switch {
 	case old.Standing.Successor != 0:
-		return refuse("%s has a successor already, %s", old, d.read(old.Standing.Successor)).
-			Hintf(`supersede that one instead, or ask an admin to run "fpm reinstate %s"`, old.Ref())
+		return refuse(CodeHasSuccessor, "%s has a successor already, %s", old, d.read(old.Standing.Successor)).
+			WithDetail(DetailRef, old.Ref())
 	case old.IsRun != successor.IsRun && !old.IsBare():
-		return refuse("one of %s and %s is a table, and the other a run", old, successor).Hintf("choose a successor of the same kind")
+		return refuse(CodeSuccessorOfOtherKind, "one of %s and %s is a table, and the other a run", old, successor)
 	case !successor.Standing.Status.IsLive():
 		return d.hasEnded(successor)
 	case successor.Standing.Status != Reviewed:
-		return refuse("%s is %s, and a successor must be reviewed", successor, successor.Standing.Status).
-			Hintf(`review it first with "fpm review %s --approve"`, successor.Ref())
-	case old.Standing.Status == Reviewed && old.Standing.Tier == events.Serving && successor.Standing.Tier == events.Development:
-		return refuse("%s is admitted for development, and may not displace a serving table", successor).
-			Hintf(`have it reviewed with --admission serving, or withdraw %s`, old.Ref())
+		return refuse(CodeSuccessorUnreviewed, "%s is %s, and a successor must be reviewed",
+			successor, successor.Standing.Status).
+			WithDetail(DetailRef, successor.Ref())
+	case isServing && successor.Standing.Tier == events.Development:
+		return refuse(CodeSuccessorOfLowerTier, "%s is admitted for development, and may not displace a serving table",
+			successor).
+			WithDetail(DetailRef, old.Ref())
 	case s.Coverage.Lost > 0 && !s.AllowCoverageLoss:
-		return refuse("%s lacks %d of the %d coordinates of %s", successor, s.Coverage.Lost, s.Coverage.Lost+s.Coverage.Kept, old).
-			Hintf("add --allow-coverage-loss if consumers can do without them")
+		return refuse(CodeCoverageLoss, "%s lacks %d of the %d coordinates of %s",
+			successor, s.Coverage.Lost, s.Coverage.Lost+s.Coverage.Kept, old)
 	}
 	return d.independentOf(successor, "choose as a successor")
 }
 
+// replace carries out a supersession that has its quorum.
 func (d *decision) replace(old, successor *Submission) error {
 	standing := d.edit(old)
 	ban := events.BanBytes
@@ -84,10 +89,13 @@ func (d *decision) replace(old, successor *Submission) error {
 		standing.Ban = ban
 	}
 	if hit := d.hitByBan(old); hit != nil {
-		return refuse("superseding %s would withdraw its digest, which submission %s from %s also claims", old, hit.ID, hit.Submitter).
-			Hintf(`first end that claim with "fpm withdraw %s --ban none --reason TEXT"`, hit.Ref())
+		return refuse(CodeSupersessionHitsClaim,
+			"superseding %s would withdraw its digest, which submission %s from %s also claims",
+			old, hit.ID, hit.Submitter).
+			WithDetail(DetailRef, hit.Ref())
 	}
-	standing.Votes, standing.Ended = nil, d.index
+	standing.Votes = nil
+	standing.Ended = d.index
 	d.succeed(old, successor)
 	d.promote(successor)
 	return nil

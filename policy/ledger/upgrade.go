@@ -11,7 +11,8 @@ func (d *decision) upgrade() error {
 	if version <= d.Archive.Rules {
 		return d.repeats(d.Archive.RulesSet)
 	}
-	d.Archive.Rules, d.Archive.RulesSet = version, d.index
+	d.Archive.Rules = version
+	d.Archive.RulesSet = d.index
 	// The revocations of version 1 left standing all that their keys had granted.
 	return d.reconsider(d.record(Act{Confirms: d.event.Upgrade.Keep}))
 }

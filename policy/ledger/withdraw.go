@@ -31,8 +31,8 @@ func (d *decision) withdraw() error {
 		return err
 	}
 	for i, s := range targets {
-		asked := terms{w.Ban, w.Rows}
-		if i > 0 && len(w.Rows) > 0 {
+		asked := terms{ban: w.Ban, badRows: w.Rows}
+		if i > 0 && len(w.Rows) > 0 { // the rows are the first target's; the others are copies that have one of them
 			asked = terms{ban: events.BanBytes}
 		}
 		if err := d.withdrawOne(s, asked); err != nil {
@@ -72,7 +72,7 @@ func (d *decision) selected(selection events.Selection) ([]*Submission, error) {
 	var all []*Submission
 	for _, n := range selection.Numbers() {
 		if Number(n) > d.Archive.Submissions {
-			return nil, refuse("the archive has no submission with the number %d", n).Hintf("%s", signAgain)
+			return nil, refuse(CodeNoSuchNumber, "the archive has no submission with the number %d", n)
 		}
 		all = append(all, d.read(Number(n)))
 	}
@@ -105,8 +105,8 @@ func (d *decision) withdrawOne(s *Submission, asked terms) error {
 	s.Standing.BadRows = asked.badRows
 	if keepsCause {
 		// The signer only adds to the ban. The ending stays the other's, so that the signer cannot weaken it later.
-		s.Standing.Reason, s.Standing.EndedBy = earlier.Reason, earlier.EndedBy
-		s.Standing.EndedKey, s.Standing.EndSigned = earlier.EndedKey, earlier.EndSigned
+		s.Standing.Reason = earlier.Reason
+		s.Standing.setEnder(earlier.ending().By)
 	}
 	if earlier.Ban == asked.ban && !coversRows(asked.badRows, earlier.BadRows) {
 		weakening := Reversal{By: d.signature(), As: events.Lab, Ending: earlier.ending()}
@@ -124,21 +124,22 @@ func (d *decision) mayWithdraw(s *Submission, ban events.Ban) error {
 			return d.signer.Need(events.Reviewer, "withdraw what their organisation did not submit")
 		}
 		if s.Standing.Tier == "" && ban != events.BanNone {
-			return refuse("%s has not been reviewed, so its lab can take back its claim but ban nothing", s).
-				Hintf("use --ban none, or ask a reviewer to withdraw it")
+			return refuse(CodeLabCannotBan,
+				"%s has not been reviewed, so its lab can take back its claim but ban nothing", s)
 		}
 	}
 	if s.Number == 0 && ban == events.BanNone {
-		return refuse("the archive has no claim on table %s, so --ban none would do nothing", s.Table.Short()).
-			Hintf("leave out --ban to keep this digest out")
+		return refuse(CodeNothingToWithdraw, "the archive has no claim on table %s, so --ban none would do nothing",
+			s.Table.Short())
 	}
 	return nil
 }
 
 func (d *decision) hasWithdrawn(s *Submission, asked terms) bool {
 	standing := s.Standing
-	return standing.Status == Withdrawn && standing.EndedBy == d.signer.Name && standing.Reason == d.event.Withdraw.Reason &&
-		standing.Ban == asked.ban && slices.Equal(standing.BadRows, asked.badRows)
+	return standing.Status == Withdrawn && standing.EndedBy == d.signer.Name &&
+		standing.Reason == d.event.Withdraw.Reason && standing.Ban == asked.ban &&
+		slices.Equal(standing.BadRows, asked.badRows)
 }
 
 // mayEndAgain lets a submission that has ended be withdrawn again: to ban more, to name other rows, or so that a reviewer
@@ -173,12 +174,12 @@ func (d *decision) mayEndAgain(s *Submission, asked terms) error {
 	case d.mayOverrule(s):
 		return d.fresh(standing.Ended, s.String())
 	}
-	return refuse("%s may not weaken the withdrawal of %s, which %s made at event %d: %s",
-		d.signer.Name, s, standing.EndedBy, standing.Ended, standing.Reason).
-		Hintf("if only some rows are bad, ask a reviewer from another organisation to name them")
+	return refuse(CodeWeakensWithdrawal, "%s may not weaken the withdrawal of %s, which %s made at event %d: %s",
+		d.signer.Name, s, standing.EndedBy, standing.Ended, standing.Reason)
 }
 
-// mayTakeOver lets a reviewer repeat the terms that the submission's own side set, which that side could else weaken.
+// mayTakeOver lets a reviewer repeat a withdrawal that the submitting organisation made.
+// It then counts as the reviewer's, so that the organisation can no longer weaken it.
 func (d *decision) mayTakeOver(s *Submission) error {
 	ender, _ := d.state.Member(s.Standing.EndedBy)
 	if !d.refusesAsRules2() {
