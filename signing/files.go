@@ -38,19 +38,31 @@ func (k Keychain) Open(saved []byte) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	var private any
-	if text := pem.EncodeToMemory(block); block.Type == "OPENSSH PRIVATE KEY" {
-		private, err = k.openSSH(text)
-	} else if strings.HasSuffix(block.Type, "PRIVATE KEY") {
-		private, err = cryptoutils.UnmarshalPEMToPrivateKey(text, func(bool) ([]byte, error) { return k.passphrase() })
-	} else {
-		err = fmt.Errorf("it holds a PEM %q block, where a PRIVATE KEY is needed", block.Type)
+	if block.Type == "OPENSSH PRIVATE KEY" {
+		return k.openSSH(pem.EncodeToMemory(block))
 	}
-	if key, inAgent := private.(*Key); inAgent {
-		return key, nil
-	} else if err != nil && strings.Contains(err.Error(), "decrypt") {
-		return nil, errors.New("the passphrase is wrong, or the file is damaged")
-	} else if err != nil {
+	if !strings.HasSuffix(block.Type, "PRIVATE KEY") {
+		return nil, fmt.Errorf("it holds a PEM %q block, where a PRIVATE KEY is needed", block.Type)
+	}
+	return k.openPEM(pem.EncodeToMemory(block))
+}
+
+var errPassphrase = errors.New("the passphrase is wrong, or the file is damaged")
+
+// openPEM reads a key in any form but that of OpenSSH.
+func (k Keychain) openPEM(text []byte) (*Key, error) {
+	// The decrypters have no error value for a wrong passphrase. But once they have one, all that is left to fail is
+	// the passphrase or the file.
+	hasPassphrase := false
+	private, err := cryptoutils.UnmarshalPEMToPrivateKey(text, func(bool) ([]byte, error) {
+		passphrase, err := k.passphrase()
+		hasPassphrase = err == nil
+		return passphrase, err
+	})
+	if err != nil && hasPassphrase {
+		return nil, errPassphrase
+	}
+	if err != nil {
 		return nil, err
 	}
 	return newKey(private)
@@ -63,13 +75,20 @@ func (k Keychain) passphrase() ([]byte, error) {
 	return k.Passphrase()
 }
 
-func (k Keychain) openSSH(text []byte) (any, error) {
+func (k Keychain) openSSH(text []byte) (*Key, error) {
 	private, err := ssh.ParseRawPrivateKey(text)
-	locked, isLocked := errors.AsType[*ssh.PassphraseMissingError](err)
-	if !isLocked {
-		return private, err
+	if locked, isLocked := errors.AsType[*ssh.PassphraseMissingError](err); isLocked {
+		return k.openLockedSSH(text, locked.PublicKey)
 	}
-	if public, err := fromSSH(locked.PublicKey); err == nil {
+	if err != nil {
+		return nil, err
+	}
+	return newKey(private)
+}
+
+// openLockedSSH asks for the passphrase only if the agent does not hold the key.
+func (k Keychain) openLockedSSH(text []byte, sshPublic ssh.PublicKey) (*Key, error) {
+	if public, err := fromSSH(sshPublic); err == nil {
 		if key, err := k.fromAgent(public); err == nil {
 			return key, nil
 		}
@@ -78,21 +97,21 @@ func (k Keychain) openSSH(text []byte) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ssh.ParseRawPrivateKeyWithPassphrase(text, passphrase)
+	private, err := ssh.ParseRawPrivateKeyWithPassphrase(text, passphrase)
+	if errors.Is(err, x509.IncorrectPasswordError) {
+		return nil, errPassphrase
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newKey(private)
 }
 
 // ParsePublicKey reads a public key in PKIX PEM form, or as the line that ssh-keygen writes.
 func ParsePublicKey(saved []byte) (events.PublicKey, error) {
 	block, err := firstKeyBlock(saved)
 	if err != nil {
-		text, _ := document.Text(saved)
-		key, _, _, rest, sshErr := ssh.ParseAuthorizedKey(bytes.TrimSpace(text))
-		if sshErr != nil {
-			return nil, err
-		} else if _, _, _, _, none := ssh.ParseAuthorizedKey(rest); none == nil {
-			return nil, errors.New("it holds several keys; give each in a file of its own")
-		}
-		return fromSSH(key)
+		return parseSSHPublicKey(saved, err)
 	}
 	if block.Type != "PUBLIC KEY" {
 		return nil, fmt.Errorf("it holds a PEM %q block, where a PUBLIC KEY is needed", block.Type)
@@ -104,16 +123,33 @@ func ParsePublicKey(saved []byte) (events.PublicKey, error) {
 	return encodePublic(public)
 }
 
+// parseSSHPublicKey returns notPEM, which says why the file is no PEM key, if it is no OpenSSH key either.
+func parseSSHPublicKey(saved []byte, notPEM error) (events.PublicKey, error) {
+	text, _ := document.Text(saved) // notPEM has this error too
+	key, _, _, rest, err := ssh.ParseAuthorizedKey(bytes.TrimSpace(text))
+	if err != nil {
+		return nil, notPEM
+	}
+	if isOpenSSHPublic(string(rest)) {
+		return nil, errors.New("it holds several keys; give each in a file of its own")
+	}
+	return fromSSH(key)
+}
+
 func firstKeyBlock(saved []byte) (*pem.Block, error) {
 	rest, err := document.Text(saved)
-	for err == nil {
+	if err != nil {
+		return nil, err
+	}
+	for {
 		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
-			return nil, errors.New("it holds neither a PEM key, from a -----BEGIN line to an -----END line, nor an OpenSSH public key")
+		block, rest = pem.Decode(rest)
+		if block == nil {
+			return nil, errors.New(
+				"it holds neither a PEM key, from a -----BEGIN line to an -----END line, nor an OpenSSH public key")
 		}
 		if block.Type != "EC PARAMETERS" { // openssl ecparam writes these first
 			return block, nil
 		}
 	}
-	return nil, err
 }
