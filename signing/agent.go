@@ -38,7 +38,8 @@ func (k Keychain) fromAgent(public events.PublicKey) (*Key, error) {
 	}
 	signers, err := agent.NewClient(conn).Signers()
 	for _, signer := range signers {
-		if held, _ := fromSSH(signer.PublicKey()); bytes.Equal(held, public) {
+		held, _ := fromSSH(signer.PublicKey()) // the agent may hold keys of other algorithms too
+		if bytes.Equal(held, public) {
 			return &Key{public: public, agent: signer}, nil
 		}
 	}
@@ -49,9 +50,11 @@ func signByAgent(signer ssh.Signer, message []byte) ([]byte, error) {
 	signature, err := signer.Sign(rand.Reader, message)
 	if err != nil {
 		return nil, fmt.Errorf("ssh-agent did not sign: %w", err)
-	} else if signature.Format == ssh.KeyAlgoED25519 {
+	}
+	if signature.Format == ssh.KeyAlgoED25519 {
 		return signature.Blob, nil
 	}
+	// SSH has its own form of an ECDSA signature, and Sigstore wants ASN.1.
 	var pair struct{ R, S *big.Int }
 	if err := ssh.Unmarshal(signature.Blob, &pair); err != nil {
 		return nil, err

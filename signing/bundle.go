@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
-	"slices"
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 
@@ -69,28 +68,40 @@ type envelope struct {
 	material           []byte // the rest of the bundle
 }
 
+var errNotABundle = fault.Refused.Errorf("the event is not a Sigstore bundle in fpm's form").
+	Hintf("send the bundle exactly as it was signed; docs/format.md gives the form")
+
 func unwrap(bundle []byte) (envelope, error) {
-	var e envelope
 	rest, ok := bytes.CutPrefix(bundle, []byte(beforeStatement))
-	field := func(next string) (text []byte) {
-		if end := bytes.IndexByte(rest, '"'); ok && end >= 0 {
-			text = rest[:end]
-			rest, ok = bytes.CutPrefix(rest[end:], []byte(next))
-			return text
-		}
-		ok = false
-		return nil
+	if !ok {
+		return envelope{}, errNotABundle
 	}
-	e.payload, e.signature = field(beforeSignature), field(beforeMaterial)
-	if e.material = rest; ok {
-		if e.statement, ok = decodeBase64(e.payload); ok {
-			if _, ok = decodeBase64(e.signature); ok {
-				return e, nil
-			}
-		}
+	payload, rest, ok := cutField(rest, beforeSignature)
+	if !ok {
+		return envelope{}, errNotABundle
 	}
-	return e, fault.Refused.Errorf("the event is not a Sigstore bundle in fpm's form").
-		Hintf("send the bundle exactly as it was signed; docs/format.md gives the form")
+	signature, material, ok := cutField(rest, beforeMaterial)
+	if !ok {
+		return envelope{}, errNotABundle
+	}
+	statement, ok := decodeBase64(payload)
+	if !ok {
+		return envelope{}, errNotABundle
+	}
+	if _, ok := decodeBase64(signature); !ok {
+		return envelope{}, errNotABundle
+	}
+	return envelope{statement: statement, payload: payload, signature: signature, material: material}, nil
+}
+
+// cutField returns the text up to the first quotation mark, where next must start, and all that follows next.
+func cutField(text []byte, next string) (field, rest []byte, ok bool) {
+	end := bytes.IndexByte(text, '"')
+	if end < 0 {
+		return nil, nil, false
+	}
+	rest, ok = bytes.CutPrefix(text[end:], []byte(next))
+	return text[:end], rest, ok
 }
 
 // decodeBase64 accepts one spelling only: even the strict decoder skips line ends.
@@ -119,13 +130,14 @@ func (roots Roots) Open(bundle []byte) (*events.Event, error) {
 		return nil, err
 	}
 	if event.Signer.IsKeyless() {
-		err = roots.verify(bundle, event.Signer)
+		err = roots.verify(bundle, e.material, event.Signer)
 	} else {
 		err = e.verify(event.Signer.Key)
 	}
 	if errors.Is(err, ErrUnknownRoot) {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fault.Refused.Errorf("the signature of event %s does not verify: %v", event.ID.Short(), err).
 			Hintf("the event changed after it was signed, or its certificate is not trusted here; sign it again")
 	}
@@ -143,30 +155,54 @@ func Reopen(bundle []byte) (*events.Event, error) {
 
 // checkNamedKeys refuses an event that would put an unusable key or trusted root in force.
 func checkNamedKeys(event *events.Event) error {
-	var keys []events.PublicKey
-	var logKey events.PublicKey
 	switch {
 	case event.Member != nil:
-		keys = event.Member.Keys
+		return checkKeys(event.Member.Keys...)
 	case event.Genesis != nil:
-		keys, logKey = append(keys, event.Genesis.RecoveryKey), event.Genesis.LogKey
+		return checkArchiveKeys(event.Genesis.RecoveryKey, event.Genesis.LogKey)
 	case event.Settings != nil:
-		keys, logKey = append(keys, event.Settings.RecoveryKey), event.Settings.LogKey
-		if text := event.Settings.TrustedRoot; len(text) > 0 {
-			if _, err := newIdentityVerifier(text); err != nil {
-				return fault.Refused.Errorf("the trusted root is not usable: %v", err).Hintf("give a trusted_root.json of Sigstore")
-			}
+		if err := checkTrustedRoot(event.Settings.TrustedRoot); err != nil {
+			return err
+		}
+		return checkArchiveKeys(event.Settings.RecoveryKey, event.Settings.LogKey)
+	}
+	return nil
+}
+
+// checkKeys skips a key that is empty, which stands for none.
+func checkKeys(keys ...events.PublicKey) error {
+	for _, key := range keys {
+		if len(key) == 0 {
+			continue
+		}
+		if _, err := DecodePublic(key); err != nil {
+			return fault.Refused.Errorf("a key in the event is not usable: %v", err).
+				Hintf(`make another with "fpm keygen FILE"`)
 		}
 	}
-	for _, key := range slices.DeleteFunc(slices.Clone(keys), func(key events.PublicKey) bool { return len(key) == 0 }) {
-		if _, err := DecodePublic(key); err != nil {
-			return fault.Refused.Errorf("a key in the event is not usable: %v", err).Hintf(`make another with "fpm keygen FILE"`)
-		}
+	return nil
+}
+
+func checkArchiveKeys(recoveryKey, logKey events.PublicKey) error {
+	if err := checkKeys(recoveryKey); err != nil {
+		return err
 	}
 	if len(logKey) == 0 {
 		return nil
-	} else if _, err := DecodeLogKey(logKey); err != nil {
+	}
+	if _, err := DecodeLogKey(logKey); err != nil {
 		return fault.Refused.Errorf("%v", err).Hintf(`make one with "fpm keygen FILE"`)
+	}
+	return nil
+}
+
+func checkTrustedRoot(text []byte) error {
+	if len(text) == 0 {
+		return nil
+	}
+	if _, err := newIdentityVerifier(text); err != nil {
+		return fault.Refused.Errorf("the trusted root is not usable: %v", err).
+			Hintf("give a trusted_root.json of Sigstore")
 	}
 	return nil
 }

@@ -25,6 +25,9 @@ import (
 // maxMaterial bounds the certificate, timestamps and log entries of a bundle, which its signature does not cover.
 const maxMaterial = 32 << 10
 
+// requestTimeout bounds each request to Sigstore or to an issuer of tokens.
+const requestTimeout = 30 * time.Second
+
 // Keyless signs with a short-lived certificate for an OIDC identity. The token goes only to the addresses that the
 // user gives: an archive that could name them could steal it.
 type Keyless struct {
@@ -50,21 +53,10 @@ func (k *Keyless) Seal(ctx context.Context, event *events.Event, member string, 
 	if err != nil {
 		return nil, err
 	}
-	const patience = 30 * time.Second
-	options := sign.BundleOptions{
-		Context:                    ctx,
-		CertificateProvider:        sign.NewFulcio(&sign.FulcioOptions{BaseURL: strings.TrimSuffix(k.Fulcio, "/"), Timeout: patience}),
-		CertificateProviderOptions: &sign.CertificateProviderOptions{IDToken: k.Token},
-	}
-	if k.Timestamp != "" {
-		options.TimestampAuthorities = []*sign.TimestampAuthority{sign.NewTimestampAuthority(&sign.TimestampAuthorityOptions{URL: k.Timestamp, Timeout: patience})}
-	}
-	if k.Rekor != "" {
-		options.TransparencyLogs = []sign.Transparency{sign.NewRekor(&sign.RekorOptions{BaseURL: k.Rekor, Timeout: patience, Version: k.RekorVersion})}
-	}
-	signed, err := sign.Bundle(&sign.DSSEData{Data: statement, PayloadType: payloadType}, pair, options)
+	signed, err := sign.Bundle(&sign.DSSEData{Data: statement, PayloadType: payloadType}, pair, k.options(ctx))
 	if err != nil {
-		return nil, fault.Unavailable.Errorf("keyless signing failed: %v", err).Hintf("check the addresses, and that the token is fresh and for the audience sigstore")
+		return nil, fault.Unavailable.Errorf("keyless signing failed: %v", err).
+			Hintf("check the addresses, and that the token is fresh and for the audience sigstore")
 	}
 	signed.GetDsseEnvelope().Signatures[0].Keyid = ""
 	text, err := protojson.Marshal(signed)
@@ -76,11 +68,34 @@ func (k *Keyless) Seal(ctx context.Context, event *events.Event, member string, 
 	return canonical, err
 }
 
+// options names the services that vouch for a signature: Fulcio, and a timestamp authority or Rekor or both.
+func (k *Keyless) options(ctx context.Context) sign.BundleOptions {
+	fulcio := sign.NewFulcio(&sign.FulcioOptions{BaseURL: strings.TrimSuffix(k.Fulcio, "/"), Timeout: requestTimeout})
+	options := sign.BundleOptions{
+		Context:                    ctx,
+		CertificateProvider:        fulcio,
+		CertificateProviderOptions: &sign.CertificateProviderOptions{IDToken: k.Token},
+	}
+	if k.Timestamp != "" {
+		authority := sign.NewTimestampAuthority(&sign.TimestampAuthorityOptions{URL: k.Timestamp, Timeout: requestTimeout})
+		options.TimestampAuthorities = []*sign.TimestampAuthority{authority}
+	}
+	if k.Rekor != "" {
+		rekor := sign.NewRekor(&sign.RekorOptions{BaseURL: k.Rekor, Timeout: requestTimeout, Version: k.RekorVersion})
+		options.TransparencyLogs = []sign.Transparency{rekor}
+	}
+	return options
+}
+
 // ErrUnknownRoot means that an identity's signature cannot be checked yet.
-var ErrUnknownRoot = fault.Refused.Errorf("the event names a Sigstore trusted root that the log does not have").WithCode("unknown-root").
+var ErrUnknownRoot = fault.Refused.Errorf("the event names a Sigstore trusted root that the log does not have").
+	WithCode("unknown-root").
 	Hintf(`an admin records one with "fpm admin set --trusted-root FILE"`)
 
-var identityVerifiers, _ = lru.New[digest.Digest, *verify.Verifier](16)
+const maxCachedRoots = 16
+
+// identityVerifiers has a verifier for each trusted root that was used lately, by the root's digest.
+var identityVerifiers, _ = lru.New[digest.Digest, *verify.Verifier](maxCachedRoots)
 
 // newIdentityVerifier demands a signed time, and an entry in each kind of log that the root lists. So the verdict
 // rests on the root and the bundle, and never on a clock or the network.
@@ -93,7 +108,8 @@ func newIdentityVerifier(trustedRoot []byte) (*verify.Verifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(trusted.FulcioCertificateAuthorities()) == 0 || len(trusted.TimestampingAuthorities())+len(trusted.RekorLogs()) == 0 {
+	hasClock := len(trusted.TimestampingAuthorities()) > 0 || len(trusted.RekorLogs()) > 0
+	if len(trusted.FulcioCertificateAuthorities()) == 0 || !hasClock {
 		return nil, errors.New("it needs a certificate authority, and a timestamp authority or a Rekor log")
 	}
 	options := []verify.VerifierOption{verify.WithObserverTimestamps(1)}
@@ -106,38 +122,50 @@ func newIdentityVerifier(trustedRoot []byte) (*verify.Verifier, error) {
 	return verify.NewVerifier(trusted, options...)
 }
 
-func (roots Roots) verify(signed []byte, signer events.Signer) error {
+// verify checks the bundle of an event that an identity signed. material is the part of it that is not signed.
+func (roots Roots) verify(signed, material []byte, signer events.Signer) error {
 	canonical := jsontext.Value(signed).Clone()
-	if e, _ := unwrap(signed); len(e.material) > maxMaterial || canonical.Canonicalize() != nil || !bytes.Equal(canonical, signed) {
-		return fmt.Errorf("the bundle is not in RFC 8785 form, or has over %d bytes of certificates and proofs", maxMaterial)
+	if len(material) > maxMaterial || canonical.Canonicalize() != nil || !bytes.Equal(canonical, signed) {
+		return fmt.Errorf("the bundle is not in RFC 8785 form, or has over %d bytes of certificates and proofs",
+			maxMaterial)
 	}
 	return roots.VerifyIdentity(signed, signer.Identity, signer.Root)
 }
 
 // VerifyIdentity checks that any Sigstore bundle was signed by an identity, under the trusted root with that digest.
 func (roots Roots) VerifyIdentity(signed []byte, identity events.Identity, trustedRoot digest.Digest) error {
-	verifier, known := identityVerifiers.Get(trustedRoot)
-	if !known {
-		var text []byte
-		if roots != nil {
-			text = roots(trustedRoot)
-		}
-		if digest.Of(text) != trustedRoot {
-			return ErrUnknownRoot
-		}
-		var err error
-		if verifier, err = newIdentityVerifier(text); err != nil {
-			return err
-		}
-		identityVerifiers.Add(trustedRoot, verifier)
+	verifier, err := roots.verifier(trustedRoot)
+	if err != nil {
+		return err
 	}
 	var parsed bundle.Bundle
 	if err := parsed.UnmarshalJSON(signed); err != nil {
 		return err
 	}
 	exact, err := verify.NewShortCertificateIdentity(identity.Issuer, "", identity.Subject, "")
-	if err == nil {
-		_, err = verifier.Verify(&parsed, verify.NewPolicy(verify.WithoutArtifactUnsafe(), verify.WithCertificateIdentity(exact)))
+	if err != nil {
+		return err
 	}
+	policy := verify.NewPolicy(verify.WithoutArtifactUnsafe(), verify.WithCertificateIdentity(exact))
+	_, err = verifier.Verify(&parsed, policy)
 	return err
+}
+
+func (roots Roots) verifier(trustedRoot digest.Digest) (*verify.Verifier, error) {
+	if verifier, known := identityVerifiers.Get(trustedRoot); known {
+		return verifier, nil
+	}
+	var text []byte
+	if roots != nil {
+		text = roots(trustedRoot)
+	}
+	if digest.Of(text) != trustedRoot {
+		return nil, ErrUnknownRoot
+	}
+	verifier, err := newIdentityVerifier(text)
+	if err != nil {
+		return nil, err
+	}
+	identityVerifiers.Add(trustedRoot, verifier)
+	return verifier, nil
 }

@@ -52,7 +52,7 @@ func Generate(algorithm Algorithm) (*Key, error) {
 }
 
 func newKey(private any) (*Key, error) {
-	if pointer, fromSSH := private.(*ed25519.PrivateKey); fromSSH {
+	if pointer, ok := private.(*ed25519.PrivateKey); ok { // as package ssh returns it
 		private = *pointer
 	}
 	signer, ok := private.(crypto.Signer)
@@ -60,7 +60,10 @@ func newKey(private any) (*Key, error) {
 		return nil, errAlgorithm
 	}
 	public, err := encodePublic(signer.Public())
-	return &Key{signer: signer, public: public}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Key{signer: signer, public: public}, nil
 }
 
 // Public returns the key that others enrol.
@@ -126,8 +129,11 @@ func DecodePublic(key events.PublicKey) (crypto.PublicKey, error) {
 		return nil, err
 	}
 	encoded, err := encodePublic(public)
-	if err == nil && !bytes.Equal(encoded, key) {
-		err = errors.New("the key is not in plain PKIX DER form")
+	if err != nil {
+		return nil, err
 	}
-	return public, err
+	if !bytes.Equal(encoded, key) {
+		return nil, errors.New("the key is not in plain PKIX DER form")
+	}
+	return public, nil
 }

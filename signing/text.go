@@ -78,7 +78,10 @@ func FileOf(text string) ([]byte, error) {
 	}
 	for _, body := range bodies {
 		content, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(body, "="))
-		if label := labelOf(content); err == nil && label != "" {
+		if err != nil {
+			continue
+		}
+		if label := labelOf(content); label != "" {
 			return pem.EncodeToMemory(&pem.Block{Type: label, Bytes: content}), nil
 		}
 	}

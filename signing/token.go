@@ -8,11 +8,15 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/formats/document"
+)
+
+const (
+	tokenParts     = 3 // of a JWT: its header, claims and signature
+	maxTokenAnswer = 1 << 20
 )
 
 // IdentityOf returns the identity that Fulcio gives a token: a GitHub or GitLab workflow's address, an e-mail
@@ -20,7 +24,7 @@ import (
 func IdentityOf(token string) (events.Identity, error) {
 	parts := strings.Split(token, ".")
 	var claims document.Object
-	if len(parts) == 3 {
+	if len(parts) == tokenParts {
 		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
 		claims, _ = document.ParseObject(payload)
 	}
@@ -28,7 +32,8 @@ func IdentityOf(token string) (events.Identity, error) {
 	if claim("iss") == "" {
 		return events.Identity{}, errors.New("it is not an OIDC token")
 	}
-	identity := events.Identity{Issuer: cmp.Or(document.As[string](claims, "federated_claims", "connector_id"), claim("iss"))}
+	federatedIssuer := document.As[string](claims, "federated_claims", "connector_id")
+	identity := events.Identity{Issuer: cmp.Or(federatedIssuer, claim("iss"))}
 	switch {
 	case claim("job_workflow_ref") != "":
 		identity.Subject = "https://github.com/" + claim("job_workflow_ref")
@@ -40,12 +45,14 @@ func IdentityOf(token string) (events.Identity, error) {
 	return identity, nil
 }
 
-// GitHubToken asks GitHub Actions for the running workflow's token, at the address and with the secret that it gives a job.
+// GitHubToken asks GitHub Actions for the running workflow's token.
+// The address and the secret are those that it gives a job.
 func GitHubToken(ctx context.Context, address, secret string) (string, error) {
 	if address == "" {
-		return "", fault.Usage.Errorf("this is not a GitHub Actions job that may have a token").Hintf(`give the job "permissions: id-token: write"`)
+		return "", fault.Usage.Errorf("this is not a GitHub Actions job that may have a token").
+			Hintf(`give the job "permissions: id-token: write"`)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address+"&audience=sigstore", nil)
 	if err != nil {
@@ -57,7 +64,7 @@ func GitHubToken(ctx context.Context, address, secret string) (string, error) {
 		return "", fault.Unavailable.Errorf("GitHub gave no token: %v", err).Hintf("try again")
 	}
 	defer response.Body.Close()
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20))
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxTokenAnswer))
 	answer, _ := document.ParseObject(body)
 	if token := document.As[string](answer, "value"); token != "" {
 		return token, nil

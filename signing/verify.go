@@ -16,8 +16,10 @@ import (
 	"example.com/fpm/events"
 )
 
+const maxCachedKeys = 4096
+
 // trustedKeys saves decoding and vetting a key for each of its events.
-var trustedKeys, _ = lru.New[digest.Digest, root.TrustedMaterial](4096)
+var trustedKeys, _ = lru.New[digest.Digest, root.TrustedMaterial](maxCachedKeys)
 
 // verify has sigstore-go check the envelope against the key.
 func (e envelope) verify(key events.PublicKey) error {
@@ -28,7 +30,8 @@ func (e envelope) verify(key events.PublicKey) error {
 	trusted, known := trustedKeys.Get(fingerprint)
 	if !known {
 		var err error
-		if trusted, err = trust(key); err != nil {
+		trusted, err = trust(key)
+		if err != nil {
 			return err
 		}
 		trustedKeys.Add(fingerprint, trusted)
@@ -54,5 +57,6 @@ func trust(key events.PublicKey) (root.TrustedMaterial, error) {
 		return nil, err
 	}
 	always := root.NewExpiringKey(verifier, time.Time{}, time.Time{})
-	return root.NewTrustedPublicKeyMaterial(func(string) (root.TimeConstrainedVerifier, error) { return always, nil }), nil
+	lookUp := func(string) (root.TimeConstrainedVerifier, error) { return always, nil }
+	return root.NewTrustedPublicKeyMaterial(lookUp), nil
 }
