@@ -44,8 +44,8 @@ func (g *guarded) pem() string { return string(synthetic.Must(os.ReadFile(g.ca))
 
 func (g *guarded) connect(member string) (*client.Client, error) {
 	options := g.Options(member)
-	options.Archive, options.CA = g.url, g.pem()
-	return client.Open(g.t.Context(), options)
+	options.CA = g.pem()
+	return fpmtest.OpenAt(g.t.Context(), g.url, options)
 }
 
 func (g *guarded) remotely(code int, key string, args ...string) string {

@@ -1,162 +1,135 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"example.com/fpm/digest"
+	"example.com/fpm/client"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/dataset"
 	"example.com/fpm/internal/dataset/checkout"
-	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
 )
 
-// verdict is the result of check and of prepare.
-type verdict struct {
-	OK       bool               `json:"ok"`
-	Tables   []checkedTable     `json:"tables"`
-	Findings admission.Findings `json:"findings"`
+type checkCmd struct {
+	*app
+	submitFlags
+	policy  string
+	sources string
+
+	options checkout.Options // the policies and the lists that those two name
+	verdict verdict
 }
 
-type checkedTable struct {
-	Path     string             `json:"path"`
-	SHA256   digest.Digest      `json:"sha256,omitzero"`
-	Policies []events.PolicyRef `json:"policies"`
+func (a *app) checkCommand() *cobra.Command {
+	cmd := &checkCmd{app: a}
+	command := a.command(help{
+		use:     "check PATH...",
+		short:   "Give the archive's verdict on a table, a run or a checkout, without submitting",
+		example: "fpm check examples/h100/dense-8b\nfpm check ./dataset --sources sources.json",
+	}, cmd.run)
+	flags := command.Flags()
+	flags.StringVar(&cmd.policy, "policy", "", policyHelp)
+	flags.StringVar(&cmd.sources, "sources", "", sourcesHelp+"; also checks a checkout's manifests and catalog")
+	cmd.add(command)
+	return command
 }
 
-func (v *verdict) add(table string, report *admission.Report) {
-	checked := checkedTable{Path: table, Policies: report.Facts.Policies}
-	if len(report.Files) > 0 {
-		checked.SHA256 = report.Files[0].SHA256
-	}
-	v.Tables, v.Findings = append(v.Tables, checked), append(v.Findings, dataset.Locate(report.Findings, filepath.Dir(table))...)
-}
-
-// printVerdict prints every finding, and fails if one is an error.
-func (a *app) printVerdict(v *verdict, passed string) error {
-	v.OK = !v.Findings.Refuses()
-	policies, errors, hint := []string{}, 0, ""
-	for _, table := range v.Tables {
-		for _, p := range table.Policies {
-			if !slices.Contains(policies, p.Name) {
-				policies = append(policies, p.Name)
-			}
-		}
-	}
-	under := "the rules for every table"
-	if len(policies) > 0 {
-		under += " and the policy " + strings.Join(policies, ", ")
-	}
-	for _, finding := range v.Findings {
-		if finding.Severity == events.Error {
-			errors, hint = errors+1, cmp.Or(hint, finding.Hint)
-		}
-	}
-	a.out.result(v, func() {
-		a.printFindings(v.Findings)
-		if v.OK {
-			a.out.line("%s %s under %s", count(len(v.Tables), "table"), passed, under)
-		}
-	})
-	if v.OK {
-		return nil
-	}
-	return fault.Refused.Errorf("refused, with %s, under %s", count(errors, "error"), under).Hintf("%s", cmp.Or(hint, "correct the files and try again"))
-}
-
-func (a *app) printFindings(findings []events.Finding) {
-	for _, finding := range findings {
-		a.out.line("%s: %s", finding.Severity, finding.String())
-	}
-}
-
-func readSources(path string) (*checkout.Sources, error) {
-	file, err := readFile(path, document.MaxSize)
+func (cmd *checkCmd) run(ctx context.Context, paths []string) error {
+	policies, err := cmd.policiesFor(ctx, cmd.policy)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return checkout.ReadSources(*file)
+	cmd.options = checkout.Options{Policies: policies, Progress: cmd.progress("checking")}
+	err = cmd.checkAll(ctx, paths)
+	if fault.Is(err, fault.Refused) {
+		cmd.verdict.addFindings(inputFinding(explain(err, fault.Refused)))
+	} else if err != nil {
+		return err
+	}
+	return cmd.reportVerdict(&cmd.verdict, "passed")
 }
 
-const sourcesHelp = `the reviewed and withdrawn lists, as a JSON ` + "`FILE`" + ` in the form that "fpm sources" prints`
-
-func (a *app) check() *cobra.Command {
-	var policy, sources string
-	var flags submitFlags
-	command := a.command("check PATH...", "Give the archive's verdict on a table, a run or a checkout, without submitting",
-		"fpm check examples/h100/dense-8b\nfpm check ./dataset --sources sources.json", func(ctx context.Context, args []string) (err error) {
-			options := checkout.Options{Progress: a.progress("checking")}
-			if options.Policies, err = a.policiesFor(ctx, policy); err != nil {
-				return err
-			}
-			v := &verdict{}
-			if sources != "" {
-				options.Sources, err = readSources(sources)
-			}
-			for i := 0; err == nil && i < len(args); i++ {
-				if checkout.Is(args[i]) {
-					err = checkCheckout(ctx, v, args[i], options)
-				} else {
-					err = a.checkOne(ctx, v, args[i], options, flags)
-				}
-			}
-			if fault.Is(err, fault.Refused) {
-				cause := fault.From(err, fault.Refused)
-				v.Findings = append(v.Findings, events.Finding{Rule: "input", Severity: events.Error, Message: cause.Message, Hint: cause.Hint})
-			} else if err != nil {
-				return err
-			}
-			return a.printVerdict(v, "passed")
-		})
-	command.Flags().StringVar(&policy, "policy", "", policyHelp)
-	command.Flags().StringVar(&sources, "sources", "", sourcesHelp+"; also checks a checkout's manifests and catalog")
-	return flags.add(command)
+// inputFinding reports an input that could not be checked at all, in the same form as any other fault.
+func inputFinding(cause *fault.Error) events.Finding {
+	return events.Finding{Rule: "input", Severity: events.Error, Message: cause.Message, Hint: cause.Hint}
 }
 
-func checkCheckout(ctx context.Context, v *verdict, dir string, options checkout.Options) error {
-	checked, err := checkout.Check(ctx, dir, options)
+// checkAll stops at the first input that cannot be checked.
+func (cmd *checkCmd) checkAll(ctx context.Context, paths []string) error {
+	if cmd.sources != "" {
+		sources, err := readSources(cmd.sources)
+		if err != nil {
+			return err
+		}
+		cmd.options.Sources = sources
+	}
+	for _, path := range paths {
+		check := cmd.checkSubmission
+		if checkout.Is(path) {
+			check = cmd.checkCheckout
+		}
+		if err := check(ctx, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (cmd *checkCmd) checkCheckout(ctx context.Context, dir string) error {
+	checked, err := checkout.Check(ctx, dir, cmd.options)
 	if err != nil {
 		return err
 	}
 	for _, t := range checked.Tables {
-		v.Tables = append(v.Tables, checkedTable{t.Path, t.SHA256, t.Submit.Facts.Policies})
+		cmd.verdict.addTable(t.Path, t.SHA256, t.Submit.Facts.Policies)
 	}
-	v.Findings = append(v.Findings, checked.Findings...)
+	cmd.verdict.addFindings(checked.Findings...)
 	return nil
 }
 
-func (a *app) checkOne(ctx context.Context, v *verdict, path string, options checkout.Options, flags submitFlags) error {
-	table, check, err := dataset.Find(path, flags.strip)
+// checkSubmission is the dry run of "fpm submit".
+func (cmd *checkCmd) checkSubmission(ctx context.Context, arg string) error {
+	path, check, err := dataset.Find(arg, cmd.strip)
 	if err != nil {
 		return err
 	}
 	report := check()
-	if err := a.judge(ctx, report, options.Policies, flags); err != nil {
+	archive, draft, err := cmd.draft(ctx, report)
+	if err != nil {
 		return err
 	}
-	v.add(table, report)
-	if options.Sources != nil && !report.IsRun() {
-		_, findings := options.Sources.Judge(report, table)
-		v.Findings = append(v.Findings, findings...)
+	_, refusal := inspect.Run(ctx, archive, inspect.Request{Draft: draft})
+	if refusal != nil && !fault.Is(refusal, fault.Refused) {
+		return refusal
 	}
-	if a.client != nil && !report.Findings.Refuses() {
-		if err = a.client.Foresee(ctx, report.Event()); err == nil {
-			err = inspect.CheckCopies(ctx, a.client, report, report.Source.Relation == events.Derived)
-		}
-		if err == nil {
-			err = inspect.InspectDerived(ctx, a.client, report.Event(), report)
-		}
-		if fault.Is(err, fault.Refused) {
-			v.Findings, err = append(v.Findings, admission.LedgerFinding(table, err)), nil
-		}
+	cmd.verdict.add(path, report)
+	if cmd.options.Sources != nil && report.Kind().HasRows() {
+		_, findings := cmd.options.Sources.Judge(report, path)
+		cmd.verdict.addFindings(findings...)
 	}
-	return err
+	if refusal != nil {
+		cmd.verdict.addFindings(admission.LedgerFinding(path, refusal))
+	}
+	return nil
+}
+
+// draft returns what to inspect, and the archive to inspect it against. That is nil if none is open.
+func (cmd *checkCmd) draft(ctx context.Context, report *admission.Report) (inspect.Archive, *inspect.Draft, error) {
+	c := cmd.client
+	if c == nil {
+		if cmd.attestation != "" && cmd.attestation != client.NoAttestation {
+			return nil, nil, fault.Usage.Errorf("--attestation needs --archive and --key, and no --policy")
+		}
+		return nil, &inspect.Draft{Report: report, Policies: cmd.options.Policies}, nil
+	}
+	draft, err := c.PrepareSubmission(ctx, report, cmd.options.Policies, cmd.submitOptions(cmd.submitFlags))
+	if err != nil {
+		return nil, nil, err
+	}
+	draft.Preview = c.Catalog.Foresee
+	return c.ForInspection(), draft, nil
 }

@@ -20,7 +20,6 @@ import (
 	"example.com/fpm/internal/fpmtest"
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/kv"
-	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
 	"example.com/fpm/store/merkle"
@@ -84,7 +83,7 @@ func vectors() document.Object {
 		for _, event := range []*events.Event{genesis, settings} {
 			bundle := synthetic.Must(signing.Seal(event, "admin", member))
 			tree.Append(merkle.Leaf{Event: event.ID, Bundle: digest.Of(bundle), Time: 1_799_000_000_000})
-			verifier := synthetic.Must(replay.Verifier(genesis.ID, []events.LogKey{{Key: logKey.Public()}}))
+			verifier := synthetic.Must(merkle.VerifierOf(genesis.ID, []events.LogKey{{Key: logKey.Public()}}))
 			checkpoint := synthetic.Must(merkle.Signer{Verifier: verifier, Key: logKey}.Checkpoint(tree))
 			log = append(log, document.Object{"statement": string(synthetic.Must(event.Encode())), "id": event.ID, "bundle": string(bundle), "time": 1_799_000_000_000,
 				"root": checkpoint.Root, "checkpoint": string(checkpoint.Note)})

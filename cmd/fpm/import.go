@@ -10,48 +10,64 @@ import (
 	"example.com/fpm/policy/rules"
 )
 
-func (a *app) importCheckout() *cobra.Command {
-	var sources string
-	var noPolicy bool
-	options := transfer.ImportOptions{Progress: a.progress}
-	command := a.command("import CHECKOUT --sources FILE", "Bring in a dataset with its reviews, withdrawals and history (admins)",
-		"fpm import ./dataset --sources sources.json --dry-run", a.with(signs, func(ctx context.Context, c *client.Client, args []string) (err error) {
-			if options.Sources, err = readSources(sources); err != nil {
-				return err
-			}
-			if options.Dir = args[0]; !noPolicy {
-				options.Fallback = rules.Builtins()
-			}
-			result, err := transfer.Import(ctx, c, options)
-			if err == nil || result.Findings.Refuses() {
-				a.out.result(result, func() {
-					if err == nil {
-						a.printImport(result, options.DryRun)
-					}
-				})
-			}
-			return err
-		}))
-	flags := command.Flags()
-	flags.StringVar(&sources, "sources", "", sourcesHelp)
-	flags.BoolVar(&options.DryRun, "dry-run", false, "check everything, say what would be added, and stop")
-	flags.BoolVar(&options.TrustCatalog, "trust-catalog", false, "take a table that has no review record, and that no policy governs, as reviewed")
-	flags.BoolVar(&noPolicy, "no-builtin-policy", false, "do not set the built-in policies that govern the checkout in an archive that has none")
-	return required(command, "sources")
+type importCmd struct {
+	*app
+	sources         string
+	noBuiltinPolicy bool
+	options         transfer.ImportOptions
 }
 
-func (a *app) printImport(result *transfer.Imported, dryRun bool) {
-	a.sayFindings(result.Findings)
-	set, imported := "set", "imported"
-	if dryRun {
-		set, imported = "would set", "would import"
+func (a *app) importCommand() *cobra.Command {
+	cmd := &importCmd{app: a, options: transfer.ImportOptions{Progress: a.progress}}
+	command := a.command(help{
+		use:     "import CHECKOUT --sources FILE",
+		short:   "Bring in a dataset with its reviews, withdrawals and history (admins)",
+		example: "fpm import ./dataset --sources sources.json --dry-run",
+	}, a.with(toSign, cmd.run))
+	flags := command.Flags()
+	flags.StringVar(&cmd.sources, "sources", "", sourcesHelp)
+	flags.BoolVar(&cmd.options.DryRun, "dry-run", false, "check everything, say what would be added, and stop")
+	flags.BoolVar(&cmd.options.TrustCatalog, "trust-catalog", false,
+		"take a table that has no review record, and that no policy governs, as reviewed")
+	flags.BoolVar(&cmd.noBuiltinPolicy, "no-builtin-policy", false,
+		"do not set the built-in policies that govern the checkout in an archive that has none")
+	markRequired(command, "sources")
+	return command
+}
+
+func (cmd *importCmd) run(ctx context.Context, c *client.Client, args []string) error {
+	sources, err := readSources(cmd.sources)
+	if err != nil {
+		return err
 	}
+	cmd.options.Dir = args[0]
+	cmd.options.Sources = sources
+	if !cmd.noBuiltinPolicy {
+		cmd.options.Fallback = rules.Builtins()
+	}
+	result, err := transfer.Import(ctx, c, cmd.options)
+	result.Findings = explainFindings(result.Findings)
+	if err != nil {
+		if result.Findings.Refuses() {
+			cmd.out.resultIfJSON(result) // as text, the error has the findings
+		}
+		return err
+	}
+	cmd.out.result(result, func() { cmd.print(result) })
+	return nil
+}
+
+func (cmd *importCmd) print(result *transfer.Imported) {
+	cmd.sayFindings(result.Findings)
 	for _, name := range result.Policies {
-		a.out.line("%s the built-in policy %s, which governs tables of this checkout", set, name)
+		cmd.out.line("%s the built-in policy %s, which governs tables of this checkout",
+			doneOrWould(cmd.options.DryRun, "set", "set"), name)
 	}
-	a.out.line("%s %s, %d unreviewed, %d as history, and %s; the archive had %d already", imported, count(result.Reviewed, "reviewed table"),
+	cmd.out.line("%s %s, %d unreviewed, %d as history, and %s; the archive had %d already",
+		doneOrWould(cmd.options.DryRun, "imported", "import"), count(result.Reviewed, "reviewed table"),
 		result.Unreviewed, result.History, count(result.Withdrawn, "withdrawn digest"), result.Skipped)
 	if result.Unreviewed > 0 {
-		a.say("a table with no review record is not exported until it is reviewed; importing again with --trust-catalog takes it as reviewed")
+		cmd.say("a table with no review record is not exported until it is reviewed; " +
+			"importing again with --trust-catalog takes it as reviewed")
 	}
 }

@@ -13,20 +13,27 @@ import (
 	"example.com/fpm/policy/ledger"
 )
 
-func (a *app) key() *cobra.Command {
-	return family("key", "Add, retire, revoke and list members' keys", a.keyAdd(), a.keyRetire(), a.keyRevoke(), a.keyList())
+func (a *app) keyCommand() *cobra.Command {
+	return family("key", "Add, retire, revoke and list members' keys",
+		a.keyAddCommand(), a.keyRetireCommand(), a.keyRevokeCommand(), a.keyListCommand())
 }
 
-func (a *app) keyAdd() *cobra.Command {
-	var flags memberFlags
-	command := a.command("add MEMBER --pubkey FILE", "Give a member another key or identity (admins)", "fpm key add lab-a --pubkey ci.key.pub", a.changeMember(flags.onto))
-	addCredentialFlags(command, &flags).MarkFlagsOneRequired("pubkey", "identity")
+func (a *app) keyAddCommand() *cobra.Command {
+	var credentials credentialFlags
+	command := a.command(help{
+		use:     "add MEMBER --pubkey FILE",
+		short:   "Give a member another key or identity (admins)",
+		example: "fpm key add lab-a --pubkey ci.key.pub",
+	}, a.changeMember(credentials.apply))
+	credentials.add(command)
+	command.MarkFlagsOneRequired("pubkey", "identity")
 	return command
 }
 
 const keyArgHelp = "\n\nKEY is a public key's file, the start of its fingerprint, or the name of a member who has only one."
 
-func findKey(ctx context.Context, c *client.Client, arg string) (string, ledger.Key, error) {
+// findKey resolves a KEY argument.
+func findKey(ctx context.Context, c *client.Client, arg string) (owner string, _ ledger.Key, _ error) {
 	if info, err := os.Stat(arg); err == nil && !info.IsDir() {
 		if key, err := readPublicKey(arg); err == nil {
 			arg = key.Fingerprint().String()
@@ -35,20 +42,35 @@ func findKey(ctx context.Context, c *client.Client, arg string) (string, ledger.
 	return c.FindKey(ctx, arg)
 }
 
-func (a *app) keyRetire() *cobra.Command {
-	var reason string
-	command := a.command("retire KEY", "Stop a key from signing; what it has signed stays good (admins, or its owner)", "fpm key retire 4e24ad851f8e",
-		a.with(signs, func(ctx context.Context, c *client.Client, args []string) error {
-			owner, key, err := findKey(ctx, c, args[0])
-			if err != nil {
-				return err
-			}
-			receipt, err := c.ChangeKey(ctx, key.Fingerprint(), events.KeyChange{Member: owner, Reason: reason})
-			return a.printAct(receipt, err, map[string]any{"member": owner, "key": key.Fingerprint()}, fmt.Sprintf("%s of %s is retired", key.Credential, owner))
-		}))
+type keyRetireCmd struct {
+	*app
+	reason string
+}
+
+func (a *app) keyRetireCommand() *cobra.Command {
+	cmd := &keyRetireCmd{app: a}
+	command := a.command(help{
+		use:     "retire KEY",
+		short:   "Stop a key from signing; what it has signed stays good (admins, or its owner)",
+		example: "fpm key retire 4e24ad851f8e",
+	}, a.with(toSign, cmd.run))
 	command.Long = command.Short + keyArgHelp
-	command.Flags().StringVar(&reason, "reason", "", "say why, in `TEXT` that stays in the log")
+	command.Flags().StringVar(&cmd.reason, "reason", "", loggedReasonHelp)
 	return command
+}
+
+func (cmd *keyRetireCmd) run(ctx context.Context, c *client.Client, args []string) error {
+	owner, key, err := findKey(ctx, c, args[0])
+	if err != nil {
+		return err
+	}
+	receipt, err := c.ChangeKey(ctx, key.Fingerprint(), events.KeyChange{Member: owner, Reason: cmd.reason})
+	if err != nil {
+		return err
+	}
+	fields := map[string]any{"member": owner, "key": key.Fingerprint()}
+	cmd.printAct(receipt, fields, fmt.Sprintf("%s of %s is retired", key.Credential, owner))
+	return nil
 }
 
 type keyView struct {
@@ -60,38 +82,62 @@ type keyView struct {
 	RevokedFrom int64           `json:"revoked_from,omitzero"`
 }
 
-func (a *app) keyList() *cobra.Command {
-	return a.command("list", "List every key and identity that has been enrolled", "fpm key list", a.with(reading, func(ctx context.Context, c *client.Client, _ []string) error {
-		members, err := c.Members(ctx)
-		if err != nil {
-			return err
+func viewKey(member string, key ledger.Key) keyView {
+	return keyView{
+		Member:      member,
+		Fingerprint: key.Fingerprint(),
+		Identity:    key.Identity,
+		Status:      keyStatus(key),
+		Retired:     key.Retired,
+		RevokedFrom: key.RevokedFrom,
+	}
+}
+
+func keyStatus(key ledger.Key) string {
+	switch {
+	case key.RevokedFrom > 0:
+		return "revoked"
+	case key.Retired > 0:
+		return "retired"
+	case key.Suspended > 0:
+		return "suspended"
+	default:
+		return "active"
+	}
+}
+
+func (a *app) keyListCommand() *cobra.Command {
+	return a.command(help{
+		use:     "list",
+		short:   "List every key and identity that has been enrolled",
+		example: "fpm key list",
+	}, a.with(toRead, a.listKeys))
+}
+
+func (a *app) listKeys(ctx context.Context, c *client.Client, _ []string) error {
+	members, err := c.Members(ctx)
+	if err != nil {
+		return err
+	}
+	var views []keyView
+	for _, member := range members {
+		for _, key := range member.Keys {
+			views = append(views, viewKey(member.Name, key))
 		}
-		var views []keyView
-		for _, m := range members {
-			for _, key := range m.Keys {
-				view := keyView{m.Name, key.Fingerprint(), key.Identity, "active", key.Retired, key.RevokedFrom}
-				switch {
-				case key.RevokedFrom > 0:
-					view.Status = "revoked"
-				case key.Retired > 0:
-					view.Status = "retired"
-				case key.Suspended > 0:
-					view.Status = "suspended"
-				}
-				views = append(views, view)
-			}
+	}
+	a.out.result(views, func() { a.printKeys(views) })
+	return nil
+}
+
+func (a *app) printKeys(keys []keyView) {
+	columns := a.out.columns()
+	columns.row("KEY", "MEMBER", "STATUS", "IDENTITY")
+	for _, key := range keys {
+		status := key.Status
+		if key.RevokedFrom > 0 {
+			status += fmt.Sprint(" from event ", key.RevokedFrom)
 		}
-		a.out.result(views, func() {
-			a.out.columns(func(line func(string, ...any)) {
-				line("KEY\tMEMBER\tSTATUS\tIDENTITY")
-				for _, v := range views {
-					if v.RevokedFrom > 0 {
-						v.Status += fmt.Sprint(" from event ", v.RevokedFrom)
-					}
-					line("%s\t%s\t%s\t%s %s", v.Fingerprint.Short(), v.Member, v.Status, v.Identity.Subject, v.Identity.Issuer)
-				}
-			})
-		})
-		return nil
-	}))
+		columns.row(key.Fingerprint.Short(), key.Member, status, key.Identity.Subject+" "+key.Identity.Issuer)
+	}
+	columns.end()
 }

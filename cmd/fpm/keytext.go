@@ -16,6 +16,8 @@ import (
 // hiddenKey stands in the command line for the text of a key, so that no message about the command line can quote it.
 const hiddenKey = "(the text of a key)"
 
+func hasHiddenKey(arg string) bool { return strings.Contains(arg, hiddenKey) }
+
 // quotedVariables are those whose values a message may quote.
 var quotedVariables = []string{
 	"FPM_ARCHIVE", "FPM_ARCHIVE_ID", "FPM_CA", "FPM_CLUSTER", "FPM_HOME", "FPM_WITNESSES", "SSH_AUTH_SOCK",
@@ -56,23 +58,33 @@ func (a *app) hideKeys(args []string) ([]string, error) {
 // mayBeSecret reports whether the name of a key file that is not there could be a damaged key, or one in a form
 // that fpm does not know.
 func mayBeSecret(name string) bool {
-	if _, err := os.Stat(name); err == nil {
+	if exists(name) {
 		return false
 	}
-	if strings.ContainsAny(name, "\r\n") || regexp.MustCompile(`^\W*(0x)?[[:xdigit:]]{32,}\W*$`).MatchString(name) {
+	if strings.ContainsAny(name, "\r\n") || regexp.MustCompile(hexKeyPattern).MatchString(name) {
 		return true
 	}
-	if _, err := os.Stat(filepath.Dir(name)); err == nil && len(filepath.Dir(name)) > 1 {
+	// "." and "/" always exist, so they do not show that the name is a path.
+	if dir := filepath.Dir(name); len(dir) > 1 && exists(dir) {
 		return false
 	}
-	// Base64 has capitals for two characters in five, and a path has few.
-	return slices.ContainsFunc(regexp.MustCompile(`[\w+/=-]{20,}`).FindAllString(name, -1), func(run string) bool {
-		capitals := 0
-		for _, r := range run {
-			if unicode.IsUpper(r) {
-				capitals++
-			}
+	return slices.ContainsFunc(regexp.MustCompile(base64RunPattern).FindAllString(name, -1), hasManyCapitals)
+}
+
+// These are compiled only when a key's file is missing.
+const (
+	hexKeyPattern    = `^\W*(0x)?[[:xdigit:]]{32,}\W*$`
+	base64RunPattern = `[\w+/=-]{20,}`
+)
+
+// hasManyCapitals tells base64, where two characters in five are capitals, from a path, which has few.
+func hasManyCapitals(text string) bool {
+	const oneIn = 6
+	capitals := 0
+	for _, r := range text {
+		if unicode.IsUpper(r) {
+			capitals++
 		}
-		return capitals >= len(run)/6
-	})
+	}
+	return capitals >= len(text)/oneIn
 }

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"os"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,13 +14,12 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/policy/admission"
-	"example.com/fpm/policy/ledger"
 	"example.com/fpm/policy/rules"
-	"example.com/fpm/projections"
 )
 
-func (a *app) policy() *cobra.Command {
-	return family("policy", "Set and show the rules for what may come in", a.policySet(), a.policyShow(), a.policyRemove())
+func (a *app) policyCommand() *cobra.Command {
+	return family("policy", "Set and show the rules for what may come in",
+		a.policySetCommand(), a.policyShowCommand(), a.policyRemoveCommand())
 }
 
 // readPolicy takes the name of a built-in policy, or else a file.
@@ -28,91 +27,118 @@ func readPolicy(arg string) (*rules.Policy, error) {
 	if p := rules.Builtin(arg); p != nil {
 		return p, nil
 	}
-	if _, err := os.Stat(arg); err != nil {
+	if !exists(arg) {
 		return nil, fault.Refused.Errorf("%s is neither a built-in policy nor a file", arg).
 			Hintf("check the path; the built-in policies are: %s", strings.Join(rules.BuiltinNames(), ", "))
 	}
-	file, err := readFile(arg, events.MaxPolicy)
+	source, err := readBytes(arg, events.MaxPolicy)
 	if err != nil {
 		return nil, err
 	}
-	source, _ := file.Bytes(events.MaxPolicy)
 	p, err := rules.Load(source)
 	if err != nil {
-		return nil, fault.Refused.Errorf("%s: %s", arg, strings.ReplaceAll(err.Error(), "\n", "\n"+arg+": ")).
+		prefix := arg + ": " // of each line, since each is a mistake of its own
+		return nil, fault.Refused.Errorf("%s%s", prefix, strings.ReplaceAll(err.Error(), "\n", "\n"+prefix)).
 			Hintf("correct the policy; docs/policies.md describes the format")
 	}
 	return p, nil
 }
 
-const policyHelp = "apply this policy, a built-in `NAME` or a FILE (default: the archive's, or without one the built-in ones that govern the table)"
+const policyHelp = "apply this policy, a built-in `NAME` or a FILE " +
+	"(default: the archive's, or without one the built-in ones that govern the table)"
 
 // policiesFor returns what --policy stands for. It opens the archive only if it takes the policies from there.
 func (a *app) policiesFor(ctx context.Context, flag string) (admission.Policies, error) {
 	if flag != "" {
 		p, err := readPolicy(flag)
-		return admission.Policies{All: []*rules.Policy{p}, Outright: true}, err
+		if err != nil {
+			return admission.Policies{}, err
+		}
+		return admission.Policies{All: []*rules.Policy{p}, Outright: true}, nil
 	}
 	if a.location() == "" {
 		return admission.Policies{All: rules.Builtins()}, nil
 	}
-	c, err := a.open(ctx, a.hasSigner())
+	p := toRead
+	if a.hasSigner() {
+		p = toSign // the verdict depends on who would submit
+	}
+	c, err := a.open(ctx, p)
 	if err != nil {
 		return admission.Policies{}, err
 	}
 	return c.InForce(ctx)
 }
 
-func (a *app) policySet() *cobra.Command {
-	var dryRun bool
-	command := a.command("set NAME|FILE", "Put a policy in force, in place of any of the same name (admins)",
-		"fpm policy set ./my-model.yaml --dry-run\nfpm policy set "+rules.BuiltinNames()[0], func(ctx context.Context, args []string) error {
-			p, err := readPolicy(args[0])
-			if err != nil {
-				return err
-			}
-			c, err := a.open(ctx, !dryRun)
-			if err != nil {
-				return err
-			}
-			if dryRun {
-				return a.tryPolicy(ctx, c, p)
-			}
-			receipt, err := c.SetPolicy(ctx, p)
-			return a.printPolicyChange(receipt, err, events.PolicyRef{Name: p.Name, SHA256: p.SHA256}, "is in force, as version "+p.SHA256.Short())
-		})
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "list the live submissions that it would refuse, and change nothing")
+type policySetCmd struct {
+	*app
+	dryRun bool
+}
+
+func (a *app) policySetCommand() *cobra.Command {
+	cmd := &policySetCmd{app: a}
+	command := a.command(help{
+		use:     "set NAME|FILE",
+		short:   "Put a policy in force, in place of any of the same name (admins)",
+		example: "fpm policy set ./my-model.yaml --dry-run\nfpm policy set " + rules.BuiltinNames()[0],
+	}, cmd.run)
+	command.Flags().BoolVar(&cmd.dryRun, "dry-run", false,
+		"list the live submissions that it would refuse, and change nothing")
 	return command
 }
 
-func (a *app) printPolicyChange(receipt client.Receipt, err error, p events.PolicyRef, change string) error {
-	return a.printAct(receipt, err, map[string]any{"name": p.Name, "sha256": p.SHA256}, "policy "+p.Name+" "+change)
-}
-
-func (a *app) tryPolicy(ctx context.Context, c *client.Client, p *rules.Policy) error {
-	refused, err := c.TryPolicy(ctx, p, a.progress("checking submissions"))
+func (cmd *policySetCmd) run(ctx context.Context, args []string) error {
+	p, err := readPolicy(args[0])
 	if err != nil {
 		return err
 	}
-	a.out.result(map[string]any{"name": p.Name, "sha256": p.SHA256, "refused": refused}, func() {
-		for _, casualty := range refused {
-			a.out.line("submission %s (table %s, %s)", casualty.ID, casualty.SHA256, casualty.Status)
-			for _, finding := range casualty.Findings {
-				a.out.line("  %s: %s", finding.Severity, finding.String())
-			}
+	c, err := cmd.open(ctx, toSignUnless(cmd.dryRun))
+	if err != nil {
+		return err
+	}
+	if cmd.dryRun {
+		return cmd.try(ctx, c, p)
+	}
+	receipt, err := c.SetPolicy(ctx, p)
+	if err != nil {
+		return err
+	}
+	done := fmt.Sprintf("policy %s is in force, as version %s", p.Name, p.SHA256.Short())
+	cmd.printAct(receipt, map[string]any{"name": p.Name, "sha256": p.SHA256}, done)
+	return nil
+}
+
+func (cmd *policySetCmd) try(ctx context.Context, c *client.Client, p *rules.Policy) error {
+	refused, err := c.TryPolicy(ctx, p, cmd.progress("checking submissions"))
+	if err != nil {
+		return err
+	}
+	cmd.out.result(map[string]any{"name": p.Name, "sha256": p.SHA256, "refused": refused}, func() {
+		for _, s := range refused {
+			cmd.out.line("submission %s (table %s, %s)", s.ID, s.SHA256, s.Status)
+			cmd.printFindings("  ", s.Findings)
 		}
-		a.out.line("policy %s would refuse %s; nothing was changed", p.Name, count(len(refused), "live submission"))
+		cmd.out.line("policy %s would refuse %s; nothing was changed", p.Name, count(len(refused), "live submission"))
 	})
 	return nil
 }
 
-func (a *app) policyRemove() *cobra.Command {
-	return a.command("remove NAME", "Take a policy out of force (admins)", "fpm policy remove my-model",
-		a.with(signs, func(ctx context.Context, c *client.Client, args []string) error {
-			name := strings.ToLower(args[0])
-			receipt, err := c.RemovePolicy(ctx, name)
-			return a.printPolicyChange(receipt, err, events.PolicyRef{Name: name}, "is no longer in force")
-		}))
+func (a *app) policyRemoveCommand() *cobra.Command {
+	return a.command(help{
+		use:     "remove NAME",
+		short:   "Take a policy out of force (admins)",
+		example: "fpm policy remove my-model",
+	}, a.with(toSign, a.removePolicy))
+}
+
+func (a *app) removePolicy(ctx context.Context, c *client.Client, args []string) error {
+	name := strings.ToLower(args[0])
+	receipt, err := c.RemovePolicy(ctx, name)
+	if err != nil {
+		return err
+	}
+	a.printAct(receipt, map[string]any{"name": name, "sha256": digest.Digest{}}, "policy "+name+" is no longer in force")
+	return nil
 }
 
 type policyView struct {
@@ -123,66 +149,89 @@ type policyView struct {
 	Source  string        `json:"source"`
 }
 
-func viewPolicy(p projections.Policy) policyView {
-	text, _ := document.Text(p.Source)
-	return policyView{p.Name, p.SHA256, p.Index > 0, p.Index, string(text)}
+func viewPolicy(name string, version digest.Digest, index int64, source []byte) policyView {
+	text, _ := document.Text(source) // a policy that has been loaded is text
+	return policyView{Name: name, SHA256: version, InForce: index > 0, Index: index, Source: string(text)}
 }
 
-func (a *app) policyShow() *cobra.Command {
-	var at moment
-	var builtin bool
-	command := a.command("show [NAME]", "List the policies in force, or print one",
-		"fpm policy show\nfpm policy show "+rules.BuiltinNames()[0]+" --builtin > my-model.yaml", func(ctx context.Context, args []string) error {
-			var list []projections.Policy
-			if builtin = builtin || a.location() == ""; !builtin {
-				c, err := a.open(ctx, reading)
-				if err == nil {
-					list, err = c.PoliciesAt(ctx, at.Moment)
-				}
-				if err != nil {
-					return err
-				}
-			}
-			if builtin || len(args) > 0 {
-				for _, p := range rules.Builtins() {
-					list = append(list, projections.Policy{Policy: ledger.Policy{PolicyRef: events.PolicyRef{Name: p.Name, SHA256: p.SHA256}}, Source: p.Source})
-				}
-			}
-			if len(args) > 0 {
-				return a.printPolicy(list, args[0])
-			}
-			if len(list) == 0 {
-				a.say(`the archive has no policy, so only the rules for every table apply; see "fpm policy set --help"`)
-			}
-			return listing(a.out, a.printPolicyLine, func(item func(policyView) error) (err error) {
-				for _, p := range list {
-					err = cmp.Or(err, item(viewPolicy(p)))
-				}
-				return err
-			})
-		})
-	command.Flags().Var(&at, "at", atHelp)
-	command.Flags().BoolVar(&builtin, "builtin", false, "show the policies that ship with fpm, not the archive's")
+type policyShowCmd struct {
+	*app
+	at      moment
+	builtin bool
+}
+
+func (a *app) policyShowCommand() *cobra.Command {
+	cmd := &policyShowCmd{app: a}
+	command := a.command(help{
+		use:     "show [NAME]",
+		short:   "List the policies in force, or print one",
+		example: "fpm policy show\nfpm policy show " + rules.BuiltinNames()[0] + " --builtin > my-model.yaml",
+	}, cmd.run)
+	flags := command.Flags()
+	flags.Var(&cmd.at, "at", atHelp)
+	flags.BoolVar(&cmd.builtin, "builtin", false, "show the policies that ship with fpm, not the archive's")
 	return command
 }
 
-func (a *app) printPolicyLine(p policyView) {
+func (cmd *policyShowCmd) run(ctx context.Context, args []string) error {
+	policies, err := cmd.policies(ctx)
+	if err != nil {
+		return err
+	}
+	if len(args) > 0 {
+		return cmd.printNamed(args[0], append(policies, builtinPolicies()...))
+	}
+	if len(policies) == 0 {
+		cmd.say(`the archive has no policy, so only the rules for every table apply; see "fpm policy set --help"`)
+	}
+	return listing(cmd.out, cmd.printLine, itemsOf(policies))
+}
+
+func (cmd *policyShowCmd) policies(ctx context.Context) ([]policyView, error) {
+	if cmd.builtin || cmd.location() == "" {
+		return builtinPolicies(), nil
+	}
+	c, err := cmd.open(ctx, toRead)
+	if err != nil {
+		return nil, err
+	}
+	inForce, err := c.PoliciesAt(ctx, cmd.at.Moment)
+	if err != nil {
+		return nil, err
+	}
+	var views []policyView
+	for _, p := range inForce {
+		views = append(views, viewPolicy(p.Name, p.SHA256, p.Index, p.Source))
+	}
+	return views, nil
+}
+
+func builtinPolicies() []policyView {
+	var views []policyView
+	for _, p := range rules.Builtins() {
+		views = append(views, viewPolicy(p.Name, p.SHA256, 0, p.Source))
+	}
+	return views
+}
+
+func (cmd *policyShowCmd) printLine(p policyView) {
 	if p.InForce {
-		a.out.line("%s  version %s  in force since event %d", p.Name, p.SHA256.Short(), p.Index)
+		cmd.out.line("%s  version %s  in force since event %d", p.Name, p.SHA256.Short(), p.Index)
 	} else {
-		a.out.line("%s  version %s  built in", p.Name, p.SHA256.Short())
+		cmd.out.line("%s  version %s  built in", p.Name, p.SHA256.Short())
 	}
 }
 
-func (a *app) printPolicy(list []projections.Policy, name string) error {
-	for _, p := range list {
-		if view := viewPolicy(p); strings.EqualFold(p.Name, name) {
-			if !view.InForce {
-				a.say("this is the built-in policy, not one from an archive")
-			}
-			a.out.result(view, func() { a.out.document(view.Source) })
-			return nil
-		}
+// printNamed prints the first of the policies that has the name.
+func (cmd *policyShowCmd) printNamed(name string, policies []policyView) error {
+	i := slices.IndexFunc(policies, func(p policyView) bool { return strings.EqualFold(p.Name, name) })
+	if i < 0 {
+		return fault.Refused.Errorf("there is no policy %q", name).Hintf(`"fpm policy show" lists them`)
 	}
-	return fault.Refused.Errorf("there is no policy %q", name).Hintf(`"fpm policy show" lists them`)
+	p := policies[i]
+	if !p.InForce {
+		cmd.say("this is the built-in policy, not one from an archive")
+	}
+	cmd.out.result(p, func() { cmd.out.document(p.Source) })
+	return nil
 }

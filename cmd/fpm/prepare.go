@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,95 +12,104 @@ import (
 	"example.com/fpm/store/blob"
 )
 
-func (a *app) prepare() *cobra.Command {
-	var policy string
-	var evidence, claims []string
-	command := a.command("prepare DIR", "Build the dataset's sidecar from a collector's output and its evidence, in place",
-		"fpm prepare ./out --evidence provenance=provenance.json --evidence source_license=LICENSE --claim admission=serving",
-		func(ctx context.Context, args []string) error {
-			p := dataset.Preparation{Claims: document.Object{}}
-			err := eachPair("--evidence", "ROLE=FILE", evidence, func(role, path string) error {
-				content, err := blob.FromFile(path)
-				if err != nil {
-					return fault.Refused.Errorf("--evidence %s: %v", role, err).Hintf("check the path")
-				}
-				p.Evidence = append(p.Evidence, blob.File{Blob: content, Name: path, Role: strings.ToLower(role)})
-				return nil
-			})
-			err = cmp.Or(err, eachPair("--claim", "FIELD=VALUE", claims, func(field, text string) error {
-				p.Claims[field] = claimedValue(text)
-				return nil
-			}))
-			if err != nil {
-				return err
-			}
-			table, err := dataset.FindTable(args[0])
-			if err == nil {
-				p.Policies, err = a.policiesFor(ctx, policy)
-			}
-			if err != nil {
-				return err
-			}
-			report, err := dataset.Prepare(table, p)
-			if err != nil {
-				return err
-			}
-			v := &verdict{}
-			v.add(table, report)
-			return a.printVerdict(v, "is ready to submit")
-		})
-	command.Flags().StringArrayVar(&evidence, "evidence", nil, "a supporting file, as `ROLE=FILE`; repeat the flag for several")
-	command.Flags().StringArrayVar(&claims, "claim", nil, "a field of the sidecar that only you can state, as `FIELD=VALUE`; repeat the flag for several")
-	command.Flags().StringVar(&policy, "policy", "", policyHelp)
+type prepareCmd struct {
+	*app
+	evidence []string
+	claims   []string
+	policy   string
+}
+
+func (a *app) prepareCommand() *cobra.Command {
+	cmd := &prepareCmd{app: a}
+	command := a.command(help{
+		use:   "prepare DIR",
+		short: "Build the dataset's sidecar from a collector's output and its evidence, in place",
+		example: "fpm prepare ./out --evidence provenance=provenance.json --evidence source_license=LICENSE " +
+			"--claim admission=serving",
+	}, cmd.run)
+	flags := command.Flags()
+	flags.StringArrayVar(&cmd.evidence, "evidence", nil, "a supporting file, as `ROLE=FILE`; repeat the flag for several")
+	flags.StringArrayVar(&cmd.claims, "claim", nil,
+		"a field of the sidecar that only you can state, as `FIELD=VALUE`; repeat the flag for several")
+	flags.StringVar(&cmd.policy, "policy", "", policyHelp)
 	return command
 }
 
-func eachPair(flag, form string, pairs []string, use func(name, value string) error) error {
-	for _, pair := range pairs {
-		name, value, _ := strings.Cut(pair, "=")
-		if name = strings.TrimSpace(name); name == "" || value == "" {
-			return fault.Usage.Errorf("%s %s is not of the form %s", flag, pair, form)
-		}
-		if err := use(name, value); err != nil {
-			return err
-		}
+func (cmd *prepareCmd) run(ctx context.Context, args []string) error {
+	evidence, err := readEvidence(cmd.evidence)
+	if err != nil {
+		return err
 	}
-	return nil
+	claims, err := parseClaims(cmd.claims)
+	if err != nil {
+		return err
+	}
+	path, err := dataset.FindTable(args[0])
+	if err != nil {
+		return err
+	}
+	policies, err := cmd.policiesFor(ctx, cmd.policy)
+	if err != nil {
+		return err
+	}
+	report, err := dataset.Prepare(path, dataset.Preparation{Evidence: evidence, Claims: claims, Policies: policies})
+	if err != nil {
+		return err
+	}
+	v := &verdict{}
+	v.add(path, report)
+	return cmd.reportVerdict(v, "is ready to submit")
+}
+
+func readEvidence(pairs []string) ([]blob.File, error) {
+	var files []blob.File
+	for _, pair := range pairs {
+		role, path, err := splitPair("--evidence", "ROLE=FILE", pair)
+		if err != nil {
+			return nil, err
+		}
+		content, err := blob.FromFile(path)
+		if err != nil {
+			return nil, fault.Refused.Errorf("--evidence %s: %v", role, err).Hintf("check the path")
+		}
+		files = append(files, blob.File{Blob: content, Name: path, Role: strings.ToLower(role)})
+	}
+	return files, nil
+}
+
+func parseClaims(pairs []string) (document.Object, error) {
+	claims := document.Object{}
+	for _, pair := range pairs {
+		field, text, err := splitPair("--claim", "FIELD=VALUE", pair)
+		if err != nil {
+			return nil, err
+		}
+		claims[field] = claimedValue(text)
+	}
+	return claims, nil
+}
+
+func splitPair(flag, form, pair string) (name, value string, _ error) {
+	name, value, _ = strings.Cut(pair, "=")
+	name = strings.TrimSpace(name)
+	if name == "" || value == "" {
+		return "", "", fault.Usage.Errorf("%s %s is not of the form %s", flag, pair, form)
+	}
+	return name, value, nil
 }
 
 // claimedValue reads JSON, with true and false in any letter case, and takes all else as text.
 func claimedValue(text string) any {
-	if word := strings.ToLower(strings.TrimSpace(text)); word == "true" || word == "false" {
-		return word == "true"
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true":
+		return true
+	case "false":
+		return false
 	}
-	if wrapped, err := document.ParseObject([]byte(`{"":` + text + "}")); err == nil && len(wrapped) == 1 {
-		return wrapped[""]
+	// The parser takes only objects, so the text is read as the one field of an object.
+	wrapped, err := document.ParseObject([]byte(`{"":` + text + "}"))
+	if err != nil || len(wrapped) != 1 {
+		return text
 	}
-	return text
-}
-
-func (a *app) split() *cobra.Command {
-	var dir string
-	command := a.command("split FILE", "Make one table of each configuration in a collector's file",
-		"fpm split ./out/fpm_forward_perf.parquet -o ./tables", func(_ context.Context, args []string) error {
-			table, err := dataset.FindTable(args[0])
-			if err != nil {
-				return err
-			}
-			parts, err := dataset.Split(table, cmp.Or(dir, filepath.Join(filepath.Dir(table), "split")))
-			if err != nil {
-				return err
-			}
-			a.out.result(parts, func() {
-				for _, part := range parts {
-					a.out.line("%s", part.Path)
-					for _, finding := range part.Findings {
-						a.say("%s: %s", finding.Severity, finding)
-					}
-				}
-			})
-			return nil
-		})
-	command.Flags().StringVarP(&dir, "output", "o", "", "the folder `DIR` to write the tables' folders into (default: split, beside FILE)")
-	return command
+	return wrapped[""]
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -30,7 +29,10 @@ func (a *app) confirm(ctx context.Context, question string) (bool, error) {
 		yes, err = askYesOrNo(ctx, question)
 		return err
 	})
-	return yes && err == nil, err
+	if err != nil {
+		return false, err
+	}
+	return yes, nil
 }
 
 func askYesOrNo(ctx context.Context, question string) (bool, error) {
@@ -43,7 +45,8 @@ func askYesOrNo(ctx context.Context, question string) (bool, error) {
 		fmt.Fprintln(os.Stderr)
 		return false, err
 	}
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(string(answer)))), nil
+	word := strings.ToLower(strings.TrimSpace(string(answer)))
+	return word == "y" || word == "yes", nil
 }
 
 // passphrase comes from the environment, or else from the terminal. Keys are read before the archive is opened, so

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"example.com/fpm/client"
 	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/internal/formats/document"
@@ -134,7 +133,7 @@ func (w *world) logAYearAhead() {
 	key := synthetic.Must(signing.ParseKey(synthetic.Must(os.ReadFile(filepath.Join(w.Root, "reviewer-1")))))
 	w.Serve()
 	defer w.Stop()
-	c := synthetic.Must(client.Open(w.t.Context(), w.Options("reader")))
+	c := synthetic.Must(w.Open(w.t.Context(), w.Options("reader")))
 	defer c.Close(w.t.Context())
 	w.ID = c.ID
 	ahead, seen := time.Now().AddDate(1, 0, 0), c.Checkpoint()
