@@ -48,7 +48,8 @@ func (s *Spec) validate(subjects []Subject) error {
 	}
 	if !sound {
 		return fault.Refused.Errorf("the spec of %.80q is not usable", s.ID).
-			Hintf("it needs an id such as h100_sxm, its sources, figures that are not negative, and PCI ids such as 10de:2330")
+			Hintf("it needs an id such as h100_sxm, its sources, " +
+				"figures that are not negative, and PCI ids such as 10de:2330")
 	}
 	return checkName("GPU name", s.Name)
 }

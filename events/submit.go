@@ -29,7 +29,7 @@ type Facts struct {
 	Configuration digest.Digest   `json:"configuration"`
 	Fingerprint   digest.Digest   `json:"fingerprint"`        // of the measurements alone
 	Identity      jsontext.Value  `json:"identity"`           // an object of strings, integers and booleans
-	Origin        jsontext.Value  `json:"origin"`             // an object of string lists: jobs, images, collector revisions
+	Origin        jsontext.Value  `json:"origin"`             // lists of jobs, images and collector revisions
 	Pace          int64           `json:"pace,omitzero"`      // near the geometric mean of its times, in nanoseconds
 	Policies      []PolicyRef     `json:"policies,omitempty"` // those that governed it, by name
 	Rows          Rows            `json:"rows"`

@@ -30,7 +30,12 @@ func TestAnErrorIsKnownByItsCodeAndNotByItsWords(t *testing.T) {
 func TestFromKeepsTheKindAndTheHint(t *testing.T) {
 	cause := fault.Integrity.Errorf("damaged").Hintf("restore it").WithDetail("file", "a")
 	got := fault.From(fmt.Errorf("table: %w", cause), fault.Refused)
-	want := &fault.Error{Kind: fault.Integrity, Message: "table: damaged", Hint: "restore it", Details: map[string]string{"file": "a"}}
+	want := &fault.Error{
+		Kind:    fault.Integrity,
+		Message: "table: damaged",
+		Hint:    "restore it",
+		Details: map[string]string{"file": "a"},
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}

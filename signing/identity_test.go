@@ -2,9 +2,11 @@ package signing_test
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"example.com/fpm/digest"
@@ -70,4 +72,49 @@ func TestSettingsPutNothingUnusableInForce(t *testing.T) {
 			t.Errorf("Reopen, which checks no keys, gives %v", err)
 		}
 	}
+}
+
+func TestSigningFailsForNowIfFulcioGivesNoCertificate(t *testing.T) {
+	var authorisation string
+	fulcio := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		authorisation = r.Header.Get("Authorization")
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	signer := &signing.Keyless{
+		Token:     "synthetic." + base64.RawURLEncoding.EncodeToString([]byte(`{"iss":"i","sub":"s"}`)) + ".unsigned",
+		Identity:  events.Identity{Issuer: "i", Subject: "s"},
+		Fulcio:    fulcio.URL + "/",
+		Timestamp: fulcio.URL,
+		Rekor:     fulcio.URL,
+	}
+	event := withdrawal()
+	event.Archive, event.Expires, event.Seen = digest.Of(nil), 1, events.Seen{Size: 1}
+	_, err := signer.Seal(t.Context(), event, "ci", digest.Of([]byte("root")))
+	fulcio.Close()
+	if !fault.Is(err, fault.Unavailable) || authorisation != "Bearer "+signer.Token {
+		t.Errorf("got %v, and Fulcio was shown %q", err, authorisation)
+	}
+}
+
+func TestAnIdentityIsCheckedOnlyUnderTheRootThatItsEventNames(t *testing.T) {
+	root := []byte("synthetic, and no trusted root")
+	event := withdrawal()
+	byKey := sealed(event, synthetic.Must(signing.Generate(signing.Ed25519)))
+	keysStatement := base64.StdEncoding.EncodeToString(synthetic.Must(event.Encode()))
+	event.Signer.Credential = events.Credential{Identity: events.Identity{Issuer: "i", Subject: "s"}}
+	event.Signer.Root = digest.Of(root)
+	statement := base64.StdEncoding.EncodeToString(synthetic.Must(event.Encode()))
+	bundle := []byte(strings.Replace(string(byKey), keysStatement, statement, 1))
+
+	anotherRoot := signing.Roots(func(digest.Digest) []byte { return []byte("another") })
+	for name, roots := range map[string]signing.Roots{"no roots": nil, "another root": anotherRoot} {
+		if _, err := roots.Open(bundle); !errors.Is(err, signing.ErrUnknownRoot) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	namedRoot := signing.Roots(func(digest.Digest) []byte { return root })
+	_, err := namedRoot.Open(bundle)
+	wantError(t, "an unusable root", err, "does not verify")
+	_, err = namedRoot.Open(append(bundle, ' '))
+	wantError(t, "a trailing space", err, "RFC 8785")
 }

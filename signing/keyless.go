@@ -77,8 +77,8 @@ func (k *Keyless) options(ctx context.Context) sign.BundleOptions {
 		CertificateProviderOptions: &sign.CertificateProviderOptions{IDToken: k.Token},
 	}
 	if k.Timestamp != "" {
-		authority := sign.NewTimestampAuthority(&sign.TimestampAuthorityOptions{URL: k.Timestamp, Timeout: requestTimeout})
-		options.TimestampAuthorities = []*sign.TimestampAuthority{authority}
+		endpoint := &sign.TimestampAuthorityOptions{URL: k.Timestamp, Timeout: requestTimeout}
+		options.TimestampAuthorities = []*sign.TimestampAuthority{sign.NewTimestampAuthority(endpoint)}
 	}
 	if k.Rekor != "" {
 		rekor := sign.NewRekor(&sign.RekorOptions{BaseURL: k.Rekor, Timeout: requestTimeout, Version: k.RekorVersion})

@@ -36,13 +36,13 @@ func withArchive(t *testing.T, quorum int, use func(*archive)) {
 	defer db.Close()
 	synthetic.Must(0, db.Update(func(tx *kv.Tx) error {
 		a := &archive{state: projections.Open(tx)}
-		logKey := events.PublicKey("log")
-		synthetic.Must(0, a.do("admin", events.Predicate{Genesis: &events.Genesis{LogKey: logKey, Org: "admin", Quorum: int64(quorum), Rules: 1}}, events.KeySubjects(logKey)...))
+		genesis := &events.Genesis{LogKey: events.PublicKey("log"), Org: "admin", Quorum: int64(quorum), Rules: 1}
+		must(t, a.do("admin", events.Predicate{Genesis: genesis}, events.KeySubjects(genesis.LogKey)...))
 		for _, name := range []string{"lab-a", "lab-b"} {
-			synthetic.Must(0, a.setMember(name, events.Lab))
+			must(t, a.setMember(name, events.Lab))
 		}
 		for _, name := range []string{"colleague", "r1", "r2"} {
-			synthetic.Must(0, a.setMember(name, events.Reviewer))
+			must(t, a.setMember(name, events.Reviewer))
 		}
 		use(a)
 		return nil
@@ -80,7 +80,8 @@ func (a *archive) do(by string, predicate events.Predicate, subjects ...events.S
 
 func memberEvent(name string, roles ...events.Role) (events.Predicate, events.Subject) {
 	key := events.PublicKey(name)
-	return events.Predicate{Member: &events.Member{Name: name, Org: orgs[name], Roles: roles, Keys: []events.PublicKey{key}}}, events.KeySubjects(key)[0]
+	member := &events.Member{Name: name, Org: orgs[name], Roles: roles, Keys: []events.PublicKey{key}}
+	return events.Predicate{Member: member}, events.KeySubjects(key)[0]
 }
 
 func (a *archive) setMember(name string, roles ...events.Role) error {
@@ -91,7 +92,11 @@ func (a *archive) setMember(name string, roles ...events.Role) error {
 func hash(parts ...any) digest.Digest { return digest.Of(fmt.Append(nil, parts...)) }
 
 func file(role string, n int) events.Subject {
-	return events.Subject{Name: role, Digest: events.Digests{SHA256: hash(role, n), BLAKE3: hash(n)}, Annotations: events.Annotations{Role: role}}
+	return events.Subject{
+		Name:        role,
+		Digest:      events.Digests{SHA256: hash(role, n), BLAKE3: hash(n)},
+		Annotations: events.Annotations{Role: role},
+	}
 }
 
 func (a *archive) submission(lab string, table, sidecar int) *events.Event {
@@ -119,7 +124,8 @@ func (a *archive) review(by string, n int, verdict string) *events.Event {
 	if verdict == "reject" {
 		return a.draft(by, events.Predicate{Review: &events.Review{}}, a.about(n)...)
 	}
-	return a.draft(by, events.Predicate{Review: &events.Review{Approve: true, Admission: events.Tier(verdict)}}, append(a.about(n), file(events.RoleRecord, 0))...)
+	approval := &events.Review{Approve: true, Admission: events.Tier(verdict)}
+	return a.draft(by, events.Predicate{Review: approval}, append(a.about(n), file(events.RoleRecord, 0))...)
 }
 
 func (a *archive) withdraw(by string, ban events.Ban, subjects ...events.Subject) *events.Event {
