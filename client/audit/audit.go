@@ -15,6 +15,7 @@ import (
 	"example.com/fpm/client"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
+	"example.com/fpm/policy/inspect"
 	"example.com/fpm/store/blob"
 	"example.com/fpm/store/merkle"
 	"example.com/fpm/store/tiles"
@@ -160,4 +161,17 @@ func checkTiles(ctx context.Context, public *tiles.Reader, v *client.Verified, d
 		}
 	}
 	return nil
+}
+
+// hashFile checks both digests of an archived file. It reports false for one that has been redacted.
+func hashFile(ctx context.Context, v *client.Verified, file events.Subject) (bool, error) {
+	content, err := v.File(ctx, file)
+	if errors.Is(err, inspect.ErrRedacted) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	content.Remove()
+	return true, nil
 }

@@ -7,9 +7,7 @@ import (
 	"slices"
 
 	"example.com/fpm/client"
-	"example.com/fpm/events"
 	"example.com/fpm/fault"
-	"example.com/fpm/policy/inspect"
 	"example.com/fpm/policy/ledger"
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/catalog"
@@ -83,10 +81,8 @@ func (c *Chain) check(ctx context.Context, v *client.Verified, local *Local) err
 		return err
 	}
 	for _, index := range history {
-		for _, file := range w.checked[index].Files() {
-			if _, err := hashFile(ctx, v, file); err != nil {
-				return err
-			}
+		if err := v.CheckFiles(ctx, w.checked[index].Event); err != nil {
+			return err
 		}
 	}
 	if local != nil && c.verdict == nil {
@@ -96,37 +92,16 @@ func (c *Chain) check(ctx context.Context, v *client.Verified, local *Local) err
 	return nil
 }
 
-// hashFile checks both digests of an archived file. It reports false for one that has been redacted.
-func hashFile(ctx context.Context, v *client.Verified, file events.Subject) (bool, error) {
-	content, err := v.File(ctx, file)
-	if errors.Is(err, inspect.ErrRedacted) {
-		return false, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	content.Remove()
-	return true, nil
-}
-
 // resolve finds the submission that a REF or local files stand for.
 func resolve(ctx context.Context, v *client.Verified, ref catalog.Ref, local *Local) (*catalog.Submission, error) {
 	if local != nil {
 		return claimOf(ctx, v, local)
 	}
-	var view *catalog.Submission
-	err := v.View(func(state *projections.State) error {
-		submission, found, err := state.Resolve(ref, v.Head.Size, catalog.ToRead)
-		if err != nil {
-			return err
-		}
-		if !found {
-			return catalog.NoMatch(ref)
-		}
-		view = state.View(submission, v.Head.Size)
-		return nil
-	})
-	return view, err
+	found, err := v.Find(ref)
+	if err != nil {
+		return nil, err
+	}
+	return found.Submission, nil
 }
 
 // claimOf picks among the submissions of a local table those that have its other files too, if any do.

@@ -56,10 +56,11 @@ func eachEvent(ctx context.Context, v *client.Verified, from int64, progress fun
 
 // inspect hashes the files of an event that are left, and checks its claims if none that they need is redacted.
 func (r *Result) inspect(ctx context.Context, v *client.Verified, logged merkle.Logged) error {
+	archive := v.ForInspection()
 	var files []blob.File
 	defer func() { inspect.Release(files) }()
 	for _, subject := range logged.Files() {
-		fetched, err := inspect.Fetch(ctx, v, []events.Subject{subject})
+		fetched, err := inspect.Fetch(ctx, archive, []events.Subject{subject})
 		if errors.Is(err, inspect.ErrRedacted) {
 			atomic.AddInt64(&r.Redacted, 1)
 			continue
@@ -74,7 +75,7 @@ func (r *Result) inspect(ctx context.Context, v *client.Verified, logged merkle.
 	if len(files) < len(logged.Files()) {
 		return nil
 	}
-	inspected, err := inspect.Run(ctx, v, inspect.Request{Event: logged.Event, Files: files, Logged: true})
+	inspected, err := inspect.Run(ctx, archive, inspect.Request{Event: logged.Event, Files: files, Logged: true})
 	switch {
 	case errors.Is(err, inspect.ErrRedacted):
 		return nil
