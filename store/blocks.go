@@ -81,15 +81,15 @@ func isBlock(streams, path string) bool {
 	return filepath.Dir(path) == filepath.Join(streams, objectStream, blocksFolder) && filepath.Ext(path) == blockSuffix
 }
 
-// searchFiles reads the files in the folder of the streams, but for the log's and for blocks that are known to be clean.
-func searchFiles(ctx context.Context, streams string, objects map[digest.Digest]bool, clean map[string]bool) (*Traces, error) {
+// searchFiles reads the files in the folder of the streams. It skips the log's, and blocks that are known to be clean.
+func searchFiles(ctx context.Context, streams string, objects map[digest.Digest]bool, clean map[string]bool,
+) (*Traces, error) {
 	found := &Traces{Messages: map[uint64][]digest.Digest{}, objects: objects, clean: clean}
 	err := filepath.WalkDir(streams, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-		case path == filepath.Join(streams, logStream):
+		if err == nil && path == filepath.Join(streams, logStream) {
 			return filepath.SkipDir
-		case !entry.IsDir() && !clean[path]:
+		}
+		if err == nil && !entry.IsDir() && !clean[path] {
 			err = found.searchFile(path, isBlock(streams, path))
 		}
 		if errors.Is(err, fs.ErrNotExist) && path != streams {
@@ -132,7 +132,8 @@ func cutOut(streams, path string, objects map[digest.Digest]bool) error {
 	block, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	var kept []byte
@@ -152,7 +153,8 @@ func removeDurably(path string) error {
 	err := os.Remove(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return durable.SyncDir(filepath.Dir(path))

@@ -16,12 +16,14 @@ func noteClockRestart(tx *kv.Tx, tick int64) {
 }
 
 // SizeAt returns the number of events that the log had at a time, in Unix milliseconds. If a wrong clock has left the
-// times out of order, it is the size that the fewest of them contradict. From the last event's time on it is the whole log.
+// times out of order, it is the size that the fewest of them contradict. From the last event's time on, it is the size
+// of the whole log.
 func SizeAt(tx *kv.Tx, time int64) int64 {
 	head := ReadHead(tx)
 	restarts, _ := clockRestarts.Get(tx, onlyKey)
 
-	// A tick scores one for each before it that is dated by the time, and loses one for each that is dated later.
+	// Each stretch offers one place to cut the log: after its last tick that is dated by the time. A cut scores one for
+	// each such tick before it, and loses one for each tick before it that is dated later. next follows the best cut.
 	var score, bestScore int64
 	first, next := int64(1), int64(1)
 	for _, end := range append(restarts, head.ticks+1) {
@@ -29,7 +31,8 @@ func SizeAt(tx *kv.Tx, time int64) int64 {
 		dated := int64(sort.Search(int(end-first), isLater))
 		score += dated
 		if dated > 0 && (score >= bestScore || first+dated > head.ticks) {
-			next, bestScore = first+dated, score
+			next = first + dated
+			bestScore = score
 		}
 		score -= end - first - dated
 		first = end

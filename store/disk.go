@@ -40,7 +40,8 @@ const (
 const (
 	// leastRoom is what a disk must still take for an archive to count as writable.
 	leastRoom = 256 << 10
-	// slowWrite is how long a write may take before the store asks whether it has failed. JetStream does not answer then.
+	// slowWrite is how long a write may take before the store asks whether it has failed.
+	// JetStream never answers a write that has.
 	slowWrite = 100 * time.Millisecond
 )
 
@@ -60,11 +61,11 @@ func NoRoom(cause error) error {
 
 // failures is what failed writes have left to do.
 type failures struct {
-	mu        sync.Mutex
-	stuck     bool     // JetStream must be restarted before it takes a write
-	stream    string   // that of the last failed write, until there is room for one of its size
-	size      int      // of that write
-	abandoned []uint64 // messages of the object stream that could not be deleted
+	mu        sync.Mutex // guards the other fields; no lock is taken while it is held
+	stuck     bool       // JetStream must be restarted before it takes a write
+	stream    string     // that of the last failed write, until there is room for one of its size
+	size      int        // of that write
+	abandoned []uint64   // messages of the object stream that could not be deleted
 }
 
 // UseDisk tells the store that it has the streams' files to itself. Call it before the store is shared.
@@ -106,21 +107,26 @@ func (s *Store) publish(
 
 // deleteOrAbandon deletes a message of the object stream now, or else at the next restart.
 func (s *Store) deleteOrAbandon(ctx context.Context, sequence uint64) {
-	if !s.isStuck() && s.deleteMessage(ctx, sequence) == nil {
-		return
+	if !s.isStuck() {
+		if err := s.deleteMessage(ctx, sequence); err == nil {
+			return
+		}
 	}
 	if s.disk == nil {
 		return // it only takes up room, until Reclaim
 	}
 	s.failed.mu.Lock()
 	defer s.failed.mu.Unlock()
-	s.failed.stuck, s.failed.abandoned = true, append(s.failed.abandoned, sequence)
+	s.failed.stuck = true
+	s.failed.abandoned = append(s.failed.abandoned, sequence)
 }
 
 func (s *Store) noteFailure(stream string, size int) {
 	s.failed.mu.Lock()
 	defer s.failed.mu.Unlock()
-	s.failed.stuck, s.failed.stream, s.failed.size = true, stream, size
+	s.failed.stuck = true
+	s.failed.stream = stream
+	s.failed.size = size
 }
 
 func (s *Store) isStuck() bool {
@@ -179,7 +185,8 @@ func (s *Store) restart(ctx context.Context, whileClosed func()) error {
 
 	s.failed.mu.Lock()
 	defer s.failed.mu.Unlock()
-	s.failed.stuck, s.failed.abandoned = false, s.failed.abandoned[len(abandoned):]
+	s.failed.stuck = false
+	s.failed.abandoned = s.failed.abandoned[len(abandoned):]
 	return nil
 }
 

@@ -46,7 +46,8 @@ func (s *Store) Search(ctx context.Context, objects map[digest.Digest]bool) (*Tr
 		message, err := s.message(ctx, s.objects, sequence)
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, unavailable("read the files", err)
 		}
 		if inside, _ := objectsIn(message); hasAny(inside, objects) {
@@ -92,8 +93,9 @@ func (s *Store) Erase(ctx context.Context, found *Traces) error {
 	return durable.SyncDir(filepath.Join(s.disk.Dir(), objectStream, blocksFolder))
 }
 
-// eraseOnDisk asks JetStream first, which holds up nothing else. But that marks a message as deleted before it
-// overwrites it, and never comes back to one at which it was stopped in between. Those are cut out of their blocks.
+// eraseOnDisk first asks JetStream to overwrite the messages, which holds up no other request. That is not always
+// enough: JetStream marks a message as deleted before it overwrites it, and after a crash between the two it never
+// comes back to it. So whatever is left is then cut out of its block.
 func (s *Store) eraseOnDisk(ctx context.Context, found *Traces) error {
 	if len(found.Files) == 0 {
 		return nil
@@ -120,17 +122,18 @@ func (s *Store) eraseOnDisk(ctx context.Context, found *Traces) error {
 func (s *Store) overwrite(ctx context.Context, sequence uint64) {
 	s.restarting.RLock()
 	defer s.restarting.RUnlock()
-	if s.objects.SecureDeleteMsg(ctx, sequence) != nil {
+	if err := s.objects.SecureDeleteMsg(ctx, sequence); err != nil {
 		s.noteFailure(objectStream, 0)
 	}
 }
 
 func (s *Store) searchAgain(ctx context.Context, found *Traces) error {
 	left, err := searchFiles(ctx, s.disk.Dir(), found.objects, found.clean)
-	if err == nil {
-		*found = *left
+	if err != nil {
+		return err
 	}
-	return err
+	*found = *left
+	return nil
 }
 
 func (s *Store) cutFromBlocks(ctx context.Context, found *Traces) error {
@@ -152,8 +155,9 @@ func (s *Store) cutFromBlocks(ctx context.Context, found *Traces) error {
 	return err
 }
 
-// raftFiller is the messages that push all earlier ones out of the nodes' Raft logs. A node compacts its log each time
-// that it passes 8 MiB, and is sure to drop only whole files of 4 MiB. The first time may come too early for that.
+// raftFiller is the number of full messages that push all earlier ones out of the nodes' Raft logs. A node compacts
+// its log each time that it passes 8 MiB, and is sure to drop only whole files of 4 MiB. The first time may come too
+// early for that, so this covers two.
 const raftFiller = 20
 
 func (s *Store) eraseOnNodes(ctx context.Context, found *Traces) error {
@@ -163,7 +167,8 @@ func (s *Store) eraseOnNodes(ctx context.Context, found *Traces) error {
 			continue
 		}
 		// Another server may have come first.
-		if _, gone := s.message(ctx, s.objects, sequence); !errors.Is(gone, jetstream.ErrMsgNotFound) {
+		_, readErr := s.message(ctx, s.objects, sequence)
+		if !errors.Is(readErr, jetstream.ErrMsgNotFound) {
 			return unavailable("erase a file", err)
 		}
 	}

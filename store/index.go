@@ -12,7 +12,7 @@ import (
 type Head struct {
 	Sequence   uint64
 	Checkpoint merkle.Checkpoint
-	ticks      int64
+	ticks      int64 // how many there are
 	// What the object stream must look like, if it has lost nothing since it was last looked at.
 	lastObject, objectGaps uint64
 }
@@ -53,38 +53,35 @@ func ReadHead(tx *kv.Tx) Head {
 	return head
 }
 
-// Index notes the next packs of the stream, whose leaves are in the tree, and the last one's opened checkpoint if it has one.
+// Index notes the next packs of the stream, whose leaves are in the tree. checkpoint is the last pack's, opened, or is
+// zero if that pack has none.
 func Index(tree *Tree, next []*Pack, checkpoint merkle.Checkpoint) error {
 	tx := tree.tx
 	head := ReadHead(tx)
 	end, _ := packEnds.Get(tx, kv.Number(int64(head.Sequence)))
 	last, _ := ticks.Get(tx, kv.Number(head.ticks))
 	for _, pack := range next {
-		if head.Sequence++; pack.Sequence != head.Sequence || pack.First != end {
-			return damaged("log message %d starts at event %d, where message %d and event %d are due", pack.Sequence, pack.First, head.Sequence, end)
+		head.Sequence++
+		if pack.Sequence != head.Sequence || pack.First != end {
+			return damaged("log message %d starts at event %d, where message %d and event %d are due",
+				pack.Sequence, pack.First, head.Sequence, end)
 		}
 		if pack.First == 0 && len(pack.Entries) > 0 {
 			tx.Put(firstBundle, onlyKey, pack.Entries[0].Bundle)
 		}
 		for _, entry := range pack.Entries {
 			if entry.Leaf.Time != last.Time {
+				head.ticks++
 				if entry.Leaf.Time < last.Time {
-					noteClockRestart(tx, head.ticks+1)
+					noteClockRestart(tx, head.ticks)
 				}
-				head.ticks, last = head.ticks+1, tick{end, entry.Leaf.Time}
+				last = tick{Index: end, Time: entry.Leaf.Time}
 				ticks.Put(tx, kv.Number(head.ticks), last)
 			}
 			end++
 		}
 		packEnds.Put(tx, kv.Number(int64(pack.Sequence)), end)
-		for _, placement := range pack.Placements {
-			if placement.Extents == nil {
-				placements.Delete(tx, placement.Object[:])
-				continue
-			}
-			placements.Put(tx, placement.Object[:], placement.Extents)
-			head.lastObject = max(head.lastObject, placement.Extents[len(placement.Extents)-1].Sequence)
-		}
+		indexPlacements(tx, &head, pack.Placements)
 	}
 	if checkpoint.Size > 0 {
 		if checkpoint.Size != end || !tree.Holds(checkpoint) {
@@ -96,7 +93,20 @@ func Index(tree *Tree, next []*Pack, checkpoint merkle.Checkpoint) error {
 	return nil
 }
 
+func indexPlacements(tx *kv.Tx, head *Head, placed []Placement) {
+	for _, placement := range placed {
+		if placement.Extents == nil {
+			placements.Delete(tx, placement.Object[:])
+			continue
+		}
+		placements.Put(tx, placement.Object[:], placement.Extents)
+		head.lastObject = max(head.lastObject, placement.Extents[len(placement.Extents)-1].Sequence)
+	}
+}
+
 // SequenceOf returns the message that holds the entry at index.
 func SequenceOf(tx *kv.Tx, index int64) uint64 {
-	return 1 + uint64(sort.Search(int(ReadHead(tx).Sequence), func(i int) bool { return packEnds.Need(tx, kv.Number(int64(i+1))) > index }))
+	// Sequences count from 1.
+	endsAfter := func(i int) bool { return packEnds.Need(tx, kv.Number(int64(i+1))) > index }
+	return 1 + uint64(sort.Search(int(ReadHead(tx).Sequence), endsAfter))
 }

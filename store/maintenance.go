@@ -22,11 +22,7 @@ func (s *Store) Clear(ctx context.Context) error {
 	s.failed.mu.Unlock()
 	for _, stream := range []jetstream.Stream{s.log, s.objects} {
 		config := stream.CachedInfo().Config
-		err := s.js.DeleteStream(ctx, config.Name)
-		if err == nil {
-			_, err = s.js.CreateStream(ctx, config)
-		}
-		if err != nil {
+		if err := s.recreate(ctx, config); err != nil {
 			s.noteFailure(config.Name, 0)
 			return unavailable("make the streams anew", err)
 		}
@@ -34,54 +30,78 @@ func (s *Store) Clear(ctx context.Context) error {
 	return nil
 }
 
+func (s *Store) recreate(ctx context.Context, config jetstream.StreamConfig) error {
+	if err := s.js.DeleteStream(ctx, config.Name); err != nil {
+		return err
+	}
+	_, err := s.js.CreateStream(ctx, config)
+	return err
+}
+
 // LostObjects lists the objects whose messages the stream has dropped, as JetStream does in silence after damage.
 // It asks the stream only if that looked different, when the store was opened, from how the index knew it.
 func (s *Store) LostObjects(ctx context.Context, db *kv.DB) (lost []digest.Digest, err error) {
 	var head Head
-	if err := db.View(func(tx *kv.Tx) error { head = ReadHead(tx); return nil }); err != nil {
+	err = db.View(func(tx *kv.Tx) error {
+		head = ReadHead(tx)
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	if state := s.objects.CachedInfo().State; state.LastSeq >= head.lastObject && state.LastSeq-state.Msgs == head.objectGaps {
+	atOpen := s.objects.CachedInfo().State
+	if atOpen.LastSeq >= head.lastObject && gaps(atOpen) == head.objectGaps {
 		return nil, nil
 	}
 	state, err := s.state(ctx, objectStream, jetstream.WithDeletedDetails(true))
 	if err != nil {
 		return nil, err
 	}
-
+	isGone := func(e Extent) bool {
+		_, deleted := slices.BinarySearch(state.Deleted, e.Sequence)
+		return deleted || e.Sequence < state.FirstSeq || e.Sequence > state.LastSeq
+	}
 	err = db.Update(func(tx *kv.Tx) error {
 		for object, extents := range placements.Scan(tx, nil) {
-			if slices.ContainsFunc(extents, func(e Extent) bool {
-				_, deleted := slices.BinarySearch(state.Deleted, e.Sequence)
-				return deleted || e.Sequence < state.FirstSeq || e.Sequence > state.LastSeq
-			}) {
+			if slices.ContainsFunc(extents, isGone) {
 				lost = append(lost, digest.Digest(object))
 			}
 		}
 		head = ReadHead(tx)
-		head.lastObject, head.objectGaps = state.LastSeq, state.LastSeq-state.Msgs
+		head.lastObject = state.LastSeq
+		head.objectGaps = gaps(state)
 		heads.Put(tx, onlyKey, head)
 		return nil
 	})
 	return lost, err
 }
 
+// gaps counts the messages that a stream has had and no longer has.
+func gaps(state jetstream.StreamState) uint64 { return state.LastSeq - state.Msgs }
+
 // state uses a fresh handle, because Info writes to the one that it is called on.
-func (s *Store) state(ctx context.Context, name string, options ...jetstream.StreamInfoOpt) (jetstream.StreamState, error) {
+func (s *Store) state(ctx context.Context, name string, options ...jetstream.StreamInfoOpt,
+) (jetstream.StreamState, error) {
 	s.restarting.RLock()
 	defer s.restarting.RUnlock()
-	stream, err := s.js.Stream(ctx, name)
-	if err == nil && s.cluster != nil && (stream.CachedInfo().Cluster == nil || stream.CachedInfo().Cluster.Leader == "") {
-		err = errors.New("it has no leader")
-	}
-	if err == nil && options != nil {
-		_, err = stream.Info(ctx, options...)
-	}
-	if err != nil {
+	failed := func(err error) (jetstream.StreamState, error) {
 		return jetstream.StreamState{}, unavailable("read the stream "+name, err)
 	}
-	slices.Sort(stream.CachedInfo().State.Deleted)
-	return stream.CachedInfo().State, nil
+	stream, err := s.js.Stream(ctx, name)
+	if err != nil {
+		return failed(err)
+	}
+	if s.cluster != nil && !hasLeader(stream) {
+		return failed(errors.New("it has no leader"))
+	}
+	if options != nil {
+		if _, err := stream.Info(ctx, options...); err != nil {
+			return failed(err)
+		}
+	}
+	state := stream.CachedInfo().State
+	slices.Sort(state.Deleted)
+	return state, nil
 }
 
 // Reclaim deletes the messages from before a time that no placement refers to. The index must be up to date.
@@ -90,7 +110,7 @@ func (s *Store) Reclaim(ctx context.Context, db *kv.DB, before time.Time) error 
 	if err != nil {
 		return err
 	}
-	var spared big.Int
+	var spared big.Int // a bit for each sequence
 	for _, sequence := range state.Deleted {
 		spared.SetBit(&spared, int(sequence), 1)
 	}
@@ -102,18 +122,27 @@ func (s *Store) Reclaim(ctx context.Context, db *kv.DB, before time.Time) error 
 		}
 		return nil
 	})
-	for sequence := max(state.FirstSeq, 1); err == nil && sequence <= state.LastSeq; sequence++ {
-		if spared.Bit(int(sequence)) == 0 {
-			if message, unread := s.objects.GetMsg(ctx, sequence); unread == nil && message.Time.Before(before) {
-				err = s.deleteMessage(ctx, sequence)
-			}
+	if err != nil {
+		return err
+	}
+	for sequence := max(state.FirstSeq, 1); sequence <= state.LastSeq; sequence++ {
+		if spared.Bit(int(sequence)) == 1 {
+			continue
+		}
+		message, err := s.objects.GetMsg(ctx, sequence)
+		if err != nil || !message.Time.Before(before) {
+			continue // one that cannot be read now is left for the next time
+		}
+		if err := s.deleteMessage(ctx, sequence); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// deleteMessage drops a message of the object stream. The bytes of one that is only deleted stay in its block. On a Disk,
-// an erasure finds them there. On a cluster's nodes it cannot, so they are overwritten in case they are ever redacted.
+// deleteMessage drops a message of the object stream. The bytes of one that is only deleted stay in its block. On a
+// Disk, an erasure finds them there. On a cluster's nodes it cannot, so they are overwritten in case they are ever
+// redacted.
 func (s *Store) deleteMessage(ctx context.Context, sequence uint64) error {
 	if s.cluster != nil {
 		return s.objects.SecureDeleteMsg(ctx, sequence)

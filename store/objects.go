@@ -22,6 +22,9 @@ const packSize = PieceSize
 // PieceSize is the size of each piece of an object but its last.
 const PieceSize = 1 << 20
 
+// maxSmallPut is the most bytes of a put that shares its message with other callers.
+const maxSmallPut = packSize / 4
+
 // Object is content to store.
 type Object struct {
 	Digest digest.Digest
@@ -36,20 +39,23 @@ func (s *Store) PutObjects(ctx context.Context, objects []Object) ([]Placement, 
 	for _, object := range objects {
 		size += object.Size
 	}
-	if size == 0 || size > packSize/4 {
+	if size == 0 || size > maxSmallPut {
 		return s.put(ctx, objects)
 	}
 	own := &put{objects: objects}
 	s.small.mu.Lock()
 	s.small.waiting = append(s.small.waiting, own)
 	s.small.mu.Unlock()
-	_, _ = s.small.rounds.Join(func() (struct{}, error) { s.putWaiting(ctx); return struct{}{}, nil })
+	_, _ = s.small.rounds.Join(func() (struct{}, error) {
+		s.putWaiting(ctx)
+		return struct{}{}, nil
+	})
 	return own.placed, own.err
 }
 
 // smallPuts that come while a message is being synced share the next one.
 type smallPuts struct {
-	mu      sync.Mutex
+	mu      sync.Mutex // guards waiting
 	waiting []*put
 	rounds  parallel.Rounds[struct{}]
 }
@@ -74,28 +80,25 @@ func (s *Store) putWaiting(ctx context.Context) {
 		placed[i].shared = len(puts) > 1
 	}
 	for _, p := range puts {
-		if p.err = err; err == nil {
-			p.placed, placed = placed[:len(p.objects):len(p.objects)], placed[len(p.objects):]
+		if err != nil {
+			p.err = err
+			continue
 		}
+		p.placed = slices.Clip(placed[:len(p.objects)])
+		placed = placed[len(p.objects):]
 	}
 }
 
 func (s *Store) put(ctx context.Context, objects []Object) ([]Placement, error) {
 	w := &packWriter{store: s, placed: make([]Placement, len(objects))}
-	var err error
-	for i := 0; i < len(objects) && err == nil; i++ {
-		err = w.add(ctx, i, objects[i])
-	}
-	if err == nil {
-		err = w.flush(ctx)
-	}
-	if err != nil {
+	if err := w.writeAll(ctx, objects); err != nil {
 		s.Discard(context.WithoutCancel(ctx), w.placed)
 		return nil, unavailable("store the files", err)
 	}
 	return w.placed, nil
 }
 
+// packWriter fills messages of the object stream with pieces.
 type packWriter struct {
 	store  *Store
 	placed []Placement
@@ -108,6 +111,16 @@ type piece struct {
 	extent Extent
 }
 
+func (w *packWriter) writeAll(ctx context.Context, objects []Object) error {
+	for i, object := range objects {
+		if err := w.add(ctx, i, object); err != nil {
+			return err
+		}
+	}
+	return w.flush(ctx)
+}
+
+// add writes object number i. An empty one still gets a piece.
 func (w *packWriter) add(ctx context.Context, i int, object Object) error {
 	content, err := object.Open()
 	if err != nil {
@@ -125,14 +138,16 @@ func (w *packWriter) add(ctx context.Context, i int, object Object) error {
 		if len(w.pack) == 0 {
 			w.pack = append(w.pack, objectMagic...)
 		}
-		w.pack = append(appendHeader(w.pack, tagPiece, pieceHeader+length), object.Digest[:]...)
-		w.pack = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(w.pack, uint64(object.Size)), uint64(offset))
+		w.pack = appendHeader(w.pack, tagPiece, pieceHeader+length)
+		w.pack = append(w.pack, object.Digest[:]...)
+		w.pack = binary.BigEndian.AppendUint64(w.pack, uint64(object.Size))
+		w.pack = binary.BigEndian.AppendUint64(w.pack, uint64(offset))
 		start := len(w.pack)
 		w.pack = append(w.pack, make([]byte, length)...)
 		if _, err := io.ReadFull(content, w.pack[start:]); err != nil {
 			return err
 		}
-		w.pieces = append(w.pieces, piece{i, Extent{Offset: uint32(start), Length: uint32(length)}})
+		w.pieces = append(w.pieces, piece{object: i, extent: Extent{Offset: uint32(start), Length: uint32(length)}})
 	}
 	return nil
 }
@@ -149,11 +164,13 @@ func (w *packWriter) flush(ctx context.Context) error {
 		p.extent.Sequence = ack.Sequence
 		w.placed[p.object].Extents = append(w.placed[p.object].Extents, p.extent)
 	}
-	w.pack, w.pieces = w.pack[:0], w.pieces[:0]
+	w.pack = w.pack[:0]
+	w.pieces = w.pieces[:0]
 	return nil
 }
 
-// Discard deletes what PutObjects wrote, except in shared messages. The placements must never have been offered to the log.
+// Discard deletes what PutObjects wrote, except in shared messages.
+// The placements must never have been offered to the log.
 func (s *Store) Discard(ctx context.Context, placed []Placement) {
 	var sequences []uint64
 	for _, placement := range placed {
@@ -192,12 +209,21 @@ func (s *Store) ReadExtent(ctx context.Context, p Placement, i int) ([]byte, err
 	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, unavailable("read a file", err)
 	}
-	// A stream that has lost its tail gives the same numbers to other messages, so the piece must name its object.
-	if end := int64(extent.Offset) + int64(extent.Length); err == nil && end <= int64(len(message)) &&
-		extent.Offset >= pieceHeader && digest.Digest(message[extent.Offset-pieceHeader:]) == p.Object {
-		return message[extent.Offset:end:end], nil
+	if err != nil || !extent.isPieceOf(p.Object, message) {
+		return nil, damaged("the stored file %s is missing or unreadable", p.Object)
 	}
-	return nil, damaged("the stored file %s is missing or unreadable", p.Object)
+	return slices.Clip(message[extent.Offset:extent.end()]), nil
+}
+
+func (e Extent) end() int64 { return int64(e.Offset) + int64(e.Length) }
+
+// isPieceOf reports whether the extent lies in the message, after a header that names the object. A stream that has
+// lost its tail gives the same sequences to other messages.
+func (e Extent) isPieceOf(object digest.Digest, message []byte) bool {
+	if e.Offset < pieceHeader || e.end() > int64(len(message)) {
+		return false
+	}
+	return digest.Digest(message[e.Offset-pieceHeader:]) == object
 }
 
 // IsIntact reports whether the stored bytes still have their digest.

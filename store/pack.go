@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"example.com/fpm/digest"
 	"example.com/fpm/store/merkle"
@@ -20,9 +21,11 @@ const (
 	tagCheckpoint = 'C' // the signed note for the log up to the end of the pack
 	tagPiece      = 'P' // an object's digest and size, an offset, and its bytes from there
 
-	recordHeader = 1 + 4
-	pieceHeader  = 32 + 8 + 8
-	extentSize   = 8 + 4 + 4
+	digestSize   = 32
+	indexSize    = 8
+	recordHeader = 1 + 4              // tag, length
+	pieceHeader  = digestSize + 8 + 8 // object, its size, offset
+	extentSize   = 8 + 4 + 4          // sequence, offset, length
 )
 
 // Pack is one message of the log stream.
@@ -35,7 +38,7 @@ type Pack struct {
 }
 
 // Placement says where an object's bytes are. The log carries it, outside the Merkle tree, so that a rebuild
-// never reads the object stream. Nothing rests on it: what is read is hashed. With no extents, it says
+// never reads the object stream. It need not be trusted: what is read is hashed. With no extents, it says
 // that the bytes have been erased.
 type Placement struct {
 	Object  digest.Digest
@@ -56,68 +59,95 @@ func appendHeader(b []byte, tag byte, length int) []byte {
 }
 
 func (p *Pack) marshal() []byte {
-	size := 1024 + 64*len(p.Placements)
+	size := len(logMagic) + recordHeader + indexSize + recordHeader + len(p.Checkpoint)
 	for _, entry := range p.Entries {
 		size += recordHeader + merkle.LeafSize + len(entry.Bundle)
 	}
+	for _, placement := range p.Placements {
+		size += recordHeader + placement.bodySize()
+	}
 	b := append(make([]byte, 0, size), logMagic...)
-	b = binary.BigEndian.AppendUint64(appendHeader(b, tagFirst, 8), uint64(p.First))
+	b = appendHeader(b, tagFirst, indexSize)
+	b = binary.BigEndian.AppendUint64(b, uint64(p.First))
 	for _, entry := range p.Entries {
-		b = append(entry.Leaf.AppendTo(appendHeader(b, tagEntry, merkle.LeafSize+len(entry.Bundle))), entry.Bundle...)
+		b = appendHeader(b, tagEntry, merkle.LeafSize+len(entry.Bundle))
+		b = entry.Leaf.AppendTo(b)
+		b = append(b, entry.Bundle...)
 	}
 	for _, placement := range p.Placements {
-		b = append(appendHeader(b, tagPlacement, 32+extentSize*len(placement.Extents)), placement.Object[:]...)
+		b = appendHeader(b, tagPlacement, placement.bodySize())
+		b = append(b, placement.Object[:]...)
 		for _, extent := range placement.Extents {
 			b = binary.BigEndian.AppendUint64(b, extent.Sequence)
-			b = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(b, extent.Offset), extent.Length)
+			b = binary.BigEndian.AppendUint32(b, extent.Offset)
+			b = binary.BigEndian.AppendUint32(b, extent.Length)
 		}
 	}
-	return append(appendHeader(b, tagCheckpoint, len(p.Checkpoint)), p.Checkpoint...)
+	b = appendHeader(b, tagCheckpoint, len(p.Checkpoint))
+	return append(b, p.Checkpoint...)
 }
+
+// bodySize is the length of the placement's record, without its header.
+func (p Placement) bodySize() int { return digestSize + extentSize*len(p.Extents) }
 
 // parsePack returns a pack that shares memory with data.
 func parsePack(sequence uint64, data []byte) (*Pack, error) {
-	rest, ok := bytes.CutPrefix(data, []byte(logMagic))
+	rest, found := bytes.CutPrefix(data, []byte(logMagic))
+	if !found {
+		return nil, errPack
+	}
 	p := &Pack{Sequence: sequence, First: -1}
-	for ok && len(rest) >= recordHeader {
-		tag, length := rest[0], int64(binary.BigEndian.Uint32(rest[1:]))
-		if rest = rest[recordHeader:]; length > int64(len(rest)) {
+	for len(rest) >= recordHeader {
+		tag := rest[0]
+		length := int64(binary.BigEndian.Uint32(rest[1:]))
+		rest = rest[recordHeader:]
+		if length > int64(len(rest)) {
 			return nil, errPack
 		}
-		ok, rest = p.addRecord(tag, rest[:length:length]), rest[length:]
+		if err := p.addRecord(tag, rest[:length:length]); err != nil {
+			return nil, err
+		}
+		rest = rest[length:]
 	}
-	if !ok || len(rest) != 0 || p.Checkpoint == nil {
+	if len(rest) != 0 || p.Checkpoint == nil {
 		return nil, errPack
 	}
 	return p, nil
 }
 
-func (p *Pack) addRecord(tag byte, body []byte) bool {
+// addRecord insists that the first index comes first, and the checkpoint last.
+func (p *Pack) addRecord(tag byte, body []byte) error {
 	switch {
-	case tag == tagFirst && p.First < 0 && len(body) == 8:
+	case tag == tagFirst && p.First < 0 && len(body) == indexSize:
 		p.First = int64(binary.BigEndian.Uint64(body))
 	case p.First < 0 || p.Checkpoint != nil:
-		return false
+		return errPack
 	case tag == tagEntry:
 		leaf, err := merkle.ParseLeaf(body)
 		if err != nil {
-			return false
+			return errPack
 		}
 		p.Entries = append(p.Entries, merkle.Entry{Index: p.End(), Leaf: leaf, Bundle: body[merkle.LeafSize:]})
-	case tag == tagPlacement && len(body) >= 32 && (len(body)-32)%extentSize == 0:
-		placement := Placement{Object: digest.Digest(body[:32])}
-		for b := body[32:]; len(b) > 0; b = b[extentSize:] {
-			placement.Extents = append(placement.Extents, Extent{
-				Sequence: binary.BigEndian.Uint64(b), Offset: binary.BigEndian.Uint32(b[8:]), Length: binary.BigEndian.Uint32(b[12:]),
-			})
-		}
-		p.Placements = append(p.Placements, placement)
+	case tag == tagPlacement && len(body) >= digestSize && (len(body)-digestSize)%extentSize == 0:
+		p.Placements = append(p.Placements, parsePlacement(body))
 	case tag == tagCheckpoint:
 		p.Checkpoint = body
 	default:
-		return false
+		return errPack
 	}
-	return true
+	return nil
+}
+
+func parsePlacement(body []byte) Placement {
+	placement := Placement{Object: digest.Digest(body[:digestSize])}
+	for b := range slices.Chunk(body[digestSize:], extentSize) {
+		placement.Extents = append(placement.Extents, Extent{
+			Sequence: binary.BigEndian.Uint64(b),
+			Offset:   binary.BigEndian.Uint32(b[8:]),
+			Length:   binary.BigEndian.Uint32(b[12:]),
+		})
+	}
+	return placement
 }
 
 // End is the size of the log after this pack.
@@ -125,12 +155,17 @@ func (p *Pack) End() int64 { return p.First + int64(len(p.Entries)) }
 
 // Next fills the pack that follows this one, and returns what did not fit.
 func (p *Pack) Next(entries []merkle.Entry, placed []Placement) (*Pack, []merkle.Entry, []Placement) {
-	next, size := &Pack{Sequence: p.Sequence + 1, First: p.End()}, 0
-	for ; len(entries) > 0 && size < packSize; entries = entries[1:] {
-		next.Entries, size = append(next.Entries, entries[0]), size+len(entries[0].Bundle)
+	next := &Pack{Sequence: p.Sequence + 1, First: p.End()}
+	size := 0
+	for len(entries) > 0 && size < packSize {
+		next.Entries = append(next.Entries, entries[0])
+		size += len(entries[0].Bundle)
+		entries = entries[1:]
 	}
-	for ; len(placed) > 0 && size < packSize; placed = placed[1:] {
-		next.Placements, size = append(next.Placements, placed[0]), size+recordHeader+32+extentSize*len(placed[0].Extents)
+	for len(placed) > 0 && size < packSize {
+		next.Placements = append(next.Placements, placed[0])
+		size += recordHeader + placed[0].bodySize()
+		placed = placed[1:]
 	}
 	return next, entries, placed
 }

@@ -33,10 +33,11 @@ func write(path string, data []byte, mode fs.FileMode, publish func(temporary, p
 		return &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = publish(file.Name(), path)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+		return err
 	}
-	if err != nil {
+	if err := publish(file.Name(), path); err != nil {
 		_ = os.Remove(file.Name())
 		return err
 	}
@@ -55,9 +56,12 @@ func SyncDir(path string) error {
 // SyncAll makes every file and name under a folder survive a crash.
 func SyncAll(root string) error {
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && (entry.IsDir() || entry.Type().IsRegular()) {
-			err = SyncDir(path)
+		if err != nil {
+			return err
 		}
-		return err
+		if !entry.IsDir() && !entry.Type().IsRegular() {
+			return nil
+		}
+		return SyncDir(path) // which syncs a file just as well
 	})
 }

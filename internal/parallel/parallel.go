@@ -11,15 +11,22 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Each runs jobs 0 to n-1, and stops at the first error. progress, which may be nil, is called by one goroutine at a time.
-func Each(ctx context.Context, n int, progress func(done, total int64), job func(ctx context.Context, i int) error) error {
+// Each runs jobs 0 to n-1, and stops at the first error.
+// progress, which may be nil, is called by one goroutine at a time.
+func Each(ctx context.Context, n int, progress func(done, total int64),
+	job func(ctx context.Context, i int) error,
+) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
-	var reporting sync.Mutex
+	var reporting sync.Mutex // guards done, and the calls of progress
 	var done int64
 	for range min(n, runtime.GOMAXPROCS(0)) {
 		group.Go(func() error {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			for {
+				i := int(next.Add(1)) - 1
+				if i >= n {
+					return nil
+				}
 				if err := ctx.Err(); err != nil {
 					return err
 				}
@@ -33,13 +40,13 @@ func Each(ctx context.Context, n int, progress func(done, total int64), job func
 					reporting.Unlock()
 				}
 			}
-			return nil
 		})
 	}
 	return group.Wait()
 }
 
-// Ahead returns the results of the jobs from first up to end in order, while the next few run. Past the end it gives zero.
+// Ahead returns the results of the jobs from first up to end in order, while the next few run.
+// Past the end it gives the zero value.
 func Ahead[T any](first, end int, job func(i int) (T, error)) (next func() (T, error)) {
 	const window = 4
 	var started []func() (T, error)
@@ -59,10 +66,14 @@ func Ahead[T any](first, end int, job func(i int) (T, error)) (next func() (T, e
 	}
 }
 
-// Rounds lets many callers share one run of a job. Unlike singleflight, it never gives one a result from before its call.
+// Rounds lets many callers share one run of a job.
+// Unlike singleflight, it never gives a caller the result of a run that started before its call.
 type Rounds[T any] struct {
-	mu, running sync.Mutex
-	next        func() (T, error)
+	// running is held for the length of a run. Take it before mu.
+	running sync.Mutex
+	// mu guards next, the run that callers can still join.
+	mu   sync.Mutex
+	next func() (T, error)
 }
 
 // Join returns the result of the next run to start.

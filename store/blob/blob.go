@@ -3,7 +3,6 @@ package blob
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -25,7 +24,8 @@ const (
 	MaxInMemory = 1 << 20
 )
 
-// SpoolPrefix starts the name that a spooled file has for a moment. Earlier releases kept the name while they used the file.
+// SpoolPrefix starts the name that a spooled file has for a moment.
+// Earlier releases kept the name while they used the file.
 const SpoolPrefix = "spool-"
 
 // Blob is content that has been hashed.
@@ -46,7 +46,8 @@ type Content interface {
 
 // FromBytes hashes data, which must not change afterwards.
 func FromBytes(data []byte) *Blob {
-	return &Blob{Digests: events.Digests{SHA256: digest.Of(data), BLAKE3: blake3.Sum256(data)}, Size: int64(len(data)), data: data}
+	digests := events.Digests{SHA256: digest.Of(data), BLAKE3: blake3.Sum256(data)}
+	return &Blob{Digests: digests, Size: int64(len(data)), data: data}
 }
 
 // FromFile hashes a regular file.
@@ -92,18 +93,19 @@ func Spool(r io.Reader, size int64, dir string) (*Blob, error) {
 		return nil, err
 	}
 	b := &Blob{spool: file}
-	err = os.Remove(file.Name())
-	if err == nil {
-		err = b.hash(io.LimitReader(r, size), file)
+	if err := os.Remove(file.Name()); err != nil {
+		b.Remove()
+		return nil, err
 	}
-	if err != nil {
+	if err := b.hash(io.LimitReader(r, size), file); err != nil {
 		b.Remove()
 		return nil, err
 	}
 	return b, nil
 }
 
-// Hashed reads from r the content that a file has once r is at its end. The blob then owns that file, which Remove closes.
+// Hashed hashes a file that is still being written: r gives its content as it arrives.
+// The blob then owns the file, which Remove closes.
 func Hashed(r io.Reader, file *os.File) (*Blob, error) {
 	b := &Blob{spool: file}
 	return b, b.hash(r, io.Discard)
@@ -116,7 +118,8 @@ func (b *Blob) Remove() {
 	}
 }
 
-// Unload frees the memory of a blob that came from a file. Later reads go to that file, so their user checks the digests.
+// Unload frees the memory of a blob that came from a file.
+// Later reads go to that file, which may have changed, so their user checks the digests.
 func (b *Blob) Unload() {
 	if b.path != "" {
 		b.data = nil
@@ -125,25 +128,33 @@ func (b *Blob) Unload() {
 
 func (b *Blob) isInMemory() bool { return b.data != nil || (b.path == "" && b.spool == nil) }
 
-func (b *Blob) hash(r io.Reader, copyTo io.Writer) (err error) {
+// hash reads r to its end, and sets the size and the digests.
+func (b *Blob) hash(r io.Reader, copyTo io.Writer) error {
 	sha, blake := sha256.New(), blake3.New()
-	// Each stretch goes through the two hashes side by side.
-	for buffer := make([]byte, MaxInMemory); err == nil; {
-		var n int
-		n, err = io.ReadFull(r, buffer)
+	buffer := make([]byte, MaxInMemory)
+	for {
+		n, readErr := io.ReadFull(r, buffer)
+		// Each stretch goes through the two hashes side by side.
 		var second errgroup.Group
 		second.Go(func() error {
 			_, err := io.MultiWriter(blake, copyTo).Write(buffer[:n])
 			return err
 		})
 		sha.Write(buffer[:n])
-		b.Size, err = b.Size+int64(n), cmp.Or(second.Wait(), err)
+		if err := second.Wait(); err != nil {
+			return err
+		}
+		b.Size += int64(n)
+		if errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF) {
+			break
+		}
+		if readErr != nil {
+			return readErr
+		}
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = nil
-	}
-	b.SHA256, b.BLAKE3 = digest.Digest(sha.Sum(nil)), digest.Digest(blake.Sum(nil))
-	return err
+	b.SHA256 = digest.Digest(sha.Sum(nil))
+	b.BLAKE3 = digest.Digest(blake.Sum(nil))
+	return nil
 }
 
 // BLAKE3Of returns the zero digest for a file that cannot be read.
@@ -155,7 +166,8 @@ func BLAKE3Of(path string) digest.Digest {
 	defer file.Close()
 	hash := blake3.New()
 	// Hiding the file's other methods makes the copy use this buffer, which is large enough for BLAKE3's vector code.
-	if _, err := io.CopyBuffer(hash, struct{ io.Reader }{file}, make([]byte, 128<<10)); err != nil {
+	const bufferSize = 128 << 10
+	if _, err := io.CopyBuffer(hash, struct{ io.Reader }{file}, make([]byte, bufferSize)); err != nil {
 		return digest.Digest{}
 	}
 	return digest.Digest(hash.Sum(nil))
@@ -203,8 +215,8 @@ func (b *Blob) Check(file events.Subject, kind fault.Kind) error {
 		return kind.Errorf("%s: the event says SHA-256 %s and %d bytes, but the content has %s and %d",
 			file.Name, file.Digest.SHA256, file.Annotations.Size, b.SHA256, b.Size).Hintf("%s", changedHint[kind])
 	case b.BLAKE3 != file.Digest.BLAKE3:
-		return kind.Errorf("%s: the event says BLAKE3 %s, but the content has %s", file.Name, file.Digest.BLAKE3, b.BLAKE3).
-			Hintf("%s", changedHint[kind])
+		return kind.Errorf("%s: the event says BLAKE3 %s, but the content has %s",
+			file.Name, file.Digest.BLAKE3, b.BLAKE3).Hintf("%s", changedHint[kind])
 	}
 	return nil
 }
@@ -223,7 +235,8 @@ type File struct {
 
 // Subject describes the file in an event.
 func (f File) Subject() events.Subject {
-	return events.Subject{Name: f.Name, Digest: f.Digests, Annotations: events.Annotations{Role: f.Role, Size: f.Size}}
+	annotations := events.Annotations{Role: f.Role, Size: f.Size}
+	return events.Subject{Name: f.Name, Digest: f.Digests, Annotations: annotations}
 }
 
 // Subjects describes each of the files.

@@ -37,18 +37,22 @@ func RemoveCopies(dir, prefix string, contents map[digest.Digest]bool) error {
 		if !entry.Type().IsRegular() || !strings.HasPrefix(entry.Name(), prefix) {
 			continue
 		}
-		path := filepath.Join(dir, entry.Name())
-		content, err := FromFile(path)
-		if err == nil && contents[content.SHA256] {
-			err = remove(path)
-		} else if errors.Is(err, fs.ErrPermission) {
-			continue
-		}
-		if ignoreMissing(err) != nil {
+		if err := removeIfCopy(filepath.Join(dir, entry.Name()), contents); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func removeIfCopy(path string, contents map[digest.Digest]bool) error {
+	content, err := FromFile(path)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil
+	}
+	if err != nil || !contents[content.SHA256] {
+		return ignoreMissing(err)
+	}
+	return remove(path)
 }
 
 func remove(path string) error {
