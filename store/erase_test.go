@@ -46,7 +46,10 @@ func newDiskStore(t *testing.T) *diskStore {
 	options := &server.Options{DontListen: true, NoSigs: true, JetStream: true, StoreDir: dir, MaxPayload: MaxMessage}
 	disk := testDisk{synthetic.Must(server.NewServer(options)), dir}
 	disk.Start()
-	t.Cleanup(func() { disk.Shutdown(); disk.WaitForShutdown() })
+	t.Cleanup(func() {
+		disk.Shutdown()
+		disk.WaitForShutdown()
+	})
 	if !disk.ReadyForConnections(time.Minute) {
 		t.Fatal("NATS did not start")
 	}
