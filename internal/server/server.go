@@ -15,10 +15,10 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"example.com/fpm/client"
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/server/access"
 	"example.com/fpm/internal/server/host"
+	"example.com/fpm/internal/server/local"
 	"example.com/fpm/internal/server/web"
 	"example.com/fpm/internal/server/web/pages"
 	"example.com/fpm/internal/server/witness"
@@ -60,7 +60,8 @@ func (o Options) resolve(flag, address string) (*net.TCPAddr, error) {
 	case err != nil:
 		return nil, fault.Usage.Errorf("%s: %v", flag, err).Hintf("give HOST:PORT, such as 127.0.0.1:4222")
 	case !resolved.IP.IsLoopback() && o.Certificate == nil:
-		return nil, fault.Refused.Errorf("%s %s is not a loopback address, so it needs TLS", flag, address).Hintf("add --tls-cert FILE --tls-key FILE, or listen on 127.0.0.1")
+		return nil, fault.Refused.Errorf("%s %s is not a loopback address, so it needs TLS", flag, address).
+			Hintf("add --tls-cert FILE --tls-key FILE, or listen on 127.0.0.1")
 	case resolved.IP == nil:
 		resolved.IP = net.IPv4zero
 	}
@@ -69,69 +70,93 @@ func (o Options) resolve(flag, address string) (*net.TCPAddr, error) {
 
 // site is an HTTP listener, if one was asked for.
 type site struct {
-	net.Listener
-	url string
+	listener net.Listener
+	url      string
 }
 
-func (o Options) listen(flag, address string) (s site, _ error) {
+func (o Options) listen(flag, address string) (site, error) {
 	if address == "" {
-		return s, nil
+		return site{}, nil
 	}
 	resolved, err := o.resolve(flag, address)
 	if err != nil {
-		return s, err
+		return site{}, err
 	}
-	if s.Listener, err = net.Listen("tcp", resolved.String()); err != nil {
-		return s, fault.Unavailable.Errorf("%s: %v", flag, err).Hintf("choose another address")
+	listener, err := net.Listen("tcp", resolved.String())
+	if err != nil {
+		return site{}, fault.Unavailable.Errorf("%s: %v", flag, err).Hintf("choose another address")
 	}
-	s.Listener = netutil.LimitListener(s.Listener, maxConnections)
-	s.url = "http://" + s.Addr().String()
-	if o.Certificate != nil {
-		s.Listener, s.url = tls.NewListener(s.Listener, o.Certificate.TLS()), "https://"+s.Addr().String()
+	listener = netutil.LimitListener(listener, maxConnections)
+	if o.Certificate == nil {
+		return site{listener: listener, url: "http://" + listener.Addr().String()}, nil
 	}
-	return s, nil
+	return site{listener: tls.NewListener(listener, o.Certificate.TLS()), url: "https://" + listener.Addr().String()}, nil
+}
+
+func (s site) close() {
+	if s.listener != nil {
+		_ = s.listener.Close()
+	}
+}
+
+// addressInTickets leaves out the host over TLS: a client must then use a name that the certificate has, such as the
+// one that it reached NATS by.
+func (o Options) addressInTickets(s site) string {
+	if s.listener == nil || o.Certificate == nil {
+		return s.url
+	}
+	return fmt.Sprint("https://:", s.listener.Addr().(*net.TCPAddr).Port)
 }
 
 // Run serves until ctx ends. It calls started once clients can connect.
 func Run(ctx context.Context, o Options, started func(Addresses) error) (err error) {
-	metrics := web.NewMetrics(o.Log)
-	gate := &access.Gate{Certificate: o.Certificate, Limits: o.Limits}
-	options := host.Options{Gate: gate, Home: o.Home, Witnesses: o.Witnesses, Log: o.Log, Observe: metrics.Observe}
-	if options.Listen, err = o.resolve("--listen", o.Listen); err != nil {
+	listen, err := o.resolve("--listen", o.Listen)
+	if err != nil {
 		return err
 	}
-	var sites [2]site
-	for i, flag := range [][2]string{{"--http", o.HTTP}, {"--monitor", o.Monitor}} {
-		if sites[i], err = o.listen(flag[0], flag[1]); err != nil {
-			return err
-		} else if sites[i].Listener != nil {
-			defer sites[i].Close()
-		}
+	public, err := o.listen("--http", o.HTTP)
+	if err != nil {
+		return err
 	}
-	// Over TLS a client must use a name that the certificate has, such as the one that it reached NATS by.
-	options.Site = sites[0].url
-	if options.Site != "" && o.Certificate != nil {
-		options.Site = fmt.Sprint("https://:", sites[0].Addr().(*net.TCPAddr).Port)
+	defer public.close()
+	monitor, err := o.listen("--monitor", o.Monitor)
+	if err != nil {
+		return err
 	}
-	archive, err := host.Open(ctx, o.Dir, options)
+	defer monitor.close()
+
+	metrics := web.NewMetrics(o.Log)
+	gate := &access.Gate{Certificate: o.Certificate, Limits: o.Limits}
+	archive, err := host.Open(ctx, o.Dir, host.Options{
+		Listen:    listen,
+		Gate:      gate,
+		Home:      o.Home,
+		Site:      o.addressInTickets(public),
+		Observe:   metrics.Observe,
+		Witnesses: o.Witnesses,
+		Log:       o.Log,
+	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, archive.Close()) }()
 	archive.Service.Maintain()
+
 	handlers := web.Server{Archive: archive.Service, Gate: gate, Metrics: metrics, Log: o.Log}
-	if o.HTTP != "" {
-		if handlers.Pages, err = pagesOf(ctx, archive); err != nil {
+	if public.listener != nil {
+		handlers.Pages, err = pagesOf(ctx, archive)
+		if err != nil {
 			return err
 		}
+		stop := web.Serve(public.listener, handlers.Handler(), o.Log)
+		defer func() { err = errors.Join(err, stop()) }()
 	}
-	for i, handler := range []func() http.Handler{handlers.Handler, handlers.Monitor} {
-		if sites[i].Listener != nil {
-			stop := web.Serve(sites[i], handler(), o.Log)
-			defer func() { err = errors.Join(err, stop()) }()
-		}
+	if monitor.listener != nil {
+		stop := web.Serve(monitor.listener, handlers.Monitor(), o.Log)
+		defer func() { err = errors.Join(err, stop()) }()
 	}
-	at := Addresses{URL: archive.URL, HTTP: sites[0].url, Monitor: sites[1].url}
+
+	at := Addresses{URL: archive.URL, HTTP: public.url, Monitor: monitor.url}
 	if at.HTTP != "" && gate.IsLocal() {
 		tickets, err := wire.Ticket.Call(context.WithoutCancel(ctx), archive.Conn, wire.None{})
 		if err != nil {
@@ -151,10 +176,9 @@ func Run(ctx context.Context, o Options, started func(Addresses) error) (err err
 
 // pagesOf gives the pages a client like any other, so that they show what the command line would.
 func pagesOf(ctx context.Context, archive *host.Archive) (http.Handler, error) {
-	conn, err := archive.Connect()
+	c, err := local.Attach(ctx, archive, filepath.Join(archive.Scratch, "pages"))
 	if err != nil {
 		return nil, err
 	}
-	c, err := client.Attach(ctx, conn, filepath.Join(archive.Scratch, "pages"))
-	return pages.Handler(c), err
+	return pages.Handler(c), nil
 }

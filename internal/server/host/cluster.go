@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"log/slog"
@@ -10,12 +11,12 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-
 	"github.com/nats-io/nats.go"
 
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/retry"
 	"example.com/fpm/internal/wire"
 )
 
@@ -25,18 +26,30 @@ type Cluster struct {
 	CA   string `json:"ca,omitzero"` // PEM
 }
 
+const (
+	// connectPatience allows for nodes that are starting too.
+	connectPatience = 5 * time.Second
+	connectPoll     = 20 * time.Millisecond
+)
+
+// readCluster returns nil for a folder that has its own streams.
 func readCluster(dir string) (*Cluster, error) {
-	saved, err := os.ReadFile(filepath.Join(dir, clusterFile))
+	path := filepath.Join(dir, clusterFile)
+	unreadable := func(cause error) error {
+		return fault.Refused.Errorf("%s cannot be read: %v", path, cause).
+			Hintf(`it is JSON, as in {"urls": "nats://USER:PASSWORD@HOST:PORT,..."}`)
+	}
+	saved, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	c := &Cluster{}
-	if err == nil {
-		saved, _ = document.Text(saved)
-		err = json.Unmarshal(saved, c)
-	}
 	if err != nil {
-		return nil, fault.Refused.Errorf("%s cannot be read: %v", filepath.Join(dir, clusterFile), err).Hintf(`it is JSON, as in {"urls": "nats://USER:PASSWORD@HOST:PORT,..."}`)
+		return nil, unreadable(err)
+	}
+	text, _ := document.Text(saved)
+	c := &Cluster{}
+	if err := json.Unmarshal(text, c); err != nil {
+		return nil, unreadable(err)
 	}
 	return c, nil
 }
@@ -50,7 +63,7 @@ func (c *Cluster) save(dir string) error {
 	return durable.Replace(filepath.Join(dir, clusterFile), saved, 0o600)
 }
 
-func (c *Cluster) connect(log *slog.Logger) (*nats.Conn, error) {
+func (c *Cluster) connect(ctx context.Context, log *slog.Logger) (*nats.Conn, error) {
 	nodes, err := wire.ParseServers(c.URLs)
 	if err != nil {
 		return nil, err
@@ -59,22 +72,41 @@ func (c *Cluster) connect(log *slog.Logger) (*nats.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Nothing is buffered while a node is away: an append that its sender has given up should not land later.
-	conn, err := nats.Connect(c.URLs, security, nats.RetryOnFailedConnect(true), nats.Name("fpm serve"), nats.MaxReconnects(-1), nats.ReconnectWait(200*time.Millisecond), nats.ReconnectBufSize(-1),
-		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.IgnoreAuthErrorAbort(), nats.FlusherTimeout(3*time.Second),
+	conn, err := nats.Connect(c.URLs, append(clusterOptions(log), security)...)
+	if err != nil {
+		return nil, unreachable(err)
+	}
+	patience := retry.Policy{Pause: connectPoll, Within: connectPatience}
+	if !patience.Until(ctx, conn.IsConnected) {
+		cause := cmp.Or(conn.LastError(), nats.ErrNoServers)
+		conn.Close()
+		return nil, unreachable(cause)
+	}
+	return conn, nil
+}
+
+func clusterOptions(log *slog.Logger) []nats.Option {
+	return []nats.Option{
+		nats.Name("fpm serve"),
+		nats.RetryOnFailedConnect(true),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(200 * time.Millisecond),
+		// Nothing is buffered while a node is away: an append that its sender has given up should not land later.
+		nats.ReconnectBufSize(-1),
+		nats.PingInterval(time.Second),
+		nats.MaxPingsOutstanding(3),
+		nats.IgnoreAuthErrorAbort(),
+		nats.FlusherTimeout(3 * time.Second),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			log.Warn("the cluster reports an error", "cause", err)
 		}),
-		nats.ReconnectHandler(func(conn *nats.Conn) { log.Info("connected to the cluster again", "node", conn.ConnectedServerName()) }))
-	// The nodes may be starting too.
-	for start := time.Now(); err == nil && !conn.IsConnected(); time.Sleep(20 * time.Millisecond) {
-		if time.Since(start) > 5*time.Second {
-			err = cmp.Or(conn.LastError(), nats.ErrNoServers)
-			conn.Close()
-		}
+		nats.ReconnectHandler(func(conn *nats.Conn) {
+			log.Info("connected to the cluster again", "node", conn.ConnectedServerName())
+		}),
 	}
-	if err != nil {
-		return nil, fault.Unavailable.Errorf("cannot reach the cluster: %v", err).Hintf("check its nodes, and the addresses and password in the folder's %s", clusterFile)
-	}
-	return conn, nil
+}
+
+func unreachable(cause error) error {
+	return fault.Unavailable.Errorf("cannot reach the cluster: %v", cause).
+		Hintf("check its nodes, and the addresses and password in the folder's %s", clusterFile)
 }

@@ -5,7 +5,7 @@ package host
 import (
 	"cmp"
 	"context"
-	cryptorand "crypto/rand"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"log/slog"
@@ -37,19 +37,19 @@ type Options struct {
 	Listen *net.TCPAddr
 	// Gate guards the archive against them. If it has no certificate, it is given a local one.
 	Gate *access.Gate
-	// TLS is set by Open, from the gate's certificate.
-	TLS *tls.Config
 	// Home, if set, is the owner's client folder. Their commands may then name a local server by its address.
-	Home    string
+	Home string
+	// Site and Observe are as in service.Config.
 	Site    string
 	Observe func(operation, who string, took time.Duration, err error)
 	// Cluster, if set, is where a new or a restored archive keeps its streams.
 	Cluster   *Cluster
-	restoring bool
 	Witnesses []*witness.Witness
 	Log       *slog.Logger
 
-	allowPlain bool // TLS is offered, and not demanded
+	restoring  bool
+	tls        *tls.Config // from the gate's certificate
+	allowPlain bool        // TLS is offered, and not demanded
 }
 
 // Archive is an open folder.
@@ -104,10 +104,11 @@ func Open(ctx context.Context, dir string, options Options) (*Archive, error) {
 }
 
 func (a *Archive) useHolder(dir string, options Options) (*Archive, error) {
-	a.closeLater(a.Conn)
+	a.onClose(a.Conn.Close)
 	if options.Genesis != nil || options.Listen != nil {
 		a.Conn.Close()
-		return nil, fault.Refused.Errorf("the archive in %s is being served already, at %s", dir, a.URL).Hintf("use that server, or stop it first")
+		return nil, fault.Refused.Errorf("the archive in %s is being served already, at %s", dir, a.URL).
+			Hintf("use that server, or stop it first")
 	}
 	return a, nil
 }
@@ -126,10 +127,19 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 		return err
 	}
 	config := service.Config{
-		Gate: options.Gate, Site: options.Site, Observe: options.Observe, Restoring: options.restoring, Uploads: filepath.Join(dir, uploadsFolder),
-		Projections: filepath.Join(dir, projectionsFile), Head: filepath.Join(dir, headFile), Scratch: filepath.Join(dir, scratchFolder),
-		LogKey: filepath.Join(dir, logKeyFile), Public: filepath.Join(dir, tiles.Folder), Witnesses: options.Witnesses, Log: options.Log,
-		Served: options.Listen != nil,
+		LogKey:      filepath.Join(dir, logKeyFile),
+		Public:      filepath.Join(dir, tiles.Folder),
+		Projections: filepath.Join(dir, projectionsFile),
+		Head:        filepath.Join(dir, headFile),
+		Scratch:     filepath.Join(dir, scratchFolder),
+		Uploads:     filepath.Join(dir, uploadsFolder),
+		Restoring:   options.restoring,
+		Served:      options.Listen != nil,
+		Site:        options.Site,
+		Gate:        options.Gate,
+		Witnesses:   options.Witnesses,
+		Observe:     options.Observe,
+		Log:         options.Log,
 	}
 	// These are left only by a process that was killed.
 	_ = os.Remove(filepath.Join(dir, serverFile))
@@ -137,11 +147,12 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 		return err
 	}
 	if options.Genesis != nil {
-		if config.Genesis, err = prepareGenesis(dir, options.Genesis); err != nil {
+		config.Genesis, err = prepareGenesis(dir, options.Genesis)
+		if err != nil {
 			return err
 		}
 	}
-	if err := a.connect(dir, options, &config); err != nil {
+	if err := a.connect(ctx, dir, options, &config); err != nil {
 		return err
 	}
 	running, err := service.Start(ctx, config)
@@ -149,7 +160,8 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 		return err
 	}
 	a.Scratch = config.Scratch
-	a.Service, a.closers = running, append(a.closers, running.Close)
+	a.Service = running
+	a.closers = append(a.closers, running.Close)
 	if running.HasNewStreams() && !config.Shared {
 		if err := errors.Join(syncStreamFolders(dir), durable.SyncDir(dir)); err != nil {
 			return err
@@ -165,7 +177,7 @@ func (a *Archive) start(ctx context.Context, dir string, options Options) (err e
 func (a *Archive) guard(dir string, options *Options) (err error) {
 	gate := cmp.Or(options.Gate, &access.Gate{})
 	options.Gate = gate
-	gate.Token = cryptorand.Text()
+	gate.Token = rand.Text()
 	gate.OnAccess = func(isPublic bool) {
 		if gate.ReadOnly != nil {
 			return // dir is a stand-in, which stays private
@@ -178,11 +190,12 @@ func (a *Archive) guard(dir string, options *Options) (err error) {
 		return nil
 	}
 	if gate.Certificate == nil {
-		if gate.Certificate, err = access.LocalCertificate(); err != nil {
+		gate.Certificate, err = access.LocalCertificate()
+		if err != nil {
 			return err
 		}
 	}
-	options.TLS, options.allowPlain = gate.Certificate.TLS(), gate.IsLocal()
+	options.tls, options.allowPlain = gate.Certificate.TLS(), gate.IsLocal()
 	if !gate.IsLocal() || options.Home == "" {
 		return nil
 	}
@@ -193,36 +206,59 @@ func (a *Archive) guard(dir string, options *Options) (err error) {
 }
 
 // connect starts NATS for the clients, and finds the streams there or in the cluster.
-func (a *Archive) connect(dir string, options Options, config *service.Config) error {
+func (a *Archive) connect(ctx context.Context, dir string, options Options, config *service.Config) error {
 	if err := options.Cluster.save(dir); err != nil {
 		return err
 	}
 	cluster, err := readCluster(dir)
-	if config.Shared = cluster != nil; config.Shared {
-		dir = ""
-	}
-	if err == nil {
-		a.server, err = startNATS(dir, options)
-	}
 	if err != nil {
 		return err
 	}
-	a.closers = append(a.closers, func() error { a.server.stop(); return nil })
-	if !config.Shared && options.Gate.ReadOnly == nil {
+	if cluster != nil {
+		config.Shared = true
+		if err := a.startServer("", options); err != nil {
+			return err
+		}
+		return a.connectAll(config, func() (*nats.Conn, error) { return cluster.connect(ctx, options.Log) })
+	}
+	if err := a.startServer(dir, options); err != nil {
+		return err
+	}
+	if options.Gate.ReadOnly == nil {
 		config.Disk = a.server
 	}
-	var connecting errgroup.Group
-	connecting.Go(func() (err error) { config.Clients, err = a.server.connect(clientAccount); return err })
-	connecting.Go(func() (err error) { a.Conn, err = a.Connect(); return err })
-	if config.Shared {
-		a.Streams, err = cluster.connect(options.Log)
-	} else {
-		a.Streams, err = a.server.connect(storeAccount)
+	return a.connectAll(config, func() (*nats.Conn, error) { return a.server.connect(storeAccount) })
+}
+
+func (a *Archive) startServer(streamsIn string, options Options) (err error) {
+	a.server, err = startNATS(streamsIn, options)
+	if err != nil {
+		return err
 	}
-	err, config.Streams = cmp.Or(connecting.Wait(), err), a.Streams
-	a.closeLater(a.Streams)
-	a.closeLater(config.Clients)
-	a.closeLater(a.Conn)
+	a.onClose(a.server.stop)
+	return nil
+}
+
+// connectAll makes the service's two connections and a client's, all at once.
+func (a *Archive) connectAll(config *service.Config, toStreams func() (*nats.Conn, error)) error {
+	var connecting errgroup.Group
+	connecting.Go(func() (err error) {
+		config.Clients, err = a.server.connect(clientAccount)
+		return err
+	})
+	connecting.Go(func() (err error) {
+		a.Conn, err = a.Connect()
+		return err
+	})
+	connecting.Go(func() (err error) {
+		a.Streams, err = toStreams()
+		return err
+	})
+	err := connecting.Wait()
+	config.Streams = a.Streams
+	a.onClose(a.Streams.Close)
+	a.onClose(config.Clients.Close)
+	a.onClose(a.Conn.Close)
 	return err
 }
 
@@ -239,8 +275,11 @@ func empty(dir string) error {
 	return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700))
 }
 
-func (a *Archive) closeLater(conn interface{ Close() }) {
-	a.closers = append(a.closers, func() error { conn.Close(); return nil })
+func (a *Archive) onClose(release func()) {
+	a.closers = append(a.closers, func() error {
+		release()
+		return nil
+	})
 }
 
 // Close stops what Open started, and gives up the folder.

@@ -25,7 +25,8 @@ type holder struct {
 
 func readHolder(path string) (h holder, found bool) {
 	content, _ := os.ReadFile(path)
-	return h, json.Unmarshal(content, &h) == nil
+	err := json.Unmarshal(content, &h)
+	return h, err == nil
 }
 
 func (h holder) save(path string) error {
@@ -43,7 +44,8 @@ func (a *Archive) announce(dir string, gate *access.Gate) error {
 	path := filepath.Join(dir, serverFile)
 	a.closers = append(a.closers, func() error { return errors.Join(gate.Certificate.Follow(nil), os.Remove(path)) })
 	return gate.Certificate.Follow(func(certificate digest.Digest) error {
-		return holder{URL: "nats://" + address.String(), Name: a.server.Name(), Token: gate.Token, Certificate: certificate}.save(path)
+		h := holder{URL: "nats://" + address.String(), Name: a.server.Name(), Token: gate.Token, Certificate: certificate}
+		return h.save(path)
 	})
 }
 
@@ -53,16 +55,9 @@ func connectToHolder(dir string) (*wire.Conn, string) {
 	if !found {
 		return nil, ""
 	}
-	// The folder names the very certificate, which may have no name for loopback.
-	pinned := &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error { //nolint:gosec // it is checked here
-		if digest.Of(state.PeerCertificates[0].Raw) != h.Certificate {
-			return errors.New("another server has the address")
-		}
-		return nil
-	}}
 	var options []nats.Option
 	if !h.Certificate.IsZero() {
-		options = append(options, nats.Secure(pinned))
+		options = append(options, nats.Secure(trustOnly(h.Certificate)))
 	}
 	link, err := wire.Connect(h.URL, options...)
 	if err != nil {
@@ -80,6 +75,19 @@ func connectToHolder(dir string) (*wire.Conn, string) {
 	return conn, h.URL
 }
 
+// trustOnly accepts the one certificate that a folder names, which may have no name for loopback.
+func trustOnly(certificate digest.Digest) *tls.Config {
+	return &tls.Config{
+		InsecureSkipVerify: true, //nolint:gosec // it is checked below
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if digest.Of(state.PeerCertificates[0].Raw) != certificate {
+				return errors.New("another server has the address")
+			}
+			return nil
+		},
+	}
+}
+
 // ServersFolder is the folder, in a client's home, with a file for each loopback server that its owner runs.
 const ServersFolder = "servers"
 
@@ -94,7 +102,7 @@ func (a *Archive) leaveToken(home, dir string, gate *access.Gate) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	a.closers = append(a.closers, func() error { _ = os.Remove(path); return nil }) // the token ends with the server
+	a.onClose(func() { _ = os.Remove(path) }) // the token ends with the server
 	return holder{Token: gate.Token, Certificate: gate.Certificate.Digest()}.save(path)
 }
 

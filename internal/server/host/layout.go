@@ -2,7 +2,6 @@ package host
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,9 +14,7 @@ import (
 	"example.com/fpm/internal/durable"
 	"example.com/fpm/internal/server/sequencer"
 	"example.com/fpm/internal/server/storage"
-	"example.com/fpm/signing"
 	"example.com/fpm/store/merkle"
-	"example.com/fpm/store/tiles"
 )
 
 // The entries of an archive's folder. docs/format.md describes them.
@@ -37,12 +34,14 @@ const (
 )
 
 func notAnArchive(dir string) error {
-	return fault.Refused.Errorf("%s is not an fpm archive", dir).Hintf(`check --archive, or start one there with "fpm init --name ADMIN"`)
+	return fault.Refused.Errorf("%s is not an fpm archive", dir).
+		Hintf(`check --archive, or start one there with "fpm init --name ADMIN"`)
 }
 
 func checkFormat(dir string) error {
 	content, err := os.ReadFile(filepath.Join(dir, formatFile))
-	switch line := strings.TrimSpace(string(content)); {
+	line := strings.TrimSpace(string(content))
+	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
 		return notAnArchive(dir)
 	case errors.Is(err, fs.ErrPermission):
@@ -50,7 +49,8 @@ func checkFormat(dir string) error {
 	case err != nil:
 		return fault.Unavailable.Errorf("%v", err).Hintf("check the folder's permissions")
 	case line != formatLine:
-		return fault.Refused.Errorf("%s has the format %.40q, and this fpm reads %q", dir, line, formatLine).Hintf("upgrade fpm")
+		return fault.Refused.Errorf("%s has the format %.40q, and this fpm reads %q", dir, line, formatLine).
+			Hintf("upgrade fpm")
 	}
 	return nil
 }
@@ -86,7 +86,8 @@ func claimFolder(dir string) error {
 // claimAgain takes a folder that holds an entry only if it is marked already, as an interrupted init leaves it.
 func claimAgain(dir, entry string) error {
 	if _, err := os.Stat(filepath.Join(dir, formatFile)); err != nil {
-		return fault.Refused.Errorf("%s is not empty: it holds %s", dir, entry).Hintf("give --archive a new or empty folder")
+		return fault.Refused.Errorf("%s is not empty: it holds %s", dir, entry).
+			Hintf("give --archive a new or empty folder")
 	}
 	if err := checkFormat(dir); err != nil || isStarted(dir) {
 		return err
@@ -119,65 +120,37 @@ func prepareGenesis(dir string, seal func(events.PublicKey) ([]byte, error)) ([]
 	return seal(key.Public())
 }
 
-// Restore makes a working archive in a new folder. fill writes its public tree, from which the streams are made,
-// unless it joins a cluster that has them. Without a log key it can only be read.
-func Restore(ctx context.Context, dir string, logKey *signing.Key, options Options, fill func(tiles.Dir) error) error {
-	if err := claimFolder(dir); err != nil {
-		return err
-	}
-	if isStarted(dir) {
-		return storage.ErrExists
-	}
-	tree := tiles.Dir{Path: filepath.Join(dir, tiles.Folder), Scratch: filepath.Join(dir, scratchFolder)}
-	err := errors.Join(os.MkdirAll(tree.Scratch, 0o700), dropEmptyStreams(dir))
-	if err == nil {
-		err = fill(tree)
-	}
-	if err == nil && logKey != nil {
-		var encoded []byte
-		if encoded, err = logKey.PEM(); err == nil {
-			err = durable.Replace(filepath.Join(dir, logKeyFile), encoded, 0o600)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	options.restoring = true
-	archive, err := Open(ctx, dir, options)
-	if err != nil {
-		return err
-	}
-	return archive.Close()
-}
-
 // syncStreamFolders makes the streams' folders survive a power cut, which JetStream leaves to the file system.
 func syncStreamFolders(dir string) error {
 	return filepath.WalkDir(filepath.Join(dir, streamsFolder), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			return durable.SyncDir(path)
+		if err != nil || !entry.IsDir() {
+			return err
 		}
-		return err
+		return durable.SyncDir(path)
 	})
 }
 
 // dropEmptyStreams clears what an interrupted init left. JetStream would take up a half-made stream's folder without
 // mending it, and then not find that stream at the next start.
 func dropEmptyStreams(dir string) error {
-	streams, empty := filepath.Join(dir, streamsFolder), true
+	streams := filepath.Join(dir, streamsFolder)
+	hasMessages := false
 	err := filepath.WalkDir(streams, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && filepath.Ext(path) == ".blk" {
-			info, err := entry.Info()
-			empty = empty && err == nil && info.Size() == 0
+		if err != nil || filepath.Ext(path) != ".blk" {
+			return err
 		}
-		return err
+		if info, err := entry.Info(); err != nil || info.Size() > 0 {
+			hasMessages = true
+		}
+		return nil
 	})
-	if err == nil && empty {
-		err = os.RemoveAll(streams)
-	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return err
+	if err != nil || hasMessages {
+		return err
+	}
+	return os.RemoveAll(streams)
 }
 
 // Size is the number of events that a folder has acknowledged, unverified, or 0 if that cannot be told without opening it.

@@ -25,7 +25,14 @@ const (
 	clientAccount = "CLIENTS"
 )
 
-const maxConnections = 10_000
+// Limits of the embedded server.
+const (
+	maxConnections   = 10_000
+	maxSubscriptions = 1024 // of one connection
+	handshakeSeconds = 10
+	startPatience    = 10 * time.Second
+	reconnectPause   = 10 * time.Millisecond
+)
 
 // JetStream's limits are explicit, because the defaults follow the free disk space at each start.
 const (
@@ -50,10 +57,10 @@ func startNATS(dir string, o Options) (*embedded, error) {
 		NoSigs:      true,
 		MaxPayload:  wire.MaxMessage,
 		MaxConn:     maxConnections,
-		MaxSubs:     1024,
-		AuthTimeout: 10,
-		TLSConfig:   o.TLS,
-		TLSTimeout:  10,
+		MaxSubs:     maxSubscriptions,
+		AuthTimeout: handshakeSeconds,
+		TLSConfig:   o.tls,
+		TLSTimeout:  handshakeSeconds,
 		AllowNonTLS: o.allowPlain,
 		JetStream:   dir != "",
 		StoreDir:    dir,
@@ -67,32 +74,40 @@ func startNATS(dir string, o Options) (*embedded, error) {
 		CustomClientAuthentication: e,
 	}
 	if o.Listen != nil {
-		if options.Host, options.Port = o.Listen.IP.String(), o.Listen.Port; o.Listen.Port == 0 {
-			options.Port = server.RANDOM_PORT
-		}
+		options.Host = o.Listen.IP.String()
+		options.Port = cmp.Or(o.Listen.Port, server.RANDOM_PORT)
 	}
 	var err error
-	if e.Server, err = server.NewServer(options); err != nil {
+	e.Server, err = server.NewServer(options)
+	if err != nil {
 		return nil, err
 	}
-	logger := &natsLogger{log: o.Log}
-	e.SetLogger(logger, false, false)
-	e.Start()
-	if err = logger.fatal(); err == nil && !e.ReadyForConnections(10*time.Second) {
-		err = errors.New("it did not become ready")
-	}
-	if err == nil && dir != "" {
-		var streams *server.Account
-		if streams, err = e.LookupAccount(storeAccount); err == nil {
-			err = streams.EnableJetStream(nil, nil)
-		}
-	}
-	if err != nil {
+	if err := e.start(o.Log); err != nil {
 		e.stop()
 		return nil, fault.Unavailable.Errorf("cannot start the embedded NATS server: %v", err).
 			Hintf("check the archive's folder and disk space; if the address is in use, choose another with --listen")
 	}
 	return e, nil
+}
+
+func (e *embedded) start(log *slog.Logger) error {
+	logger := &natsLogger{log: log}
+	e.SetLogger(logger, false, false)
+	e.Start()
+	if err := logger.fatal(); err != nil {
+		return err
+	}
+	if !e.ReadyForConnections(startPatience) {
+		return errors.New("it did not become ready")
+	}
+	if e.dir == "" {
+		return nil
+	}
+	streams, err := e.LookupAccount(storeAccount)
+	if err != nil {
+		return err
+	}
+	return streams.EnableJetStream(nil, nil)
 }
 
 // Check implements server.Authentication. Anyone may connect, to the subjects of their own connection alone.
@@ -104,7 +119,8 @@ func (e *embedded) Check(c server.ClientAuthentication) bool {
 	} else {
 		number := c.GetID()
 		session := e.gate.Connect(cmp.Or(options.Token, rand.Text()), c.RemoteAddress(), access.Link{
-			IsOpen: func() bool { return e.GetClient(number) != nil }, Close: func() { _ = e.DisconnectClientByID(number) },
+			IsOpen: func() bool { return e.GetClient(number) != nil },
+			Close:  func() { _ = e.DisconnectClientByID(number) },
 		})
 		user.Permissions = &server.Permissions{
 			Publish:   &server.SubjectPermission{Allow: []string{wire.Subject("*", session.ID)}},
@@ -112,7 +128,8 @@ func (e *embedded) Check(c server.ClientAuthentication) bool {
 		}
 	}
 	var err error
-	if user.Account, err = e.LookupAccount(account); err != nil || c.Kind() != server.CLIENT {
+	user.Account, err = e.LookupAccount(account)
+	if err != nil || c.Kind() != server.CLIENT {
 		return false
 	}
 	c.RegisterUser(user)
@@ -121,7 +138,9 @@ func (e *embedded) Check(c server.ClientAuthentication) bool {
 
 // connect gives the service an account. NATS drops a connection that falls behind, so it comes back by itself.
 func (e *embedded) connect(account string) (*nats.Conn, error) {
-	return nats.Connect("", append(wire.InProcess(e.Server), nats.UserInfo(account, e.password), nats.MaxReconnects(-1), nats.ReconnectWait(10*time.Millisecond))...)
+	options := append(wire.InProcess(e.Server),
+		nats.UserInfo(account, e.password), nats.MaxReconnects(-1), nats.ReconnectWait(reconnectPause))
+	return nats.Connect("", options...)
 }
 
 func (e *embedded) stop() {

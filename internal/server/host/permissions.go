@@ -33,16 +33,16 @@ func closeForLogKey(dir string) error {
 
 // setAccess makes the permissions follow who may read the archive. Only the public tree can be open to other users.
 func setAccess(dir string, isPublic bool) error {
-	tree := tiles.Dir{Path: filepath.Join(dir, tiles.Folder)}
+	public := tiles.Dir{Path: filepath.Join(dir, tiles.Folder)}
 	if isPublic {
-		return errors.Join(tree.SetAccess(true), openWayToTree(dir))
+		return errors.Join(public.SetAccess(true), openWayToPublic(dir))
 	}
 	_ = tiles.KeepOthersOut(dir) // an older archive may lie in root's mount point, and still has to open
-	return tree.SetAccess(false)
+	return public.SetAccess(false)
 }
 
-// openWayToTree lets other users pass through the folder, once all in it but the public tree is closed to them.
-func openWayToTree(dir string) error {
+// openWayToPublic lets other users pass through the folder, once all in it but the public tree is closed to them.
+func openWayToPublic(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err

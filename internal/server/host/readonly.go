@@ -34,14 +34,17 @@ func readOnlyError(dir string) error {
 // standIn makes a private, temporary folder from which a read-only one can be read, since JetStream and the projections
 // write even when they only answer. The caller must refuse every change to the archive, which would be lost with it.
 func (a *Archive) standIn(dir string) (string, error) {
-	copied, err := os.MkdirTemp("", "fpm-read-only-")
-	if err == nil {
-		a.closers = append(a.closers, func() error { return os.RemoveAll(copied) })
-		err = fillStandIn(dir, copied)
-	}
-	if err != nil {
-		return "", fault.Unavailable.Errorf("%s is read-only, and cannot be read through a temporary folder: %v", dir, err).
+	failed := func(cause error) error {
+		return fault.Unavailable.Errorf("%s is read-only, and cannot be read through a temporary folder: %v", dir, cause).
 			Hintf("check that you may read its files, and that TMPDIR has room; a public archive can be read with --tree")
+	}
+	copied, err := os.MkdirTemp("", "fpm-read-only-")
+	if err != nil {
+		return "", failed(err)
+	}
+	a.closers = append(a.closers, func() error { return os.RemoveAll(copied) })
+	if err := fillStandIn(dir, copied); err != nil {
+		return "", failed(err)
 	}
 	return copied, nil
 }
@@ -51,12 +54,16 @@ func fillStandIn(dir, standIn string) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{clusterFile, headFile, logKeyFile, logKeyFile + ".next", projectionsFile, tiles.Folder, streamsFolder} {
+	needed := []string{
+		clusterFile, headFile, logKeyFile, logKeyFile + ".next", projectionsFile, tiles.Folder, streamsFolder,
+	}
+	for _, name := range needed {
 		source := filepath.Join(dir, name)
 		if _, err := os.Stat(source); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if err := reproduce(source, filepath.Join(standIn, name), name == tiles.Folder || strings.HasPrefix(name, logKeyFile)); err != nil {
+		unchanging := name == tiles.Folder || strings.HasPrefix(name, logKeyFile)
+		if err := reproduce(source, filepath.Join(standIn, name), unchanging); err != nil {
 			return err
 		}
 	}
@@ -98,7 +105,8 @@ func reproduceFolder(source, target string, unchanging bool) error {
 	for _, entry := range entries {
 		name := entry.Name()
 		isFullBlock := blockNumber(name) > 0 && blockNumber(name) < last
-		if err := reproduce(filepath.Join(source, name), filepath.Join(target, name), unchanging || isFullBlock); err != nil {
+		err := reproduce(filepath.Join(source, name), filepath.Join(target, name), unchanging || isFullBlock)
+		if err != nil {
 			return err
 		}
 	}

@@ -44,7 +44,9 @@ type Founding struct {
 }
 
 // Init starts an archive in a folder, and connects to it.
-func Init(ctx context.Context, dir string, founding Founding, options client.Options, log *slog.Logger) (*client.Client, error) {
+func Init(
+	ctx context.Context, dir string, founding Founding, options client.Options, log *slog.Logger,
+) (*client.Client, error) {
 	if client.IsURL(dir) {
 		return nil, fault.Usage.Errorf("init needs a folder, not %s", dir).
 			Hintf(`run it where the folder is, then "fpm serve"`)

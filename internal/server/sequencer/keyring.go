@@ -58,11 +58,16 @@ func MakeLogKey(path string) (*signing.Key, error) {
 	if err != nil {
 		return nil, err
 	}
+	return key, WriteLogKey(path, key)
+}
+
+// WriteLogKey writes a key that only the owner can read, and syncs it.
+func WriteLogKey(path string, key *signing.Key) error {
 	encoded, err := key.PEM()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return key, durable.Replace(path, encoded, 0o600)
+	return durable.Replace(path, encoded, 0o600)
 }
 
 func (k *Keyring) find(wanted events.PublicKey) (key *signing.Key, path string) {
