@@ -149,3 +149,41 @@ func TestParse(t *testing.T) {
 		}
 	}
 }
+
+func sharedKeys(probes, keys []trace.Key) (count int) {
+	for _, probe := range probes {
+		if slices.Contains(keys, probe) {
+			count++
+		}
+	}
+	return count
+}
+
+func TestProbesFindEveryDisguiseInAnIndex(t *testing.T) {
+	original := measured(t, "dense-8b")
+	indexed := trace.Of(original)
+	for name, changes := range disguises {
+		copied := trace.Of(changed(original, changes...))
+		exact, pairs := copied.Probes()
+		if found := sharedKeys(append(exact, pairs...), indexed.Keys()); found < len(original)/2 {
+			t.Errorf("%s: %d probes are among the keys", name, found)
+		}
+		banned := append(copied.BannedRowProbes(), copied.BannedPairProbes()...)
+		if found := sharedKeys(banned, indexed.BannedKeys()); found < len(original) {
+			t.Errorf("%s: %d probes are among the keys of a banned table", name, found)
+		}
+	}
+	if exact, _ := trace.Of(measured(t, "dense-8b-rerun")).Probes(); sharedKeys(exact, indexed.Keys()) > 0 {
+		t.Error("a rerun has an exact key of the original")
+	}
+}
+
+func TestASketchGivesTheSizeOfAnExactCopy(t *testing.T) {
+	original := measured(t, "dense-8b")
+	_, sketch := original.Identify()
+	for want, points := range map[int]table.Points{60: original, 0: measured(t, "dense-8b-rerun")} {
+		if match := trace.CompareSketch(points, trace.SketchHashes(sketch), 60); len(match.Own) != want {
+			t.Errorf("%d rows match, want %d", len(match.Own), want)
+		}
+	}
+}
