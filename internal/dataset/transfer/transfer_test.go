@@ -1,7 +1,9 @@
 package transfer
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -15,6 +17,7 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/dataset/checkout"
 	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/formats/table"
 	"example.com/fpm/internal/fpmtest"
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/policy/admission"
@@ -30,9 +33,9 @@ func newAdmin(t *testing.T) *client.Client {
 }
 
 // syntheticCheckout has one table, whose path there is returned too.
-func syntheticCheckout(t *testing.T, table synthetic.Table) (dir, tablePath string) {
+func syntheticCheckout(t *testing.T, made synthetic.Table) (dir, tablePath string) {
 	dir = t.TempDir()
-	files := table.Files()
+	files := made.Files()
 	entry := synthetic.Must(checkout.Describe(admission.Check(files), nil, "2027-01-31", nil, nil))
 	entries := []*checkout.Entry{entry}
 	checkout.Place(entries)
@@ -115,5 +118,73 @@ func TestAnExportLosesNothing(t *testing.T) {
 	write(path.Join(path.Dir(tablePath), "unknown.parquet"), "mine")
 	if _, err := Export(t.Context(), admin, options); err == nil || !strings.Contains(err.Error(), "unknown.parquet") {
 		t.Errorf("a table that the archive lacks gives %v, want a refusal that names it", err)
+	}
+}
+
+// withHistory makes a checkout whose one earlier snapshot has the old table.
+func withHistory(t *testing.T, current, old synthetic.Table) string {
+	dir, _ := syntheticCheckout(t, current)
+	oldDir, oldTable := syntheticCheckout(t, old)
+	leaf := path.Dir(path.Dir(oldTable))
+	past := "data/history/" + strings.TrimPrefix(leaf, "data/") + "/earlier"
+	read := func(root, name string) document.Object {
+		text := synthetic.Must(os.ReadFile(filepath.Join(root, name)))
+		if root == oldDir {
+			text = bytes.ReplaceAll(text, []byte(leaf+"/"), []byte(past+"/"))
+		}
+		return synthetic.Must(document.ParseObject(text))
+	}
+	write := func(name string, objects ...document.Object) string {
+		content := blob.FromBytes(document.Format(document.Merge(objects...)))
+		synthetic.Write(dir, blob.File{Blob: content, Name: name})
+		return content.SHA256.String()
+	}
+	synthetic.Write(filepath.Join(dir, past, "fpm"), old.Files()...)
+	earlier := document.Object{"snapshot_status": "historical", "snapshot_id": "earlier"}
+	manifest := read(oldDir, leaf+"/manifest.json")
+	bundle := write(past+"/measurements/manifest.json", read(oldDir, leaf+"/measurements/manifest.json"), earlier)
+	document.As[document.Object](manifest, "measurements")["manifest_sha256"] = bundle
+	hashed := document.Object{"manifest_path": past + "/manifest.json"}
+	hashed["manifest_sha256"] = write(past+"/manifest.json", manifest, earlier)
+
+	write(leaf+"/manifest.json", read(dir, leaf+"/manifest.json"), document.Object{"history": []any{hashed}})
+	write("catalog/index.json", read(dir, "catalog/index.json"), document.Object{"history_manifests": []any{hashed["manifest_path"]}})
+	records := func(root string) []any { return document.As[[]any](read(root, "catalog/fpm.json"), "records") }
+	write("catalog/fpm.json", document.Object{"records": append(records(dir), records(oldDir)...)})
+	rows := []document.Object{{"manifest_path": leaf + "/manifest.json"}, hashed}
+	index := synthetic.Must(table.FromObjects([]string{"manifest_path"}, rows))
+	return synthetic.Write(dir, blob.File{Blob: blob.FromBytes(index), Name: "catalog/index.parquet"})
+}
+
+func TestHistoryBansNoMoreThanTheSourcesDoAndNothingCurrent(t *testing.T) {
+	admin := newAdmin(t)
+	for i, c := range []struct {
+		reason     string
+		isShortCut bool // the current table is the old one without some rows
+		want       events.Ban
+	}{
+		{want: events.BanNone},
+		{reason: "Superseded by a longer run", want: events.BanBytes},
+		{reason: "a wrong timer", want: events.BanMeasurements},
+		{reason: "some rows are wrong", isShortCut: true, want: events.BanBytes},
+	} {
+		columns := document.Object{"model_path": fmt.Sprint("synthetic/model", i)}
+		old := synthetic.Table{Seed: uint64(2 * i), Columns: columns}
+		current := synthetic.Table{Seed: old.Seed + 1, Rows: 48, Columns: columns}
+		if c.isShortCut {
+			current.Seed = old.Seed
+		}
+		sum, withdrawn := admission.Check(old.Files()).Main().SHA256, map[digest.Digest]string{}
+		if c.reason != "" {
+			withdrawn[sum] = c.reason
+		}
+		got, err := Import(t.Context(), admin, importOf(withHistory(t, current, old), withdrawn))
+		if err != nil || got.Reviewed != 1 || got.History != 1 {
+			t.Fatalf("%q gives %+v and %v, want one current table and one of the history", c.reason, got, err)
+		}
+		claims := synthetic.Must(admin.ClaimsOn(t.Context(), []digest.Digest{sum}))[sum]
+		if len(claims) != 1 || claims[0].Ban != c.want {
+			t.Errorf("%q leaves %s, want the ban %q", c.reason, document.Show(claims), c.want)
+		}
 	}
 }
