@@ -62,7 +62,7 @@ func New(root string, quorum int64) *Archive {
 
 // Options are a member's way into the archive, with a home of their own.
 func (a *Archive) Options(member string) client.Options {
-	options := client.Options{Archive: cmp.Or(a.URL, a.Dir), Home: filepath.Join(a.Root, "home-"+member), Log: quiet}
+	options := client.Options{Home: filepath.Join(a.Root, "home-"+member)}
 	if key := a.Keys[member]; key != nil {
 		options.Key = key
 	}
