@@ -30,7 +30,7 @@ func TestTheDocsCommandsRun(t *testing.T) {
 			t.Parallel()
 			shell := exec.Command("sh", "-exc", blocks("../../README.md")+blocks(page))
 			shell.Dir = t.TempDir()
-			shell.Env = []string{"HOME=" + shell.Dir, "PATH=" + filepath.Dir(binary) + ":/usr/bin:/bin"}
+			shell.Env = bareEnv("HOME="+shell.Dir, "PATH="+filepath.Dir(binary)+":/usr/bin:/bin")
 			synthetic.Must(0, os.CopyFS(filepath.Join(shell.Dir, "examples"), os.DirFS("../../examples")))
 			if output, err := shell.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, output[max(0, len(output)-2000):])

@@ -156,7 +156,7 @@ func TestALoopbackCookieIsOfNoUseToAnotherUser(t *testing.T) {
 	synthetic.Must(0, os.Chown(home, nobody, nobody))
 	audit := func(tree string, code int) {
 		command := unprivileged(exec.Command(binary, "audit", "--tree", tree, "--archive-id", w.ID.String()))
-		command.Dir, command.Env = home, []string{"FPM_HOME=" + home}
+		command.Dir, command.Env = home, bareEnv("FPM_HOME="+home)
 		w.finish(command, code)
 	}
 	audit(withCookie.String(), 1)

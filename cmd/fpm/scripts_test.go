@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -16,35 +15,11 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/formats/document"
 	"example.com/fpm/internal/fpmtest"
 	"example.com/fpm/internal/fpmtest/synthetic"
 )
-
-// binary is the real command, built once.
-var binary string
-
-func TestMain(m *testing.M) {
-	dir := synthetic.Must(os.MkdirTemp("", "fpm-test-"))
-	binary = filepath.Join(dir, "fpm")
-	build := exec.Command("go", "build", "-o", binary, ".")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		panic(fmt.Sprint(err, string(output)))
-	}
-	code := m.Run()
-	_ = os.RemoveAll(dir)
-	os.Exit(code)
-}
-
-func exitCode(err error) int {
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return exit.ExitCode()
-	} else if err != nil {
-		return -1
-	}
-	return 0
-}
 
 // The scripts run once on a folder and once on a server. They have these commands besides testscript's own:
 //
@@ -58,57 +33,84 @@ func TestScripts(t *testing.T) {
 	deaf.Config.ConnState = func(conn net.Conn, _ http.ConnState) { _ = conn.Close() }
 	deaf.Start()
 	t.Cleanup(deaf.Close)
+	examples := synthetic.Must(filepath.Abs("../../examples"))
+	setUp := func(env *testscript.Env) error {
+		env.Vars = append(env.Vars, instrumentation...)
+		env.Setenv("FPM_HOME", filepath.Join(env.WorkDir, "home"))
+		env.Setenv("FPM_ARCHIVE", "archive")
+		env.Setenv("DEAF", "nats://"+deaf.Listener.Addr().String())
+		env.Setenv("EXAMPLES", examples)
+		env.Setenv("H100", filepath.Join(examples, "h100"))
+		return nil
+	}
 	for _, mode := range []string{"folder", "server"} {
 		t.Run(mode, func(t *testing.T) {
-			commands := map[string]func(*testscript.TestScript, bool, []string){
-				"start": func(ts *testscript.TestScript, _ bool, args []string) { start(ts, mode, args) },
-				"table": writeTable,
-				"keep":  func(ts *testscript.TestScript, _ bool, args []string) { ts.Setenv(args[0], jsonAt(ts, args[1])) },
-				"json": func(ts *testscript.TestScript, _ bool, args []string) {
-					for _, arg := range args {
-						if path, want, _ := strings.Cut(arg, "="); jsonAt(ts, path) != want {
-							ts.Fatalf("%s is %q, want %q", path, jsonAt(ts, path), want)
-						}
-					}
-				},
-			}
-			for code, name := range []string{"fpm", "fpm:1", "fpm:2", "fpm:3", "fpm:4"} {
-				commands[name] = func(ts *testscript.TestScript, _ bool, args []string) {
-					fpmtest.ShareTokens(ts.MkAbs(ownersHome), ts.MkAbs(ts.Getenv("FPM_HOME")))
-					if got := exitCode(ts.Exec(binary, args...)); got != code {
-						ts.Fatalf("exit code %d, want %d", got, code)
-					}
-					if code != 0 && code != 2 && !strings.Contains(ts.ReadFile("stderr"), "fpm: hint: ") {
-						ts.Fatalf("the refusal names no next step")
-					}
-				}
-			}
-			testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: commands, Setup: func(env *testscript.Env) error {
-				env.Setenv("FPM_HOME", filepath.Join(env.WorkDir, "home"))
-				env.Setenv("FPM_ARCHIVE", "archive")
-				env.Setenv("DEAF", "nats://"+deaf.Listener.Addr().String())
-				env.Setenv("EXAMPLES", synthetic.Must(filepath.Abs("../../examples")))
-				env.Setenv("H100", synthetic.Must(filepath.Abs("../../examples/h100")))
-				return nil
-			}})
+			testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: scriptCommands(mode), Setup: setUp})
 		})
+	}
+}
+
+type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
+
+func scriptCommands(mode string) map[string]scriptCommand {
+	return map[string]scriptCommand{
+		"fpm":   expectExit(0),
+		"fpm:1": expectExit(fault.Refused),
+		"fpm:2": expectExit(fault.Usage),
+		"fpm:3": expectExit(fault.Unavailable),
+		"fpm:4": expectExit(fault.Integrity),
+		"start": func(ts *testscript.TestScript, _ bool, args []string) { start(ts, mode, args) },
+		"table": writeTable,
+		"keep":  func(ts *testscript.TestScript, _ bool, args []string) { ts.Setenv(args[0], jsonAt(ts, args[1])) },
+		"json":  checkJSON,
+	}
+}
+
+func expectExit(want fault.Kind) scriptCommand {
+	return func(ts *testscript.TestScript, _ bool, args []string) {
+		fpmtest.ShareTokens(ts.MkAbs(ownersHome), ts.MkAbs(ts.Getenv("FPM_HOME")))
+		if got := exitCode(ts.Exec(binary, args...)); got != int(want) {
+			ts.Fatalf("exit code %d, want %d", got, want)
+		}
+		needsHint := want != 0 && want != fault.Usage
+		if needsHint && !strings.Contains(ts.ReadFile("stderr"), "fpm: hint: ") {
+			ts.Fatalf("the refusal names no next step")
+		}
+	}
+}
+
+func checkJSON(ts *testscript.TestScript, _ bool, args []string) {
+	for _, arg := range args {
+		path, want, _ := strings.Cut(arg, "=")
+		if got := jsonAt(ts, path); got != want {
+			ts.Fatalf("%s is %q, want %q", path, got, want)
+		}
 	}
 }
 
 func start(ts *testscript.TestScript, mode string, args []string) {
 	run := func(line string) { ts.Check(ts.Exec(binary, strings.Fields(line)...)) }
+	quorum := "1"
+	if len(args) > 0 {
+		quorum = args[0]
+	}
 	run("keygen admin")
-	run("init --key admin --name admin --quorum " + append(args, "1")[0])
+	run("init --key admin --name admin --quorum " + quorum)
 	if mode == "server" {
 		server := serve(ts.MkAbs("archive"))
 		ts.Defer(server.stop)
 		fpmtest.ShareTokens(ts.MkAbs("home"), ts.MkAbs(ownersHome))
 		ts.Setenv("FPM_ARCHIVE", server.url)
 	}
-	for _, member := range []string{"lab-a --role lab --org a", "lab-b --role lab", "colleague --role reviewer --org a", "r1 --role reviewer", "r2 --role reviewer"} {
-		name := strings.Fields(member)[0]
-		run("keygen " + name + map[string]string{"r2": " --type p256", "lab-b": " --type p256"}[name])
-		run("member add --key admin --pubkey " + name + ".pub " + member)
+	for _, member := range []struct{ name, flags, keyFlags string }{
+		{name: "lab-a", flags: "--role lab --org a"},
+		{name: "lab-b", flags: "--role lab", keyFlags: "--type p256"},
+		{name: "colleague", flags: "--role reviewer --org a"},
+		{name: "r1", flags: "--role reviewer"},
+		{name: "r2", flags: "--role reviewer", keyFlags: "--type p256"},
+	} {
+		run("keygen " + member.name + " " + member.keyFlags)
+		run(fmt.Sprintf("member add %s --key admin --pubkey %[1]s.pub %s", member.name, member.flags))
 	}
 }
 
@@ -123,7 +125,7 @@ func withOwnersToken(site, dir string) string {
 	home := synthetic.Must(os.MkdirTemp("", "fpm-link-"))
 	defer os.RemoveAll(home)
 	link := exec.Command(binary, "link", "--tree", "--archive", dir)
-	link.Env = []string{"FPM_HOME=" + home}
+	link.Env = bareEnv("FPM_HOME=" + home)
 	return strings.TrimRight(string(synthetic.Must(link.Output())), "/\n")
 }
 
@@ -164,20 +166,30 @@ func jsonAt(ts *testscript.TestScript, path string) string {
 	ts.Check(err)
 	value := wrapped[""]
 	for key := range strings.SplitSeq(path, ".") {
-		switch within := value.(type) {
-		case document.Object:
-			if value = within[os.Expand(key, ts.Getenv)]; key == "length" {
-				value = len(within)
-			}
-		case []any:
-			if i, err := strconv.Atoi(key); err == nil && i < len(within) {
-				value = within[i]
-			} else if value = nil; key == "length" {
-				value = len(within)
-			}
-		}
+		value = jsonChild(value, os.Expand(key, ts.Getenv))
 	}
 	return fmt.Sprint(value)
+}
+
+// jsonChild is nil for a key that an object or an array lacks. Any other value is its own child.
+func jsonChild(value any, key string) any {
+	switch within := value.(type) {
+	case document.Object:
+		if key == "length" {
+			return len(within)
+		}
+		return within[key]
+	case []any:
+		if key == "length" {
+			return len(within)
+		}
+		if i, err := strconv.Atoi(key); err == nil && i < len(within) {
+			return within[i]
+		}
+		return nil
+	default:
+		return value
+	}
 }
 
 func TestDemo(t *testing.T) {
