@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"example.com/fpm/fault"
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/catalog"
@@ -27,4 +28,34 @@ func TestAFilterThatIsStoppedIsNotBlamed(t *testing.T) {
 	if _, _, err := filter.Matches(&catalog.Submission{}); !errors.Is(err, errGone) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAWrongFilterIsAUsageError(t *testing.T) {
+	for _, source := range []string{`current &&`, `unknown`, `submitter`, `number == "1"`, `reason.matches("(")`} {
+		if _, err := projections.NewFilter(source); !fault.Is(err, fault.Usage) {
+			t.Errorf("%s gives %v", source, err)
+		}
+	}
+}
+
+func TestAFilterNamesTheFieldThatASubmissionLacks(t *testing.T) {
+	filter := synthetic.Must(projections.NewFilter(`identity.tp > 1`))
+	matches, missing, err := filter.Matches(&catalog.Submission{Identity: []byte(`{"pp":2}`)})
+	if matches || missing != "tp" || err != nil {
+		t.Errorf("got %v, %q, %v", matches, missing, err)
+	}
+}
+
+func TestAFiltersBudgetLastsAcrossPages(t *testing.T) {
+	const source = `lists.range(10000).all(i, i >= 0)`
+	var spent int64
+	for range 1000 {
+		filter := synthetic.Must(projections.NewFilter(source))
+		filter.Resume(spent)
+		if _, _, err := filter.Matches(&catalog.Submission{}); errors.Is(err, projections.ErrCostlyFilter) {
+			return
+		}
+		spent = filter.Spent()
+	}
+	t.Error("a costly filter is never refused if each page has one submission")
 }

@@ -23,8 +23,9 @@ func TestAFloodIsPushedBackAndShutsNobodyOut(t *testing.T) {
 		t.Errorf("%v, after %d MiB of a flood", err, taken)
 	}
 	slow := &Gate{Limits: Limits{Rate: 1}}
-	if first, second, other := slow.Enter("a", 1), slow.Enter("a", 1), slow.Enter("b", 1); first != nil || second == nil || other != nil {
-		t.Error(first, second, other)
+	first, second, other := slow.Enter("a", 1), slow.Enter("a", 1), slow.Enter("b", 1)
+	if first != nil || second == nil || other != nil {
+		t.Errorf("at one request a second, the first gives %v, the second %v, and another caller's %v", first, second, other)
 	}
 }
 
@@ -36,7 +37,8 @@ func TestOneCallerNeverHasTheWholePool(t *testing.T) {
 		pool.Go("flooder", func() { <-release; done.Add(1) })
 	}
 	pool.Go("reviewer", func() { close(release) })
-	if group.Wait(); done.Load() != 100 {
+	group.Wait()
+	if done.Load() != 100 {
 		t.Errorf("%d jobs ran", done.Load())
 	}
 }
