@@ -50,8 +50,10 @@ func (s *State) EarliestTime(event *events.Event) int64 {
 
 // Violation reports an entry that should not be in the log.
 func Violation(entry merkle.Entry, cause error) error {
-	return fault.Integrity.Errorf("event %d (%s) should not be in the log: %v", entry.Index, entry.Leaf.Event.Short(), cause).
-		Hintf("if a newer fpm wrote the archive, upgrade; otherwise do not trust it from this event on, and tell its operator")
+	return fault.Integrity.
+		Errorf("event %d (%s) should not be in the log: %v", entry.Index, entry.Leaf.Event.Short(), cause).
+		Hintf("if a newer fpm wrote the archive, upgrade; " +
+			"otherwise do not trust it from this event on, and tell its operator")
 }
 
 // Record logs an event with the change that Decide gave for it.

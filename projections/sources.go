@@ -22,7 +22,7 @@ func (s *State) SourceOf(submission ledger.Submission, size int64) (Source, bool
 	if standing.Status != ledger.Reviewed && !standing.BansTable() {
 		return Source{}, false
 	}
-	if submission.IsRun {
+	if submission.IsRun { // the sets are of tables
 		return Source{}, false
 	}
 	claims := s.WithTable(submission.Table)

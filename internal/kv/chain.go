@@ -52,7 +52,8 @@ func checked(key, encoded []byte) record {
 		return record{}
 	}
 	valueEnd, sumStart := len(encoded)-trailer, len(encoded)-sumSize
-	if valueEnd < 0 || binary.BigEndian.Uint32(encoded[sumStart:]) != crc32.Update(keySum(key), castagnoli, encoded[:sumStart]) {
+	if valueEnd < 0 ||
+		binary.BigEndian.Uint32(encoded[sumStart:]) != crc32.Update(keySum(key), castagnoli, encoded[:sumStart]) {
 		Damaged("a record fails its checksum")
 	}
 	r := record{key: key, next: binary.BigEndian.Uint32(encoded[valueEnd:])}

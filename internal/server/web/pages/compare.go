@@ -210,7 +210,8 @@ func relativeTo(base, curve table.Points) (ratios table.Points) {
 	const largest = 1e300 // JSON has no infinity
 	for theirs, own := range table.Pairs(base, curve) {
 		if theirs != nil && own != nil {
-			ratios = append(ratios, table.Point{Coordinate: own.Coordinate, Latency: min(own.Latency/theirs.Latency, largest)})
+			ratio := min(own.Latency/theirs.Latency, largest)
+			ratios = append(ratios, table.Point{Coordinate: own.Coordinate, Latency: ratio})
 		}
 	}
 	return ratios

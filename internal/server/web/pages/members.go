@@ -34,7 +34,9 @@ func showMembers(r *request) (any, error) {
 	var list []member
 	for _, m := range all {
 		if only == "" || ledger.SameName(only, m.Name) {
-			list = append(list, member{Name: m.Name, Org: m.Org, Roles: m.Roles, Doubts: m.Doubts, Systems: byMember[m.Name]})
+			list = append(list, member{
+				Name: m.Name, Org: m.Org, Roles: m.Roles, Doubts: m.Doubts, Systems: byMember[m.Name],
+			})
 		}
 	}
 	return list, nil
