@@ -31,3 +31,13 @@ func TestCurveWarnings(t *testing.T) {
 		}
 	}
 }
+
+func TestAHoleIsFoundAtAnyBatchSize(t *testing.T) {
+	// These are the decode rows with 384 tokens for each request. One of them is moved to the end of its curve.
+	for row := 25; row < 36; row += 2 {
+		columns := document.Object{"total_kv_read_tokens": synthetic.At(row, int64(1<<20)), "latency_ms": synthetic.At(row, 2000.0)}
+		if findings := admission.Check(synthetic.Table{Columns: columns}.Files()).Findings; ruleNames(findings) != "hole" {
+			t.Errorf("row %d: %v", row+1, findings)
+		}
+	}
+}
