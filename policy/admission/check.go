@@ -34,7 +34,7 @@ type Report struct {
 
 	signedIdentity []byte // what the event under check states, if there is one yet
 	cited          digest.Digest
-	judges         []*rules.Run // of the policies that govern it
+	policyRuns     []*rules.Run // of the policies that govern it
 	sound          bool         // the rows are those of one valid configuration
 	// identifying has the warnings about private data that is no secret.
 	identifying map[events.Finding]privacy.Kind

@@ -91,7 +91,8 @@ func (r *Report) CheckBans(overlaps []Overlap) error {
 	refusal := fault.Refused.Errorf("%s are withdrawn measurements%s, as in submission %s: %s",
 		r.someRows(found.Rows), found.Largest.Disguise(), banned.ID, banned.Standing.Reason)
 	if bad := banned.Standing.BadRows; len(bad) > 0 {
-		return refusal.Hintf(`drop all of its bad rows (%s) with "fpm derive %s --drop ROWS", or measure again`, bad, banned.Ref())
+		return refusal.Hintf(`drop all of its bad rows (%s) with "fpm derive %s --drop ROWS", or measure again`,
+			bad, banned.Ref())
 	}
 	return refusal.Hintf("measure again and submit the new table; " +
 		"if only some rows were bad, a reviewer can withdraw it again with --rows")

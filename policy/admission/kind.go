@@ -95,6 +95,3 @@ func withName(files []blob.File, name string) (blob.File, bool) {
 	}
 	return blob.File{}, false
 }
-
-// IsRun reports whether the files are a benchmark run.
-func (r *Report) IsRun() bool { return !r.Kind().HasRows() }

@@ -36,7 +36,7 @@ func (r *Report) Listing(record document.Object) (Listing, error) {
 			"source_revision": record["source_revision"],
 		}),
 	}
-	for _, run := range r.judges {
+	for _, run := range r.policyRuns {
 		giveRecord(run, record, "", r.TierOf(record))
 		fields, err := run.Object(run.Listing)
 		if err != nil {
@@ -94,14 +94,14 @@ func (l Listing) set(fields document.Object) {
 
 // CheckListed runs the policies' checkout rules on the documents that list a table whose record has passed.
 func (r *Report) CheckListed(record document.Object, documents map[string]rules.Document) (findings Findings) {
-	if len(r.judges) == 0 {
+	if len(r.policyRuns) == 0 {
 		return nil
 	}
 	l, err := r.Listing(record)
 	if err != nil {
 		return Findings{Problem("listing", r.Main().Name, "%v", err)}
 	}
-	for _, run := range r.judges {
+	for _, run := range r.policyRuns {
 		listing := document.Object{"identity": l.Identity, "provenance": l.Provenance, "file": l.File}
 		run.Give("listing", rules.Document{Value: listing})
 		for name, value := range documents {

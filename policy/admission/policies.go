@@ -46,7 +46,7 @@ func (r *Report) Under(policies Policies) *Report {
 func (r *Report) apply(p *rules.Policy, policies Policies) {
 	run, unreadable := r.Begin(p, policies.Cited)
 	run.While(policies.Proceed)
-	r.judges = append(r.judges, run)
+	r.policyRuns = append(r.policyRuns, run)
 	r.Findings = append(r.Findings, unreadable...)
 	if reason, withdrawn := p.Withdrawal(r.Main().SHA256); withdrawn {
 		finding := r.inMain("withdrawn", "", "its digest is withdrawn: %s", reason)

@@ -137,12 +137,19 @@ func scanFile(scanner *privacy.Scanner, file *blob.Blob) error {
 	defer content.Close()
 	magic, _ := io.ReadAll(io.LimitReader(content, int64(len(table.Magic))))
 	if string(magic) == table.Magic && file.Size <= document.MaxSize {
-		t, err := table.Read(file)
-		if err == nil && scanTable(scanner, t, file) == nil {
+		if err := scanParquet(scanner, file); err == nil {
 			return nil
 		}
 	}
 	return scanner.File(content, file.Size)
+}
+
+func scanParquet(scanner *privacy.Scanner, file *blob.Blob) error {
+	t, err := table.Read(file)
+	if err != nil {
+		return err
+	}
+	return scanTable(scanner, t, file)
 }
 
 // checkRecordPrivacy refuses only secrets: a record names its reviewers and quotes the submission on purpose.

@@ -26,7 +26,7 @@ func (r *Report) TierOf(record document.Object) events.Tier {
 func (r *Report) DraftRecord(tier events.Tier) (document.Object, error) {
 	record := r.Kind().draftRecord(r)
 	record["admission"] = string(tier)
-	for _, run := range r.judges {
+	for _, run := range r.policyRuns {
 		fields, err := run.Object(run.Record)
 		if err != nil {
 			return nil, fault.Refused.Errorf("the review record cannot be drafted: %v", err).Hintf("give one with --record")
@@ -87,7 +87,7 @@ func (r *Report) CheckRecord(record document.Object, name string, tier events.Ti
 		finding.Hint = `use letters, digits, ".", "_" and "-"`
 		findings = append(findings, finding)
 	}
-	for _, run := range r.judges {
+	for _, run := range r.policyRuns {
 		giveRecord(run, record, name, tier)
 		findings = findings.judge(run.Check(rules.Record))
 	}
@@ -98,7 +98,7 @@ func (r *Report) CheckRecord(record document.Object, name string, tier events.Ti
 // it too.
 func (r *Report) allowsPrecision(stated any, weights string) bool {
 	family, _, _ := strings.Cut(weights, "_")
-	byPolicy := slices.ContainsFunc(r.judges, func(run *rules.Run) bool { return run.Record.Has("precision") })
+	byPolicy := slices.ContainsFunc(r.policyRuns, func(run *rules.Run) bool { return run.Record.Has("precision") })
 	return byPolicy || stated == weights || stated == family
 }
 

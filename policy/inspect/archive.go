@@ -34,7 +34,8 @@ func PoliciesAt(ctx context.Context, archive Archive, size int64) (admission.Pol
 	for _, stored := range list {
 		p, err := rules.Parse(stored.Source)
 		if err != nil {
-			return policies, fault.Refused.Errorf("the archive's policy %s cannot be read: %v", stored.Name, err).Hintf("upgrade fpm")
+			return policies, fault.Refused.Errorf("the archive's policy %s cannot be read: %v", stored.Name, err).
+				Hintf("upgrade fpm")
 		}
 		policies.All = append(policies.All, p)
 	}
@@ -42,8 +43,8 @@ func PoliciesAt(ctx context.Context, archive Archive, size int64) (admission.Pol
 	return policies, err
 }
 
-// Cite fetches the attestation with an id. It returns nil for none.
-func Cite(ctx context.Context, archive Archive, id digest.Digest) (*admission.Cited, error) {
+// cite fetches the attestation with an id. It returns nil for none.
+func cite(ctx context.Context, archive Archive, id digest.Digest) (*admission.Cited, error) {
 	if id.IsZero() {
 		return nil, nil
 	}

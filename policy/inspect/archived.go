@@ -17,7 +17,7 @@ func Reread(ctx context.Context, archive Archive, id digest.Digest, policies adm
 	if err != nil {
 		return nil, err
 	}
-	policies.Cited, err = Cite(ctx, archive, event.Submit.Attestation)
+	policies.Cited, err = cite(ctx, archive, event.Submit.Attestation)
 	if err != nil {
 		return nil, err
 	}

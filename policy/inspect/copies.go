@@ -26,8 +26,8 @@ func SampleOf(t trace.Trace) wire.Sample {
 	return wire.Sample{Trace: t.Sample(projections.BannedSampleRows).Bytes(), Rows: int64(len(t))}
 }
 
-// Newcomer is a table that asks to be admitted or approved.
-type Newcomer struct {
+// newcomer is a table that asks to be admitted or approved.
+type newcomer struct {
 	Report *admission.Report
 	Source digest.Digest // the submission that it declares as its source, if any
 	Self   digest.Digest // its own submission, at an approval
@@ -37,13 +37,13 @@ type Newcomer struct {
 
 // CheckCopies is the search for copies alone, for an import's plan, whose tables have had the other checks.
 func CheckCopies(ctx context.Context, catalog Catalog, report *admission.Report, bansOnly bool) error {
-	_, err := Newcomer{Report: report, Source: report.Source.Submission, BansOnly: bansOnly}.Check(ctx, catalog)
+	_, err := newcomer{Report: report, Source: report.Source.Submission, BansOnly: bansOnly}.check(ctx, catalog)
 	return err
 }
 
-// Check refuses a table that is a copy of banned measurements, or an undeclared one of others. It returns the table's
+// check refuses a table that is a copy of banned measurements, or an undeclared one of others. It returns the table's
 // trace, which is empty for a run.
-func (n Newcomer) Check(ctx context.Context, catalog Catalog) (trace.Trace, error) {
+func (n newcomer) check(ctx context.Context, catalog Catalog) (trace.Trace, error) {
 	if !n.Report.Kind().HasRows() {
 		return nil, nil
 	}

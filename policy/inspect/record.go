@@ -10,7 +10,8 @@ import (
 // CheckRecord refuses a review record that disagrees with the submission.
 func CheckRecord(report *admission.Report, file blob.File, tier events.Tier) error {
 	if file.Size > MaxRecord {
-		return fault.Refused.Errorf("%s has %d bytes, and the limit for a review record is %d", file.Name, file.Size, MaxRecord).
+		return fault.Refused.Errorf("%s has %d bytes, and the limit for a review record is %d",
+			file.Name, file.Size, MaxRecord).
 			Hintf("shorten it; bulky evidence belongs in the submission")
 	}
 	record, err := admission.ReadObject(file.Blob)

@@ -70,7 +70,7 @@ func (in *inspection) policies(ctx context.Context) (admission.Policies, error) 
 	if err != nil {
 		return policies, err
 	}
-	policies.Cited, err = Cite(ctx, in.archive, in.Event.Submit.Attestation)
+	policies.Cited, err = cite(ctx, in.archive, in.Event.Submit.Attestation)
 	return policies, err
 }
 
@@ -131,18 +131,18 @@ func (in *inspection) copies(ctx context.Context) error {
 	if !ok {
 		return nil
 	}
-	newcomer := Newcomer{Report: in.result.Report}
+	n := newcomer{Report: in.result.Report}
 	submit := in.Event.Submit
 	switch {
 	case submit == nil: // an approval, since a ban may have come after the submission
-		newcomer.Self = in.Event.Target().Digest.SHA256
-		newcomer.BansOnly = true
+		n.Self = in.Event.Target().Digest.SHA256
+		n.BansOnly = true
 	case submit.Import.IsHistory(): // it has ended, so it may be a copy of anything
 		in.result.Trace = trace.Of(in.result.Report.Points)
 		return nil
 	default:
-		newcomer.Source = submit.Source.Submission
-		newcomer.BansOnly = submit.Source.Relation == events.Derived || submit.Import != nil
+		n.Source = submit.Source.Submission
+		n.BansOnly = submit.Source.Relation == events.Derived || submit.Import != nil
 	}
 	if in.BeforeCopies != nil {
 		if err := in.BeforeCopies(); err != nil {
@@ -150,6 +150,6 @@ func (in *inspection) copies(ctx context.Context) error {
 		}
 	}
 	var err error
-	in.result.Trace, err = newcomer.Check(ctx, catalog)
+	in.result.Trace, err = n.check(ctx, catalog)
 	return err
 }

@@ -173,7 +173,10 @@ func (s *searcher) userAndPassword(flagEnd int) {
 	start := s.skip(flagEnd, " =,"+quotes)
 	end := s.until(start, spaces+quotes)
 	user, password, _ := strings.Cut(s.text[start:end], ":")
-	if wordEnd(user, 0) == len(user) && password != user && !isPlaceholder(password) && password[0] != '/' && !isQuantity(password) {
+	if wordEnd(user, 0) != len(user) || password == user || isPlaceholder(password) {
+		return
+	}
+	if password[0] != '/' && !isQuantity(password) {
 		s.add(end-len(password), end, Credential)
 	}
 }
