@@ -31,9 +31,6 @@ type Verdict struct {
 	Word Word
 }
 
-// Checked is Verdict.
-type Checked = Verdict
-
 func invalid(format string, args ...any) error {
 	return fault.Integrity.Errorf("the proof is not valid: %s", fmt.Sprintf(format, args...)).
 		Hintf(`do not rely on it; make another with "fpm prove"`)

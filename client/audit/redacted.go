@@ -1,13 +1,9 @@
 package audit
 
 import (
-	"example.com/fpm/fault"
 	"example.com/fpm/projections"
 	"example.com/fpm/projections/catalog"
 )
-
-// Unusable explains the standing of a submission that is not reviewed.
-func Unusable(v *catalog.Submission) *fault.Error { return v.Unusable() }
 
 // RedactedSupport names the sidecar, the evidence and the review records of a submission that have been redacted.
 // The measurements stand without them, but can no longer be checked against them.
