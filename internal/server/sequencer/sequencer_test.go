@@ -234,7 +234,8 @@ func TestOnlyAKeyThatTheServerHoldsTakesOver(t *testing.T) {
 	a := newAlone(t)
 	rotation := func(key events.PublicKey) servertest.Signed {
 		settings := &events.Settings{LogKey: key}
-		event := &events.Event{Predicate: events.Predicate{Settings: settings}, Subjects: events.KeySubjects(key)}
+		archive := events.About(events.AboutArchive, a.Genesis.Event.ID)
+		event := &events.Event{Predicate: events.Predicate{Settings: settings}, Subjects: []events.Subject{archive}}
 		return a.Sign(servertest.Admin, event)
 	}
 	a.Start()

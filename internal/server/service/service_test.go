@@ -192,7 +192,7 @@ func TestConcurrentEventsEachGetOneIndex(t *testing.T) {
 		}
 	}
 	listed := 0
-	synthetic.Must(0, f.lab.Sources(ctx, catalog.Moment{}, func(wire.Source) error { listed++; return nil }))
+	synthetic.Must(0, f.lab.Sources(ctx, catalog.Moment{}, func(client.Source) error { listed++; return nil }))
 	if result := synthetic.Must(audit.Run(ctx, f.lab, audit.Options{Deep: false})); len(distinct) != n || result.Events[events.KindWithdraw] != n || listed != n {
 		t.Errorf("%d indexes, %v logged, %d withdrawn", len(distinct), result.Events, listed)
 	}
@@ -286,7 +286,7 @@ func TestAForkIsRefused(t *testing.T) {
 		synthetic.Must(c.Publish(ctx, ban(member), nil))
 		synthetic.Must(0, c.Close(ctx))
 	}
-	if _, err := client.Open(ctx, twin.Options("reviewer-1")); !fault.Is(err, fault.Integrity) {
+	if _, err := twin.Open(ctx, twin.Options("reviewer-1")); !fault.Is(err, fault.Integrity) {
 		t.Errorf("got %v", err)
 	}
 	if saved := synthetic.Must(filepath.Glob(filepath.Join(a.Root, "home-reviewer-1/archives/*/conflict-*"))); len(saved) != 1 {
