@@ -62,7 +62,10 @@ func (a Admin) Second(ctx context.Context, vote merkle.Logged) (Receipt, error) 
 
 // KeyEvent makes the event that retires or revokes a key.
 func KeyEvent(key digest.Digest, change events.KeyChange) *events.Event {
-	return &events.Event{Predicate: events.Predicate{Key: &change}, Subjects: []events.Subject{events.About(events.AboutKey, key)}}
+	return &events.Event{
+		Predicate: events.Predicate{Key: &change},
+		Subjects:  []events.Subject{events.About(events.AboutKey, key)},
+	}
 }
 
 // ChangeKey retires or revokes a key.

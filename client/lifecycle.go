@@ -47,7 +47,8 @@ func (c *Client) publishAbout(
 	ctx context.Context, predicate events.Predicate, targets []*catalog.Submission,
 ) (Receipt, error) {
 	if len(targets) > events.MaxSubjects {
-		return Receipt{}, fault.Refused.Errorf("that is %d submissions, and one event can name %d", len(targets), events.MaxSubjects).
+		return Receipt{}, fault.Refused.
+			Errorf("that is %d submissions, and one event can name %d", len(targets), events.MaxSubjects).
 			Hintf("take them in groups")
 	}
 	event := &events.Event{Predicate: predicate}
