@@ -14,6 +14,11 @@ import (
 	"example.com/fpm/projections/catalog"
 )
 
+// List is short for Catalog.List, so what it gives is the server's word. Verify does not need that word.
+func (c *Client) List(ctx context.Context, query catalog.Query) iter.Seq2[*catalog.Submission, error] {
+	return c.Catalog.List(ctx, query)
+}
+
 var errStopped = errors.New("the caller wants no more")
 
 // List gives each selected submission, in log order and as of one moment. It asks for a page at a time, and an error
@@ -108,8 +113,14 @@ func (k Catalog) Select(ctx context.Context, request catalog.Query) (views []*ca
 	return views, err
 }
 
+// Source is an entry of REVIEWED or WITHDRAWN, with the bytes of its review record.
+type Source struct {
+	projections.Source
+	RecordBytes []byte
+}
+
 // Sources calls use for each entry of REVIEWED and WITHDRAWN.
-func (k Catalog) Sources(ctx context.Context, at catalog.Moment, use func(wire.Source) error) error {
+func (k Catalog) Sources(ctx context.Context, at catalog.Moment, use func(Source) error) error {
 	return k.client.eachPage(ctx, catalog.Cursor{At: at}, func(cursor catalog.Cursor) (*catalog.Cursor, error) {
 		page, err := wire.Sources.Call(ctx, k.client.conn, cursor)
 		if err != nil {
@@ -119,7 +130,7 @@ func (k Catalog) Sources(ctx context.Context, at catalog.Moment, use func(wire.S
 			if source.Reviewed && !source.Redacted && digest.Of(source.RecordBytes) != source.Record {
 				return nil, wrongAnswer(catalog.Ref(source.Record.String()), digest.Of(source.RecordBytes))
 			}
-			if err := use(source); err != nil {
+			if err := use(Source(source)); err != nil {
 				return nil, err
 			}
 		}
@@ -127,9 +138,17 @@ func (k Catalog) Sources(ctx context.Context, at catalog.Moment, use func(wire.S
 	})
 }
 
+// OverviewRequest selects from the catalog. Since and Until bound the time of submission.
+type OverviewRequest struct {
+	projections.Search
+	At, Until catalog.Moment
+	Since     *catalog.Moment
+	Before    ledger.Number
+}
+
 // Overview sums up a search of the catalog.
-func (k Catalog) Overview(ctx context.Context, request wire.OverviewRequest) (projections.Overview, error) {
-	return value(wire.Overview.Call(ctx, k.client.conn, request))
+func (k Catalog) Overview(ctx context.Context, request OverviewRequest) (projections.Overview, error) {
+	return value(wire.Overview.Call(ctx, k.client.conn, wire.OverviewRequest(request)))
 }
 
 // Endings lists the newest withdrawals and supersessions.

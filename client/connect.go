@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"example.com/fpm/digest"
-	"example.com/fpm/internal/server/host"
 	"example.com/fpm/internal/wire"
 	"example.com/fpm/signing"
 	"example.com/fpm/store/merkle"
@@ -38,10 +36,6 @@ type Options struct {
 	// OperatorToken, if set, is asked for the token of the server that has a certificate. A client that has the token
 	// logs in as that server's operator.
 	OperatorToken func(certificate digest.Digest) (token string, found bool)
-
-	Archive string        // OLD
-	Cluster *host.Cluster // OLD
-	Log     *slog.Logger  // OLD
 }
 
 // IsURL tells a server's address from a folder.

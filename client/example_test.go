@@ -91,13 +91,13 @@ func ExampleClient_Review() {
 	// Output: approved in event 8
 }
 
-func ExampleCatalog_List() {
+func ExampleClient_List() {
 	demo := serveDemo()
 	defer demo.stop()
 	demo.approve(demo.submit())
 	ctx, c := context.Background(), demo.dial("lab-b")
 
-	for submission, err := range c.Catalog.List(ctx, catalog.Query{Where: "current"}) {
+	for submission, err := range c.List(ctx, catalog.Query{Where: "current"}) {
 		if err != nil {
 			log.Panic(err)
 		}

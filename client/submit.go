@@ -9,6 +9,7 @@ import (
 	"example.com/fpm/fault"
 	"example.com/fpm/internal/dataset"
 	"example.com/fpm/internal/formats/document"
+	"example.com/fpm/internal/wire"
 	"example.com/fpm/policy/admission"
 	"example.com/fpm/policy/inspect"
 	"example.com/fpm/projections/catalog"
@@ -159,4 +160,11 @@ func (c *Client) checkSameCitation(ctx context.Context, repeat Receipt, attestat
 	id := earlier.ID.Short()
 	return fault.Refused.Errorf("you have submitted these files already, as %s, and that cites other hardware", id).
 		Hintf(`to change that, first run "fpm withdraw %s --ban none --reason TEXT"`, id)
+}
+
+// Foresee asks whether the archive would take a submission, from this client's member if it has one.
+func (k Catalog) Foresee(ctx context.Context, event *events.Event) error {
+	request := wire.ForeseeRequest{Subjects: event.Subjects, Submit: *event.Submit, Key: k.client.credential()}
+	_, err := wire.Foresee.Call(ctx, k.client.conn, request)
+	return err
 }

@@ -80,7 +80,7 @@ func (r Replayed) Touches(ctx context.Context, event *events.Event) (*Touched, e
 			Ban:     events.BanMeasurements,
 			BadRows: banned.Standing.BadRows,
 		}
-		found, err := r.client.Catalog.Copies(ctx, request)
+		found, err := r.client.copies(ctx, request)
 		if err != nil {
 			return nil, err
 		}

@@ -68,7 +68,7 @@ func (w *Withdrawal) Spare(copied *catalog.Submission) error {
 }
 
 // Include adds a copy to the targets.
-func (l Lifecycle) Include(ctx context.Context, w *Withdrawal, copied wire.Copy) error {
+func (l Lifecycle) Include(ctx context.Context, w *Withdrawal, copied Copy) error {
 	view, err := l.client.Replayed.ShowVerified(ctx, copied.ID)
 	if err != nil {
 		return err
@@ -127,24 +127,24 @@ func (c *Client) confirmNumbers(ctx context.Context, views []*catalog.Submission
 	return nil
 }
 
-func (c *Client) copiesOf(ctx context.Context, w *Withdrawal) (*wire.CopiesReply, error) {
+func (c *Client) copiesOf(ctx context.Context, w *Withdrawal) (*Copies, error) {
 	banned := w.Targets.Numbers
 	if len(w.Rows) > 0 {
 		banned = banned[:min(len(banned), 1)]
 	}
 	if len(banned) == 0 || !w.Ban.Covers(events.BanBytes) {
-		return &wire.CopiesReply{}, nil
+		return &Copies{}, nil
 	}
-	return c.Catalog.Copies(ctx, wire.CopiesRequest{Targets: selection(banned), Ban: w.Ban, BadRows: w.Rows})
+	return c.copies(ctx, wire.CopiesRequest{Targets: selection(banned), Ban: w.Ban, BadRows: w.Rows})
 }
 
 // CopiesLeft lists the live copies that a withdrawal neither names nor spares.
-func (l Lifecycle) CopiesLeft(ctx context.Context, w *Withdrawal) (*wire.CopiesReply, error) {
+func (l Lifecycle) CopiesLeft(ctx context.Context, w *Withdrawal) (*Copies, error) {
 	reply, err := l.client.copiesOf(ctx, w)
 	if err != nil {
 		return nil, err
 	}
-	reply.Copies = slices.DeleteFunc(reply.Copies, func(copied wire.Copy) bool {
+	reply.Copies = slices.DeleteFunc(reply.Copies, func(copied Copy) bool {
 		return slices.Contains(w.spared, copied.Number) || slices.Contains(w.Targets.Numbers, copied.Number)
 	})
 	return reply, nil
@@ -161,7 +161,7 @@ func (l Lifecycle) CheckBesideRows(ctx context.Context, w *Withdrawal) error {
 		return err
 	}
 	for _, view := range w.Targets.Views[1:] {
-		isCopy := slices.ContainsFunc(reply.Copies, func(copied wire.Copy) bool { return copied.Number == view.Number })
+		isCopy := slices.ContainsFunc(reply.Copies, func(copied Copy) bool { return copied.Number == view.Number })
 		if !isCopy && view.Status != ledger.Withdrawn {
 			return fault.Usage.Errorf("--rows is for the first REF, and %s is no copy with one of those rows",
 				view.Subject().Digest.SHA256.Short()).Hintf("withdraw it apart")
