@@ -200,7 +200,8 @@ func (a *Archive) guard(dir string, options *Options) (err error) {
 		return nil
 	}
 	if err := a.leaveToken(options.Home, dir, gate); err != nil {
-		options.Log.Warn("your own commands must give the folder or a member's key, since FPM_HOME cannot be written", "cause", err)
+		options.Log.Warn("your own commands must give the folder or a member's key, since FPM_HOME cannot be written",
+			"cause", err)
 	}
 	return nil
 }

@@ -126,7 +126,7 @@ func TestLargeFilesComeBackAndEqualBytesAreStoredOnce(t *testing.T) {
 	evidence := synthetic.Bytes(5<<20 + 123)
 	for seed := range uint64(2) {
 		receipt := synthetic.Must(fpmtest.Submit(ctx, f.lab, synthetic.Table{Seed: seed}.WithEvidence(evidence)))
-		files := synthetic.Must(inspect.Fetch(ctx, f.reviewer, synthetic.Must(f.reviewer.Event(ctx, receipt.Event)).Files()))
+		files := synthetic.Must(inspect.Fetch(ctx, f.reviewer.ForInspection(), synthetic.Must(f.reviewer.Event(ctx, receipt.Event)).Files()))
 		if !bytes.Equal(synthetic.Must(files[2].Bytes(1<<30)), evidence) {
 			t.Error("the evidence came back changed")
 		}

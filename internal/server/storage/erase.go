@@ -95,7 +95,7 @@ func (s *Storage) eraseFromFolder(redacted map[digest.Digest]bool) error {
 		}
 		return err
 	})
-	// Scratch has uploads that are being inspected and the pages' downloads, by name, and copies staged for the tree.
+	// Scratch has uploads that are being inspected and the pages' downloads, by name, and the copies of Keep.
 	return errors.Join(uploadsErr, publicErr,
 		blob.RemoveNamed(s.config.Scratch, redacted), blob.RemoveCopies(s.config.Scratch, "", redacted))
 }
