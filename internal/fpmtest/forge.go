@@ -11,7 +11,6 @@ import (
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/kv"
 	"example.com/fpm/internal/server/service"
-	"example.com/fpm/projections/replay"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
 	"example.com/fpm/store/merkle"
@@ -21,7 +20,7 @@ import (
 // Entries reads the whole log.
 func (a *Archive) Entries() (entries []merkle.Entry) {
 	ctx, c := context.Background(), a.Connect("reader")
-	synthetic.Must(0, c.Log(ctx, func(logged replay.Logged) error { entries = append(entries, logged.Entry); return nil }))
+	synthetic.Must(0, c.Log(ctx, func(logged merkle.Logged) error { entries = append(entries, logged.Entry); return nil }))
 	synthetic.Must(0, c.Close(ctx))
 	return entries
 }
@@ -32,7 +31,7 @@ func (a *Archive) LogKey() *signing.Key { return service.ReadLogKey(filepath.Joi
 // LogSigner signs as the log of an archive whose key has never changed.
 func (a *Archive) LogSigner() merkle.Signer {
 	key := a.LogKey()
-	return merkle.Signer{Verifier: synthetic.Must(replay.Verifier(a.ID, []events.LogKey{{Key: key.Public()}})), Key: key}
+	return merkle.Signer{Verifier: synthetic.Must(merkle.VerifierOf(a.ID, []events.LogKey{{Key: key.Public()}})), Key: key}
 }
 
 // ForgeTree writes a public tree, without objects, of any entries under a good checkpoint. It returns its folder.

@@ -3,11 +3,9 @@ package replay
 import (
 	"errors"
 
-	"example.com/fpm/digest"
 	"example.com/fpm/events"
 	"example.com/fpm/fault"
 	"example.com/fpm/signing"
-	"example.com/fpm/store/merkle"
 )
 
 // OpenGenesis checks an archive's first event.
@@ -25,9 +23,4 @@ func OpenGenesis(bundle []byte) (*events.Event, error) {
 func badGenesis(cause error) error {
 	return fault.Integrity.Errorf("the archive's genesis event is not valid: %v", cause).
 		Hintf("if a newer fpm made the archive, upgrade; otherwise restore it from a mirror")
-}
-
-// Verifier opens the checkpoints of an archive that has had these log keys.
-func Verifier(archive digest.Digest, keys []events.LogKey) (merkle.Verifier, error) {
-	return merkle.VerifierOf(archive, keys)
 }

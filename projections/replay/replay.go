@@ -19,9 +19,6 @@ import (
 // Opener is signing.Open to check signatures, or signing.Reopen where they have been checked.
 type Opener func(bundle []byte) (*events.Event, error)
 
-// Logged is an event with its place in the log.
-type Logged = merkle.Logged
-
 // Open returns the event of an entry, if it is the one that the leaf commits to.
 func Open(entry merkle.Entry, open Opener) (*events.Event, error) {
 	if !entry.IsWhole() {
