@@ -25,6 +25,12 @@ func (s *State) recordGovernance(event *events.Event, index int64) {
 	}
 }
 
+// outsideGovernance lists the kinds of event that give or take no member's rights, so that a proof can leave them out.
+var outsideGovernance = []events.Kind{
+	events.KindAttest, events.KindDispute, events.KindLogin, events.KindPolicy, events.KindRedact, events.KindReinstate,
+	events.KindReview, events.KindSpec, events.KindSubmit, events.KindSupersede, events.KindWithdraw,
+}
+
 // governedBy returns an event's entry in governance: a member's name, or "" for what concerns everyone.
 func governedBy(event *events.Event) (about string, governs bool) {
 	switch {
@@ -41,7 +47,8 @@ func governedBy(event *events.Event) (about string, governs bool) {
 	case event.Genesis != nil:
 		return adminMark + event.Signer.Member, true
 	default:
-		return "", false
+		// A kind that nobody has thought about goes into every proof, which is safe.
+		return "", !slices.Contains(outsideGovernance, event.Kind())
 	}
 }
 
