@@ -2,13 +2,31 @@
 export CGO_ENABLED = 0
 export GOFLAGS += -trimpath
 
-.PHONY: build test demo pages cluster dist lint tools conformance fuzz soak bench
+.PHONY: build test race cover demo pages cluster dist lint tools conformance fuzz soak bench
 
 build:
 	go build -o bin/fpm ./cmd/fpm
 
 test:
 	go test ./...
+
+# The packages that share memory between goroutines, then the scripts. The race detector needs a C compiler.
+CONCURRENT = ./client/... ./store/... ./projections/replay ./internal/kv ./internal/parallel ./internal/server/... ./internal/wire
+
+race: export CGO_ENABLED = 1
+race:
+	go test -race -short $(CONCURRENT)
+	go test -race -run TestScripts ./cmd/fpm
+
+# Statements that the tests run, in their own processes and in the binary's.
+COVER = $(CURDIR)/bin/cover
+
+cover:
+	rm -rf $(COVER) && mkdir -p $(COVER)
+	FPM_COVER=$(COVER) go test -count=1 -cover -coverpkg=./... ./... -args -test.gocoverdir=$(COVER) >$(COVER)/tests.log
+	go tool covdata textfmt -i $(COVER) -o $(COVER)/all.out
+	grep -v /internal/fpmtest/ $(COVER)/all.out >$(COVER)/cover.out
+	go tool cover -func $(COVER)/cover.out | tail -n 1
 
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" examples/demo.sh
