@@ -26,9 +26,9 @@ func fill(a *fpmtest.Archive, size int64, judged bool) (sample []signed) {
 	defer a.Stop()
 	ctx, c := context.Background(), a.Connect("lab-a")
 	// One real approval gives the others a record that the archive has.
-	first := must(c.Show(ctx, must(fpmtest.Submit(ctx, c, synthetic.Table{}.Files())).Event))
+	first := must(c.Catalog.Show(ctx, must(fpmtest.Submit(ctx, c, synthetic.Table{}.Files())).Event))
 	approval := must(a.Connect("reviewer-1").Review(ctx, first, events.Review{Approve: true}, nil))
-	record, head := must(c.EventAt(ctx, approval.Index)).Subjects[1], c.Checkpoint()
+	record, head := must(c.Proven.EventAt(ctx, approval.Index)).Subjects[1], c.Checkpoint()
 	backdoor := a.Backdoor()
 	defer backdoor.Close()
 	pack := func(member string, n int, draft func(i int) *events.Event) []signed {

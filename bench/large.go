@@ -196,7 +196,7 @@ func (b *bench) consumer(a *fpmtest.Archive) {
 	lab, reviewer, add := a.Connect("lab-a"), a.Connect("reviewer-1"), []string{"pin", "add", "-o", lock}
 	for range 100 {
 		lastSeed++
-		view := must(lab.Show(ctx, must(fpmtest.Submit(ctx, lab, synthetic.Table{Seed: lastSeed}.Files())).Event))
+		view := must(lab.Catalog.Show(ctx, must(fpmtest.Submit(ctx, lab, synthetic.Table{Seed: lastSeed}.Files())).Event))
 		must(reviewer.Refresh(ctx))
 		must(reviewer.Review(ctx, view, events.Review{Approve: true}, nil))
 		add = append(add, view.ID)

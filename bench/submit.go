@@ -109,7 +109,7 @@ func (b *bench) wholeSubmissions(dir string) {
 	timed(fpm(a, "admin", "policy", "set", "glm53flash"))
 	s := serve(a)
 	c := a.Connect("lab-a")
-	policies, all := must(c.InForce(ctx)), make([]signed, count)
+	policies, all := must(c.Catalog.InForce(ctx)), make([]signed, count)
 	inParallel(count, runtime.NumCPU(), func(i int) {
 		report := prepared(filepath.Join(g.dir, fmt.Sprint(i)), i, policies)
 		all[i] = signed{event: report.Event(), files: report.Files}

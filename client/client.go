@@ -44,12 +44,13 @@ type Client struct {
 	// Member is the owner of the key, as the server gave it on connecting. It has no name if the key is not enrolled.
 	Member ledger.Member
 
-	Proven
-	Catalog
-	Replayed
-	Lifecycle
-	Admin
-	Operator
+	// The further methods, grouped by what they promise.
+	Proven    Proven
+	Catalog   Catalog
+	Replayed  Replayed
+	Lifecycle Lifecycle
+	Admin     Admin
+	Operator  Operator
 
 	// Tree is set if the client reads a public tree. Only the log and the files can then be asked for.
 	Tree *tiles.Reader
@@ -83,10 +84,10 @@ func (c *Client) IsRemote() bool { return IsURL(c.location) }
 func (c *Client) Unknown() error { return ledger.UnknownKey(c.credential(), "") }
 
 func (c *Client) credential() events.Credential {
-	if c.options.Key == nil {
+	if c.options.Signer == nil {
 		return events.Credential{}
 	}
-	return c.options.Key.Credential()
+	return c.options.Signer.Credential()
 }
 
 // greet learns which archive this is, and holds its checkpoint to all that the home has seen.

@@ -18,10 +18,10 @@ import (
 
 // Options say which archive to expect, and as whom to use it. The zero value reads a public archive.
 type Options struct {
-	// ID, if set, is the id that the archive must have. Without it, the first archive seen at an address is believed.
-	ID digest.Digest
-	// Key signs events, and logs in where a server asks for that.
-	Key signing.Signer
+	// Archive, if set, is the id that the archive must have. Without it, the first archive seen at an address is believed.
+	Archive digest.Digest
+	// Signer signs events, and logs in where a server asks for that.
+	Signer signing.Signer
 	// Home is the folder in which the client keeps its trusted checkpoint and its replay. Without one, it uses a
 	// temporary folder until Close, and so cannot notice a rollback from one run to the next.
 	Home string

@@ -24,7 +24,7 @@ func ExampleDial() {
 	defer demo.stop()
 	ctx := context.Background()
 
-	c, err := client.Dial(ctx, demo.address, client.Options{ID: demo.ID, Key: demo.Keys["lab-a"]})
+	c, err := client.Dial(ctx, demo.address, client.Options{Archive: demo.ID, Signer: demo.Keys["lab-a"]})
 	if err != nil {
 		log.Panic(err)
 	}
@@ -39,7 +39,7 @@ func ExampleDial_errors() {
 	defer demo.stop()
 
 	another := digest.Of([]byte("another archive"))
-	_, err := client.Dial(context.Background(), demo.address, client.Options{ID: another, Key: demo.Keys["lab-a"]})
+	_, err := client.Dial(context.Background(), demo.address, client.Options{Archive: another, Signer: demo.Keys["lab-a"]})
 	switch {
 	case err == nil:
 		fmt.Println("connected")
@@ -210,7 +210,7 @@ func serveDemo() *demo {
 }
 
 func (d *demo) dial(member string) *client.Client {
-	c := must(client.Dial(context.Background(), d.address, client.Options{ID: d.ID, Key: d.Keys[member]}))
+	c := must(client.Dial(context.Background(), d.address, client.Options{Archive: d.ID, Signer: d.Keys[member]}))
 	d.clients = append(d.clients, c)
 	return c
 }

@@ -66,7 +66,7 @@ func (f *fixture) submit() *catalog.Submission {
 	f.seed++
 	lab := f.as("lab-a")
 	receipt := must(fpmtest.Submit(f.ctx, lab, synthetic.Table{Seed: f.seed}.Files()))
-	return must(lab.Show(f.ctx, receipt.Event))
+	return must(lab.Catalog.Show(f.ctx, receipt.Event))
 }
 
 func (f *fixture) approve(reviewer string, view *catalog.Submission) (client.Receipt, error) {
@@ -74,15 +74,15 @@ func (f *fixture) approve(reviewer string, view *catalog.Submission) (client.Rec
 }
 
 func (f *fixture) withdraw(ban events.Ban, views ...*catalog.Submission) (client.Receipt, error) {
-	return f.as("reviewer-1").Withdraw(f.ctx, views, events.Withdraw{Ban: ban, Reason: "synthetic"})
+	return f.as("reviewer-1").Lifecycle.Withdraw(f.ctx, views, events.Withdraw{Ban: ban, Reason: "synthetic"})
 }
 
 func (f *fixture) reinstate(view *catalog.Submission) (client.Receipt, error) {
-	return f.as("admin").Reinstate(f.ctx, []*catalog.Submission{view}, "synthetic")
+	return f.as("admin").Admin.Reinstate(f.ctx, []*catalog.Submission{view}, "synthetic")
 }
 
 func (f *fixture) settings(settings events.Settings) (client.Receipt, error) {
-	return f.as("admin").SetSettings(f.ctx, settings)
+	return f.as("admin").Admin.SetSettings(f.ctx, settings)
 }
 
 // enrol gives a member one role, and makes their key on first use.
@@ -91,7 +91,7 @@ func (f *fixture) enrol(name string, role events.Role) (client.Receipt, error) {
 		f.Keys[name] = must(signing.Generate(signing.Ed25519))
 	}
 	member := events.Member{Name: name, Org: name, Roles: []events.Role{role}, Keys: []events.PublicKey{f.Keys[name].Public()}}
-	return f.as("admin").SetMember(f.ctx, member)
+	return f.as("admin").Admin.SetMember(f.ctx, member)
 }
 
 // needTwoAdmins enrols the admin "second", and raises the threshold.

@@ -256,7 +256,7 @@ func TestAConnectionIsLetGoDuringAPromptAndAfterAFailure(t *testing.T) {
 		return client.Connection{NATS: link.Conn, ID: link.ID, Release: release}, nil
 	}
 
-	_, err := client.Connect(f.ctx, "folder", connector, client.Options{ID: digest.Of([]byte("another"))})
+	_, err := client.Connect(f.ctx, "folder", connector, client.Options{Archive: digest.Of([]byte("another"))})
 	f.caught("another archive", err)
 
 	c := must(client.Connect(f.ctx, "folder", connector, client.Options{}))

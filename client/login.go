@@ -50,8 +50,8 @@ func (o Options) loginAsMember(ctx context.Context, link *wire.Link) error {
 }
 
 func (o Options) loginSigner(ctx context.Context) (signing.Signer, error) {
-	if o.Key != nil {
-		return o.Key, nil
+	if o.Signer != nil {
+		return o.Signer, nil
 	}
 	if o.Identify == nil {
 		return nil, wire.ErrLogin

@@ -38,7 +38,7 @@ func TestALookupCannotChangeTheTarget(t *testing.T) {
 		fpmtest.Alter(f.liar, wire.Find, lie)
 		for _, ref := range []string{wanted.ID, wanted.ID[:8], wanted.SHA256.String(), approval.Event.Short()} {
 			for _, intent := range []catalog.Intent{catalog.ToRead, catalog.ToChange} {
-				f.caught(name+" for "+ref, failure(f.as("reviewer-1").Target(f.ctx, catalog.Ref(ref), intent)))
+				f.caught(name+" for "+ref, failure(f.as("reviewer-1").Lifecycle.Target(f.ctx, catalog.Ref(ref), intent)))
 			}
 		}
 	}
@@ -49,7 +49,7 @@ func TestALookupCannotHideAWarning(t *testing.T) {
 	spike := synthetic.Table{Columns: map[string]any{"latency_ms": synthetic.At(29, 1000.0)}}
 	receipt := must(fpmtest.Submit(f.ctx, f.as("lab-a"), spike.Files()))
 	fpmtest.Alter(f.liar, wire.Find, func(found *catalog.Found) { found.View.Findings = nil })
-	f.caught("no findings", failure(f.as("reviewer-1").Show(f.ctx, receipt.Event)))
+	f.caught("no findings", failure(f.as("reviewer-1").Catalog.Show(f.ctx, receipt.Event)))
 }
 
 func TestASubmissionThatIsDeniedIsStillTheTarget(t *testing.T) {
@@ -58,7 +58,7 @@ func TestASubmissionThatIsDeniedIsStillTheTarget(t *testing.T) {
 	fpmtest.Alter(f.liar, wire.Find, func(found *catalog.Found) { found.View = nil })
 	fpmtest.Alter(f.liar, wire.FindEvents, func(indexes *[]int64) { *indexes = nil })
 	for _, ref := range []string{wanted.ID, wanted.SHA256.String()} {
-		target := must(f.as("reviewer-1").Target(f.ctx, catalog.Ref(ref), catalog.ToChange))
+		target := must(f.as("reviewer-1").Lifecycle.Target(f.ctx, catalog.Ref(ref), catalog.ToChange))
 		if target.ID != wanted.ID {
 			t.Errorf("%s names %v, want submission %s", ref, target.Subject(), wanted.ID)
 		}
@@ -72,7 +72,7 @@ func TestAnEndedClaimCannotStandInForALiveOne(t *testing.T) {
 	f.seed--
 	live := f.submit()
 	fpmtest.Alter(f.liar, wire.Find, func(found *catalog.Found) { *found = *f.found(ended) })
-	target := must(f.as("reviewer-1").Target(f.ctx, catalog.Ref(live.SHA256.String()), catalog.ToChange))
+	target := must(f.as("reviewer-1").Lifecycle.Target(f.ctx, catalog.Ref(live.SHA256.String()), catalog.ToChange))
 	if target.ID != live.ID {
 		t.Errorf("the table's digest names %s, want the live claim %s", target.ID, live.ID)
 	}
@@ -84,13 +84,13 @@ func TestALieCannotWeakenTheDefaultBan(t *testing.T) {
 	must(f.approve("reviewer-1", reviewed))
 	fpmtest.Alter(f.liar, wire.Find, func(found *catalog.Found) { found.View.Admission = "" })
 	lab := f.as("lab-a")
-	target := must(lab.Target(f.ctx, refOf(reviewed), catalog.ToChange))
-	if ban := must(lab.DefaultBan([]*catalog.Submission{target})); ban != events.BanMeasurements {
+	target := must(lab.Lifecycle.Target(f.ctx, refOf(reviewed), catalog.ToChange))
+	if ban := must(lab.Lifecycle.DefaultBan([]*catalog.Submission{target})); ban != events.BanMeasurements {
 		t.Errorf("a lab that is told of no review bans %s", ban)
 	}
 
 	fpmtest.Alter(f.liar, wire.Hello, func(hello *wire.HelloReply) { hello.Member.Roles = []events.Role{events.Lab} })
-	if _, err := f.as("reviewer-2").Target(f.ctx, refOf(waiting), catalog.ToChange); !fault.Is(err, fault.Unavailable) {
+	if _, err := f.as("reviewer-2").Lifecycle.Target(f.ctx, refOf(waiting), catalog.ToChange); !fault.Is(err, fault.Unavailable) {
 		t.Errorf("a reviewer who is called a lab got %v, want to be told so", err)
 	}
 }
@@ -107,19 +107,19 @@ func TestWhatIsRestatedOrSelectedComesFromTheLog(t *testing.T) {
 	fpmtest.Alter(f.liar, wire.List, func(page *catalog.Page) { *page = catalog.Page{} })
 	admin := f.as("admin")
 
-	member, _, err := admin.FindMember(f.ctx, "LAB-A")
+	member, _, err := admin.Replayed.FindMember(f.ctx, "LAB-A")
 	want := events.Member{Name: "lab-a", Org: "a", Roles: []events.Role{events.Lab}, Keys: []events.PublicKey{f.Keys["lab-a"].Public()}}
 	if err != nil || !reflect.DeepEqual(member, want) {
 		t.Errorf("lab-a is restated as %+v, %v", member, err)
 	}
-	if _, key, err := admin.FindKey(f.ctx, "lab-a"); err != nil || !key.Is(want.Credentials()[0]) {
+	if _, key, err := admin.Replayed.FindKey(f.ctx, "lab-a"); err != nil || !key.Is(want.Credentials()[0]) {
 		t.Errorf("the key of lab-a is given as %s, %v", key.Credential, err)
 	}
-	all := must(admin.Gather(f.ctx, catalog.Query{Where: `submitter == "lab-a"`, Statuses: ledger.LiveStatuses}, 1))
+	all := must(admin.Replayed.Gather(f.ctx, catalog.Query{Where: `submitter == "lab-a"`, Statuses: ledger.LiveStatuses}, 1))
 	if !slices.Equal(all.Numbers, []ledger.Number{first.Number, second.Number}) || len(all.Views) != 1 {
 		t.Errorf("a recall selects %v and describes %d, want both and 1", all.Numbers, len(all.Views))
 	}
-	if claims := must(admin.ClaimsOn(f.ctx, []digest.Digest{second.SHA256})); len(claims[second.SHA256]) != 1 {
+	if claims := must(admin.Replayed.ClaimsOn(f.ctx, []digest.Digest{second.SHA256})); len(claims[second.SHA256]) != 1 {
 		t.Errorf("the claims on a table are %v, want one", claims)
 	}
 }
@@ -140,10 +140,10 @@ func TestAnOutcomeNeverContradictsTheReceipt(t *testing.T) {
 		{"first approval", func() (client.Receipt, error) { return f.approve("reviewer-1", table) }},
 		{"second approval", func() (client.Receipt, error) { return f.approve("reviewer-2", table) }},
 		{"dispute", func() (client.Receipt, error) {
-			return reviewer.Dispute(f.ctx, table, events.Dispute{Reason: "synthetic"})
+			return reviewer.Lifecycle.Dispute(f.ctx, table, events.Dispute{Reason: "synthetic"})
 		}},
 		{"first vote to supersede", func() (client.Receipt, error) {
-			return reviewer.Supersede(f.ctx, table, successor, events.Supersede{Reason: "synthetic"})
+			return reviewer.Lifecycle.Supersede(f.ctx, table, successor, events.Supersede{Reason: "synthetic"})
 		}},
 		{"withdraw", func() (client.Receipt, error) { return f.withdraw(events.BanBytes, table) }},
 		{"repeat", func() (client.Receipt, error) { return f.withdraw(events.BanBytes, table) }},
@@ -163,7 +163,7 @@ func TestAnOutcomeNeverContradictsTheReceipt(t *testing.T) {
 		}
 		for i, lie := range lies {
 			fpmtest.Alter(f.liar, wire.Find, lie)
-			got := must(reviewer.Outcome(f.ctx, receipt, idOf(table)))
+			got := must(reviewer.Lifecycle.Outcome(f.ctx, receipt, idOf(table)))
 			if got.Standing() != want.Standing() || len(got.Reviews) != len(want.Reviews) || got.Disputed != want.Disputed {
 				t.Errorf("%s, lie %d: the outcome is %q, want %q", step.name, i, got.Standing(), want.Standing())
 			}

@@ -21,7 +21,7 @@ func (c *Client) machineOf(report MachineReport, registry hardware.Registry) (ev
 		return events.Machine{}, homeError(err)
 	}
 	ofKey := inHome
-	if key, isKey := c.options.Key.(*signing.Key); isKey {
+	if key, isKey := c.options.Signer.(*signing.Key); isKey {
 		if private, err := key.PEM(); err == nil { // an agent does not give its keys out
 			ofKey = private
 		}

@@ -46,7 +46,7 @@ var operations = map[string]func(f *fixture) use{
 	string(wire.Consistency): func(f *fixture) use {
 		reader, writer := f.as("reader"), f.as("reviewer-1")
 		return func() (any, error) {
-			must(writer.Withdraw(f.ctx, []*catalog.Submission{f.unknownTable()}, events.Withdraw{Ban: events.BanBytes, Reason: "synthetic"}))
+			must(writer.Lifecycle.Withdraw(f.ctx, []*catalog.Submission{f.unknownTable()}, events.Withdraw{Ban: events.BanBytes, Reason: "synthetic"}))
 			head, err := reader.Refresh(f.ctx)
 			return head.Root == writer.Checkpoint().Root, err
 		}
@@ -58,17 +58,17 @@ var operations = map[string]func(f *fixture) use{
 			if err != nil {
 				return nil, err
 			}
-			logged := must(f.as("reviewer-1").EventAt(f.ctx, receipt.Index))
+			logged := must(f.as("reviewer-1").Proven.EventAt(f.ctx, receipt.Index))
 			return []any{logged.ID == receipt.Event, logged.Subjects[0] == table.Subject(), receipt.Lacks}, nil
 		}
 	},
 	string(wire.Prove): func(f *fixture) use {
-		return func() (any, error) { return f.as("admin").EventAt(f.ctx, 3) }
+		return func() (any, error) { return f.as("admin").Proven.EventAt(f.ctx, 3) }
 	},
 	string(wire.Entries): func(f *fixture) use {
 		return func() (any, error) {
 			var log []merkle.Logged
-			err := f.as("admin").Log(f.ctx, func(logged merkle.Logged) error {
+			err := f.as("admin").Proven.Log(f.ctx, func(logged merkle.Logged) error {
 				log = append(log, logged)
 				return nil
 			})
@@ -94,21 +94,21 @@ var operations = map[string]func(f *fixture) use{
 	string(wire.TrustedRoot): func(f *fixture) use {
 		f.forgeKeylessEvent()
 		return f.onNewClient(func(c *client.Client) any {
-			return fault.Is(failure(c.EventAt(f.ctx, 1)), fault.Integrity)
+			return fault.Is(failure(c.Proven.EventAt(f.ctx, 1)), fault.Integrity)
 		})
 	},
 	string(wire.FindEvents): func(f *fixture) use {
 		table := f.submit()
-		return func() (any, error) { return f.as("admin").Event(f.ctx, idOf(table)) }
+		return func() (any, error) { return f.as("admin").Proven.Event(f.ctx, idOf(table)) }
 	},
 	string(wire.Find): func(f *fixture) use {
 		table := f.reviewed()
 		return func() (any, error) {
 			reviewer := f.as("reviewer-1")
-			if err := reviewer.History(f.ctx, refOf(table), func(merkle.Logged) error { return nil }); err != nil {
+			if err := reviewer.Proven.History(f.ctx, refOf(table), func(merkle.Logged) error { return nil }); err != nil {
 				return nil, err
 			}
-			target, err := reviewer.Target(f.ctx, refOf(table), catalog.ToChange)
+			target, err := reviewer.Lifecycle.Target(f.ctx, refOf(table), catalog.ToChange)
 			if err != nil {
 				return nil, err
 			}
@@ -131,7 +131,7 @@ var operations = map[string]func(f *fixture) use{
 		f.reviewed()
 		return func() (any, error) {
 			hashed := true
-			err := f.as("admin").Sources(f.ctx, catalog.Moment{}, func(source client.Source) error {
+			err := f.as("admin").Catalog.Sources(f.ctx, catalog.Moment{}, func(source client.Source) error {
 				hashed = !source.Reviewed || source.Redacted || digest.Of(source.RecordBytes) == source.Record
 				return nil
 			})
@@ -140,20 +140,20 @@ var operations = map[string]func(f *fixture) use{
 	},
 	string(wire.Overview): func(f *fixture) use {
 		f.submit()
-		return func() (any, error) { return word(f.as("admin").Overview(f.ctx, client.OverviewRequest{})) }
+		return func() (any, error) { return word(f.as("admin").Catalog.Overview(f.ctx, client.OverviewRequest{})) }
 	},
 	string(wire.Endings): func(f *fixture) use {
 		must(f.withdraw(events.BanBytes, f.submit()))
-		return func() (any, error) { return word(f.as("admin").Endings(f.ctx)) }
+		return func() (any, error) { return word(f.as("admin").Catalog.Endings(f.ctx)) }
 	},
 	string(wire.Members): func(f *fixture) use {
-		return func() (any, error) { return word(f.as("admin").Members(f.ctx)) }
+		return func() (any, error) { return word(f.as("admin").Catalog.Members(f.ctx)) }
 	},
 	string(wire.Governance): func(f *fixture) use {
 		f.needTwoAdmins()
 		must(f.enrol("new", events.Lab))
 		return func() (any, error) {
-			governance, err := f.as("admin").Governance(f.ctx)
+			governance, err := f.as("admin").Catalog.Governance(f.ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -167,13 +167,13 @@ var operations = map[string]func(f *fixture) use{
 	string(wire.Policies): func(f *fixture) use {
 		must(f.setPolicy(1))
 		return func() (any, error) {
-			list, err := f.as("admin").PoliciesAt(f.ctx, catalog.Moment{})
+			list, err := f.as("admin").Catalog.PoliciesAt(f.ctx, catalog.Moment{})
 			return len(list) == 0 || digest.Of(list[0].Source) == list[0].SHA256, err
 		}
 	},
 	string(wire.Specs): func(f *fixture) use {
-		must(f.as("admin").AddSpec(f.ctx, *hardware.Registry(nil).Named("h100_sxm")))
-		return func() (any, error) { return word(f.as("admin").CardsByModel(f.ctx, "")) }
+		must(f.as("admin").Admin.AddSpec(f.ctx, *hardware.Registry(nil).Named("h100_sxm")))
+		return func() (any, error) { return word(f.as("admin").Catalog.CardsByModel(f.ctx, "")) }
 	},
 	string(wire.Systems): func(f *fixture) use {
 		report := must(hardware.Parse(must(os.ReadFile("../examples/h100/nvidia-smi-idle.xml"))))
@@ -185,11 +185,11 @@ var operations = map[string]func(f *fixture) use{
 		return attest
 	},
 	string(wire.SizeAt): func(f *fixture) use {
-		return func() (any, error) { return f.as("admin").SizeAt(f.ctx, catalog.Moment{}) }
+		return func() (any, error) { return f.as("admin").Catalog.SizeAt(f.ctx, catalog.Moment{}) }
 	},
 	string(wire.Foresee): func(f *fixture) use {
 		event := admission.Check(synthetic.Table{}.Files()).Event()
-		return func() (any, error) { return nil, f.as("lab-a").Foresee(f.ctx, event) }
+		return func() (any, error) { return nil, f.as("lab-a").Catalog.Foresee(f.ctx, event) }
 	},
 	string(wire.Sharers): func(f *fixture) use {
 		f.submit()
@@ -204,13 +204,13 @@ var operations = map[string]func(f *fixture) use{
 		must(fpmtest.Submit(f.ctx, f.as("lab-b"), synthetic.Table{Seed: f.seed}.Files()))
 		w := &client.Withdrawal{Withdraw: events.Withdraw{Ban: events.BanMeasurements}}
 		w.Targets.Numbers = []ledger.Number{table.Number}
-		return func() (any, error) { return word(f.as("reviewer-1").CopiesLeft(f.ctx, w)) }
+		return func() (any, error) { return word(f.as("reviewer-1").Lifecycle.CopiesLeft(f.ctx, w)) }
 	},
 	string(wire.Read): func(f *fixture) use {
 		table := f.submit()
-		file := must(f.as("admin").Event(f.ctx, idOf(table))).MainFile()
+		file := must(f.as("admin").Proven.Event(f.ctx, idOf(table))).MainFile()
 		return func() (any, error) {
-			content, err := f.as("admin").File(f.ctx, file)
+			content, err := f.as("admin").Proven.File(f.ctx, file)
 			if err != nil {
 				return nil, err
 			}
@@ -222,15 +222,15 @@ var operations = map[string]func(f *fixture) use{
 	string(wire.Erase):       (*fixture).redact,
 	string(wire.Redacted):    (*fixture).redact,
 	string(wire.Repair): func(f *fixture) use {
-		return func() (any, error) { return word(f.as("admin").Repair(f.ctx, false)) }
+		return func() (any, error) { return word(f.as("admin").Operator.Repair(f.ctx, false)) }
 	},
 	string(wire.Rebuild): func(f *fixture) use {
-		return func() (any, error) { return f.as("admin").Rebuild(f.ctx) }
+		return func() (any, error) { return f.as("admin").Operator.Rebuild(f.ctx) }
 	},
 	string(wire.NextLogKey): func(f *fixture) use {
 		return func() (any, error) {
 			before := f.as("admin").NoteKey()
-			_, err := f.as("admin").RotateLogKey(f.ctx)
+			_, err := f.as("admin").Admin.RotateLogKey(f.ctx)
 			return f.clients["admin"].NoteKey() != before, err
 		}
 	},
@@ -240,7 +240,7 @@ var operations = map[string]func(f *fixture) use{
 		fpmtest.Answer(f.liar, wire.Ticket, func(wire.None) (*wire.Tickets, error) {
 			return &wire.Tickets{Site: "https://:8080", Link: "synthetic", Token: "synthetic"}, nil
 		})
-		return func() (any, error) { return word(f.as("admin").Tickets(f.ctx)) }
+		return func() (any, error) { return word(f.as("admin").Operator.Tickets(f.ctx)) }
 	},
 }
 
@@ -288,8 +288,10 @@ func (f *fixture) upload() use {
 
 func (f *fixture) redact() use {
 	sidecar := f.submit().Files[1].SHA256
-	must(f.as("admin").Redact(f.ctx, []digest.Digest{sidecar}, "synthetic"))
-	return func() (any, error) { return word(f.as("admin").Redact(f.ctx, []digest.Digest{sidecar}, "synthetic")) }
+	must(f.as("admin").Admin.Redact(f.ctx, []digest.Digest{sidecar}, "synthetic"))
+	return func() (any, error) {
+		return word(f.as("admin").Admin.Redact(f.ctx, []digest.Digest{sidecar}, "synthetic"))
+	}
 }
 
 // login has the liar ask each new client for a login, and take any.
@@ -312,7 +314,7 @@ func (f *fixture) login() use {
 // forgeKeylessEvent has the liar show a log whose event 1 claims an identity, and has no certificate for it.
 func (f *fixture) forgeKeylessEvent() {
 	entries := f.Entries()[:2]
-	event := must(f.as("admin").EventAt(f.ctx, 1)).Event
+	event := must(f.as("admin").Proven.EventAt(f.ctx, 1)).Event
 	signed := base64.StdEncoding.AppendEncode(nil, must(event.Encode()))
 	identity := events.Identity{Issuer: "https://issuer.invalid", Subject: "synthetic"}
 	event.Signer = events.Signer{Credential: events.Credential{Identity: identity}, Member: "admin", Root: digest.Of([]byte("synthetic"))}

@@ -33,14 +33,14 @@ func TestNoListingIsEndless(t *testing.T) {
 		fpmtest.Answer(f.liar, wire.Sources, func(cursor catalog.Cursor) (*wire.SourcesReply, error) {
 			return &wire.SourcesReply{Next: next(cursor)}, nil
 		})
-		f.caught("list with "+name, failure(c.Select(f.ctx, catalog.Query{})))
-		f.caught("sources with "+name, c.Sources(f.ctx, catalog.Moment{}, nil))
+		f.caught("list with "+name, failure(c.Catalog.Select(f.ctx, catalog.Query{})))
+		f.caught("sources with "+name, c.Catalog.Sources(f.ctx, catalog.Moment{}, nil))
 	}
 	for step := range int64(2) {
 		fpmtest.Answer(f.liar, wire.Systems, func(request catalog.SystemsQuery) (*wire.SystemsReply, error) {
 			return &wire.SystemsReply{More: true, Systems: []catalog.Attested{{Index: request.After + step}}}, nil
 		})
-		f.caught("always a system more", failure(c.Systems(f.ctx, catalog.SystemsQuery{})))
+		f.caught("always a system more", failure(c.Catalog.Systems(f.ctx, catalog.SystemsQuery{})))
 	}
 }
 
@@ -55,14 +55,14 @@ func TestAListHasOnlyWhatWasAskedFor(t *testing.T) {
 		"another status": func(page *catalog.Page) { page.Views[1].Status = ledger.Withdrawn },
 	} {
 		fpmtest.Alter(f.liar, wire.List, lie)
-		f.caught(name, failure(f.as("admin").Select(f.ctx, submitted)))
+		f.caught(name, failure(f.as("admin").Catalog.Select(f.ctx, submitted)))
 	}
 }
 
 func TestSoundEventsInAnotherOrderAreNotTheLog(t *testing.T) {
 	f := newFixture(t, 1)
 	fpmtest.Alter(f.liar, wire.Entries, func(entries *[]merkle.Entry) { slices.Reverse((*entries)[1:]) })
-	f.caught("the log backwards", f.as("admin").Log(f.ctx, func(merkle.Logged) error { return nil }))
+	f.caught("the log backwards", f.as("admin").Proven.Log(f.ctx, func(merkle.Logged) error { return nil }))
 }
 
 func TestAProofIsOfTheSubmissionThatWasAskedFor(t *testing.T) {
@@ -78,7 +78,7 @@ func TestAProofIsOfTheSubmissionThatWasAskedFor(t *testing.T) {
 func TestAServerThatNeverMakesSenseIsGivenUp(t *testing.T) {
 	f := newFixture(t, 1)
 	fpmtest.Answer(f.liar, wire.Members, func(wire.None) (*[]ledger.Member, error) { return nil, &fault.Error{} })
-	if _, err := f.as("admin").Members(f.ctx); !fault.Is(err, fault.Unavailable) {
+	if _, err := f.as("admin").Catalog.Members(f.ctx); !fault.Is(err, fault.Unavailable) {
 		t.Errorf("an error of no kind gave %v, want the archive to count as unavailable", err)
 	}
 	fpmtest.Answer(f.liar, wire.Append, func(wire.AppendRequest) (*wire.Receipt, error) { return nil, wire.ErrUploadGone })

@@ -25,7 +25,7 @@ type history struct {
 
 func (f *fixture) setPolicy(version int) (client.Receipt, error) {
 	builtin := rules.Builtins()[0]
-	return f.as("admin").SetPolicy(f.ctx, must(rules.Load(fmt.Appendf(nil, "%s\n# %d\n", builtin.Source, version))))
+	return f.as("admin").Admin.SetPolicy(f.ctx, must(rules.Load(fmt.Appendf(nil, "%s\n# %d\n", builtin.Source, version))))
 }
 
 var histories = map[string]func(*fixture) history{
@@ -41,7 +41,7 @@ var histories = map[string]func(*fixture) history{
 		return history{
 			write: func() (client.Receipt, error) { return fpmtest.Submit(f.ctx, f.as("lab-a"), files) },
 			undo: func() (client.Receipt, error) {
-				return f.withdraw(events.BanNone, must(f.as("lab-a").Show(f.ctx, files[0].SHA256)))
+				return f.withdraw(events.BanNone, must(f.as("lab-a").Catalog.Show(f.ctx, files[0].SHA256)))
 			},
 		}
 	},
@@ -58,11 +58,11 @@ var histories = map[string]func(*fixture) history{
 		table := f.submit()
 		return history{
 			write: func() (client.Receipt, error) {
-				return f.as("reviewer-1").Dispute(f.ctx, table, events.Dispute{Reason: "synthetic"})
+				return f.as("reviewer-1").Lifecycle.Dispute(f.ctx, table, events.Dispute{Reason: "synthetic"})
 			},
 			undo: func() (client.Receipt, error) {
 				opened := f.found(table).View.Disputes[0].Index
-				return f.as("reviewer-1").Dispute(f.ctx, table, events.Dispute{Reason: "synthetic", Resolves: opened})
+				return f.as("reviewer-1").Lifecycle.Dispute(f.ctx, table, events.Dispute{Reason: "synthetic", Resolves: opened})
 			},
 		}
 	},
@@ -123,18 +123,18 @@ func TestAnEventThatSaysLessIsNotRepeated(t *testing.T) {
 	must(f.withdraw(events.BanBytes, weak))
 	must(f.withdraw(events.BanMeasurements, other))
 	key := f.Keys["lab-b"].Public().Fingerprint()
-	must(f.as("admin").ChangeKey(f.ctx, key, events.KeyChange{Member: "lab-b"}))
-	must(f.as("admin").Redact(f.ctx, []digest.Digest{other.Files[1].SHA256}, "synthetic"))
+	must(f.as("admin").Admin.ChangeKey(f.ctx, key, events.KeyChange{Member: "lab-b"}))
+	must(f.as("admin").Admin.Redact(f.ctx, []digest.Digest{other.Files[1].SHA256}, "synthetic"))
 
 	for _, dropped := range []write{
 		func() (client.Receipt, error) { return f.withdraw(events.BanMeasurements, live) },
 		func() (client.Receipt, error) { return f.withdraw(events.BanMeasurements, weak) },
 		func() (client.Receipt, error) { return f.withdraw(events.BanMeasurements, other, live) },
 		func() (client.Receipt, error) {
-			return f.as("admin").ChangeKey(f.ctx, key, events.KeyChange{Member: "lab-b", From: 1, Reason: "synthetic"})
+			return f.as("admin").Admin.ChangeKey(f.ctx, key, events.KeyChange{Member: "lab-b", From: 1, Reason: "synthetic"})
 		},
 		func() (client.Receipt, error) {
-			return f.as("admin").Redact(f.ctx, []digest.Digest{other.Files[1].SHA256, live.SHA256}, "synthetic")
+			return f.as("admin").Admin.Redact(f.ctx, []digest.Digest{other.Files[1].SHA256, live.SHA256}, "synthetic")
 		},
 	} {
 		f.noEventIsARepeatOf(dropped)
@@ -159,14 +159,14 @@ func TestCommonWritesNeedNoReplay(t *testing.T) {
 	old, successor := f.submit(), f.submit()
 	reviewer := f.as("reviewer-1")
 	outcome := func(view *catalog.Submission, receipt client.Receipt) {
-		must(reviewer.Outcome(f.ctx, receipt, idOf(view)))
+		must(reviewer.Lifecycle.Outcome(f.ctx, receipt, idOf(view)))
 	}
 	for _, view := range []*catalog.Submission{old, successor} {
-		target := must(reviewer.Target(f.ctx, catalog.Ref(view.SHA256.Short()), catalog.ToChange))
+		target := must(reviewer.Lifecycle.Target(f.ctx, catalog.Ref(view.SHA256.Short()), catalog.ToChange))
 		outcome(view, must(f.approve("reviewer-1", target)))
 	}
-	outcome(old, must(reviewer.Dispute(f.ctx, old, events.Dispute{Reason: "synthetic"})))
-	outcome(old, must(reviewer.Supersede(f.ctx, old, successor, events.Supersede{Reason: "synthetic"})))
+	outcome(old, must(reviewer.Lifecycle.Dispute(f.ctx, old, events.Dispute{Reason: "synthetic"})))
+	outcome(old, must(reviewer.Lifecycle.Supersede(f.ctx, old, successor, events.Supersede{Reason: "synthetic"})))
 
 	event := &events.Event{
 		Predicate: events.Predicate{Withdraw: &events.Withdraw{Ban: events.BanBytes, Reason: "synthetic"}},
@@ -229,7 +229,7 @@ func TestVotesAreCountedByTheClient(t *testing.T) {
 	if first, again := lacks(), lacks(); first != 1 || again != 1 {
 		t.Errorf("a vote lacks %d admins, and %d when it is sent again; want 1", first, again)
 	}
-	if second := must(f.as("second").SetSettings(f.ctx, *event.Settings)); second.Lacks != 0 || lacks() != 0 {
+	if second := must(f.as("second").Admin.SetSettings(f.ctx, *event.Settings)); second.Lacks != 0 || lacks() != 0 {
 		t.Errorf("the act still lacks votes after the second: %+v", second)
 	}
 }

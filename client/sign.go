@@ -18,7 +18,7 @@ func (c *Client) Sign(ctx context.Context, event *events.Event) ([]byte, error) 
 	if err := c.outlastWrongClock(ctx, event); err != nil {
 		return nil, err
 	}
-	return c.options.Key.Seal(ctx, event, name, c.hello.TrustedRoot)
+	return c.options.Signer.Seal(ctx, event, name, c.hello.TrustedRoot)
 }
 
 // Draft refuses an event that could not be signed.

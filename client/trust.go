@@ -44,7 +44,7 @@ func homeError(err error) error {
 
 // checkLocation remembers which archive a folder or address held on first use, and refuses another one there.
 func (c *Client) checkLocation() error {
-	wanted := c.options.ID
+	wanted := c.options.Archive
 	if !wanted.IsZero() && wanted != c.ID {
 		return fault.Integrity.Errorf("%s holds archive %s, not %s", c.location, c.ID, wanted).
 			Hintf("check --archive and --archive-id")

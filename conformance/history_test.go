@@ -78,7 +78,7 @@ func (h *history) race(ctx context.Context, seed uint64, lab, approver, withdraw
 			var verdict client.Receipt
 			head, err := c.Refresh(ctx)
 			if err == nil {
-				view, err = c.Show(ctx, receipt.Event)
+				view, err = c.Catalog.Show(ctx, receipt.Event)
 			}
 			switch {
 			case fault.Is(err, fault.Refused) && head.Size > receipt.Index:
@@ -86,7 +86,7 @@ func (h *history) race(ctx context.Context, seed uint64, lab, approver, withdraw
 			case err == nil && c == approver:
 				verdict, err = c.Review(ctx, view, events.Review{Approve: true}, nil)
 			case err == nil:
-				verdict, err = c.Withdraw(ctx, []*catalog.Submission{view}, events.Withdraw{Ban: events.BanBytes, Reason: "synthetic race"})
+				verdict, err = c.Lifecycle.Withdraw(ctx, []*catalog.Submission{view}, events.Withdraw{Ban: events.BanBytes, Reason: "synthetic race"})
 			}
 			if h.note(c, verdict, err) && c == withdrawer {
 				h.mu.Lock()
@@ -104,7 +104,7 @@ func (h *history) check(ctx context.Context, cluster *fpmtest.Cluster) {
 	for i, listen := range cluster.Listens {
 		options := cluster.Options(fmt.Sprint("auditor-", i))
 		urls := fpmtest.URLs(listen)
-		options.Key = cluster.Keys["reviewer-3"]
+		options.Signer = cluster.Keys["reviewer-3"]
 		c, err := fpmtest.OpenAt(ctx, urls, options)
 		var views []*catalog.Submission
 		if err == nil {
@@ -114,7 +114,7 @@ func (h *history) check(ctx context.Context, cluster *fpmtest.Cluster) {
 			err = c.Replay(ctx, false, func(v *client.Verified) error { return v.View(h.checkLog) })
 		}
 		if err == nil {
-			views, err = c.Select(ctx, catalog.Query{})
+			views, err = c.Catalog.Select(ctx, catalog.Query{})
 		}
 		if err != nil {
 			h.violate("server %d: %v", i, err)

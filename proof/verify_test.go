@@ -41,13 +41,15 @@ func newHistory(t *testing.T) *history {
 		p, _, err := lab.Prove(ctx, ref)
 		return synthetic.Must(p, err).Marshal()
 	}
-	target := func() *catalog.Submission { return synthetic.Must(reviewer.Target(ctx, ref, catalog.ToChange)) }
+	target := func() *catalog.Submission {
+		return synthetic.Must(reviewer.Lifecycle.Target(ctx, ref, catalog.ToChange))
+	}
 
 	h.submitted = prove()
 	synthetic.Must(reviewer.Review(ctx, target(), events.Review{Approve: true}, nil))
 	h.reviewed = prove()
 	withdrawal := events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}
-	synthetic.Must(reviewer.Withdraw(ctx, []*catalog.Submission{target()}, withdrawal))
+	synthetic.Must(reviewer.Lifecycle.Withdraw(ctx, []*catalog.Submission{target()}, withdrawal))
 	h.withdrawn = prove()
 	synthetic.Must(0, errors.Join(lab.Close(ctx), reviewer.Close(ctx)))
 	return h

@@ -81,7 +81,7 @@ func repair(ctx context.Context, c *client.Client, deep bool) ([]string, error) 
 	if c.Tree != nil {
 		return nil, nil
 	}
-	reply, err := c.Repair(ctx, deep)
+	reply, err := c.Operator.Repair(ctx, deep)
 	if fault.Is(err, fault.Refused) {
 		return nil, nil // a server mends itself only for its auditors and admins
 	}

@@ -44,7 +44,7 @@ func (s *scene) mirror(dir string, deep bool) (m *audit.Mirrored, err error) {
 
 func (s *scene) withdraw(view *catalog.Submission) {
 	s.as("reviewer-1", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Withdraw(ctx, []*catalog.Submission{view}, events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}))
+		synthetic.Must(c.Lifecycle.Withdraw(ctx, []*catalog.Submission{view}, events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}))
 	})
 }
 
@@ -170,7 +170,7 @@ func TestAChainGoesBackToGenesis(t *testing.T) {
 		return fmt.Sprint(kinds)
 	}
 	s.as("reviewer-1", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Supersede(ctx, old, successor, events.Supersede{Reason: "measured again"}))
+		synthetic.Must(c.Lifecycle.Supersede(ctx, old, successor, events.Supersede{Reason: "measured again"}))
 		chain := synthetic.Must(audit.Verify(ctx, c, catalog.Ref(successor.ID), nil))
 		got := kindsOf(chain.History) + kindsOf(chain.Ancestry) + kindsOf(chain.Enrolments)
 		if want := "[submit review supersede][submit review][genesis member member]"; got != want || !chain.Verified {

@@ -43,7 +43,7 @@ func (s *scene) as(member string, do func(context.Context, *client.Client)) {
 func (s *scene) submit(files []blob.File) (view *catalog.Submission) {
 	s.as("lab-a", func(ctx context.Context, c *client.Client) {
 		receipt := synthetic.Must(fpmtest.Submit(ctx, c, files))
-		view = synthetic.Must(c.Target(ctx, catalog.Ref(receipt.Event.String()), catalog.ToChange))
+		view = synthetic.Must(c.Lifecycle.Target(ctx, catalog.Ref(receipt.Event.String()), catalog.ToChange))
 	})
 	return view
 }
@@ -58,7 +58,7 @@ func (s *scene) approved(files []blob.File) *catalog.Submission {
 
 func (s *scene) redact(file digest.Digest) {
 	s.as("admin", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Redact(ctx, []digest.Digest{file}, "it holds a token"))
+		synthetic.Must(c.Admin.Redact(ctx, []digest.Digest{file}, "it holds a token"))
 	})
 }
 
@@ -156,7 +156,7 @@ func TestAProofCannotOutdateAnEndingWithoutNewApprovals(t *testing.T) {
 	view := s.approved(files)
 	lie := s.prove(view)
 	s.as("reviewer-1", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Withdraw(ctx, []*catalog.Submission{view}, events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}))
+		synthetic.Must(c.Lifecycle.Withdraw(ctx, []*catalog.Submission{view}, events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}))
 	})
 	s.verify(synthetic.Write(t.TempDir(), files...))
 
@@ -166,7 +166,7 @@ func TestAProofCannotOutdateAnEndingWithoutNewApprovals(t *testing.T) {
 	}
 
 	s.as("admin", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Reinstate(ctx, []*catalog.Submission{view}, "the timer was sound"))
+		synthetic.Must(c.Admin.Reinstate(ctx, []*catalog.Submission{view}, "the timer was sound"))
 	})
 	s.approved(files)
 	for _, member := range []string{"auditor", "reviewer-1"} {
@@ -209,7 +209,7 @@ func TestAHomeWithNoJournalStillOverrulesAProof(t *testing.T) {
 	view := s.approved(files)
 	old, oldTree := s.prove(view), s.ForgeTree(s.Entries())
 	s.as("reviewer-1", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Withdraw(ctx, []*catalog.Submission{view}, events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}))
+		synthetic.Must(c.Lifecycle.Withdraw(ctx, []*catalog.Submission{view}, events.Withdraw{Ban: events.BanNone, Reason: "bad timer"}))
 	})
 	s.verify(synthetic.Write(t.TempDir(), files...))
 	synthetic.Must(0, os.Remove(filepath.Join(s.Options("auditor").Home, "archives", s.ID.String(), "journal.json")))

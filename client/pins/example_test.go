@@ -57,7 +57,7 @@ func archiveWithATable(ctx context.Context) (c *client.Client, ref catalog.Ref, 
 	ref = catalog.Ref(synthetic.Must(fpmtest.Submit(ctx, lab, synthetic.Table{Seed: 1}.Files())).Event.String())
 	synthetic.Must(0, lab.Close(ctx))
 	c = archive.Connect("reviewer-1")
-	target := synthetic.Must(c.Target(ctx, ref, catalog.ToChange))
+	target := synthetic.Must(c.Lifecycle.Target(ctx, ref, catalog.ToChange))
 	synthetic.Must(c.Review(ctx, target, events.Review{Approve: true}, nil))
 	return c, ref, dir, func() {
 		_ = c.Close(ctx)

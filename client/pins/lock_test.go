@@ -86,9 +86,9 @@ func TestUpdateFollowsASuccessor(t *testing.T) {
 	ref := catalog.Ref(newer[0].SHA256.String())
 	f.as("lab-a", func(ctx context.Context, c *client.Client) { synthetic.Must(fpmtest.Submit(ctx, c, newer)) })
 	f.as("reviewer-1", func(ctx context.Context, c *client.Client) {
-		successor := synthetic.Must(c.Target(ctx, ref, catalog.ToChange))
+		successor := synthetic.Must(c.Lifecycle.Target(ctx, ref, catalog.ToChange))
 		synthetic.Must(c.Review(ctx, successor, events.Review{Approve: true}, nil))
-		synthetic.Must(c.Supersede(ctx, f.view(c), successor, events.Supersede{Reason: "measured again"}))
+		synthetic.Must(c.Lifecycle.Supersede(ctx, f.view(c), successor, events.Supersede{Reason: "measured again"}))
 	})
 	if err := pins.Verdict(f.check(pins.Options{})); !strings.Contains(fmt.Sprint(err), "its successor is") {
 		t.Errorf("the old pin gives %v", err)

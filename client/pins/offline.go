@@ -24,7 +24,7 @@ func (l *Lock) Offline(dir string, options client.Options, o Options) ([]Standin
 		root := filepath.Join(dir, name)
 		profile := l.Profiles[name]
 		r := readReceipt(root)
-		archive, err := r.vouchesFor(profile, options.ID, root)
+		archive, err := r.vouchesFor(profile, options.Archive, root)
 		if err != nil {
 			return nil, err
 		}

@@ -56,18 +56,18 @@ func (f *fetched) as(member string, do func(context.Context, *client.Client)) {
 }
 
 func (f *fetched) view(c *client.Client) *catalog.Submission {
-	return synthetic.Must(c.Target(f.t.Context(), f.ref, catalog.ToChange))
+	return synthetic.Must(c.Lifecycle.Target(f.t.Context(), f.ref, catalog.ToChange))
 }
 
 func (f *fetched) withdraw() {
 	f.as("reviewer-1", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Withdraw(ctx, []*catalog.Submission{f.view(c)}, events.Withdraw{Ban: events.BanBytes, Reason: "bad timer"}))
+		synthetic.Must(c.Lifecycle.Withdraw(ctx, []*catalog.Submission{f.view(c)}, events.Withdraw{Ban: events.BanBytes, Reason: "bad timer"}))
 	})
 }
 
 func (f *fetched) offline(member string, o pins.Options) error {
 	options := f.Options(member)
-	options.ID = f.ID
+	options.Archive = f.ID
 	all, err := f.lock.Offline(f.dir, options, o)
 	if err != nil {
 		return err
@@ -145,7 +145,7 @@ func TestAStrictRefusalBindsOnlyStrictFetches(t *testing.T) {
 	f := newFetched(t)
 	strict := pins.Options{Strict: true}
 	f.as("reviewer-2", func(ctx context.Context, c *client.Client) {
-		synthetic.Must(c.Dispute(ctx, f.view(c), events.Dispute{Reason: "looks fast"}))
+		synthetic.Must(c.Lifecycle.Dispute(ctx, f.view(c), events.Dispute{Reason: "looks fast"}))
 	})
 	f.as("consumer", func(ctx context.Context, c *client.Client) {
 		if _, err := f.lock.Fetch(ctx, c, f.dir, strict); !fault.Is(err, fault.Refused) {
@@ -176,7 +176,7 @@ func TestWhatEachRedactedFileMeansForAPin(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			f := newFetched(t)
 			f.as("admin", func(ctx context.Context, c *client.Client) {
-				synthetic.Must(c.Redact(ctx, []digest.Digest{test.file(f.view(c))}, "it holds a token"))
+				synthetic.Must(c.Admin.Redact(ctx, []digest.Digest{test.file(f.view(c))}, "it holds a token"))
 			})
 			s := f.check(pins.Options{})[0]
 			if s.OK != test.stands || !strings.Contains(fmt.Sprint(s.Problem, s.Warnings), "redacted") {

@@ -100,7 +100,7 @@ func TestOnlyMembersReadOverTLS(t *testing.T) {
 	// Revocation ends open connections, cookies and tokens at once.
 	open := synthetic.Must(g.connect("lab-b"))
 	g.remotely(0, "admin", "key", "revoke", "lab-b", "--from", "0", "--reason", "stolen")
-	if _, err := open.Members(t.Context()); !fault.Is(err, fault.Refused) {
+	if _, err := open.Catalog.Members(t.Context()); !fault.Is(err, fault.Refused) {
 		t.Errorf("after the revocation: %v", err)
 	}
 	if refusal := g.remotely(1, "lab-b", "list"); !strings.Contains(refusal, "revoked at event") {
@@ -113,7 +113,7 @@ func TestOnlyMembersReadOverTLS(t *testing.T) {
 
 	g.remotely(0, "admin", "admin", "set", "--access", "public")
 	get(t, g.browser, http.StatusOK, g.http+object)
-	if _, err := synthetic.Must(g.connect("nobody")).Rebuild(t.Context()); !errors.Is(err, wire.ErrLogin) {
+	if _, err := synthetic.Must(g.connect("nobody")).Operator.Rebuild(t.Context()); !errors.Is(err, wire.ErrLogin) {
 		t.Errorf("a stranger's rebuild: %v", err)
 	}
 	g.expect(4, "remote", "add", g.url, "--ca", g.ca, "--archive-id", table)
@@ -201,7 +201,7 @@ func TestARenewedCertificateNeedsNoRestart(t *testing.T) {
 	g.expect(0, "list") // by the folder, which names the certificate
 	g.remotely(0, "lab-a", "list")
 	get(t, trusting(g.pem()), http.StatusOK, g.http+"/readyz")
-	if _, err := open.Members(t.Context()); err != nil {
+	if _, err := open.Catalog.Members(t.Context()); err != nil {
 		t.Errorf("a connection from before: %v", err)
 	}
 }

@@ -58,7 +58,7 @@ func (a *app) showSettings(ctx context.Context, c *client.Client, _ []string) er
 }
 
 func viewSettings(ctx context.Context, c *client.Client) (*settingsView, error) {
-	governance, err := c.Governance(ctx)
+	governance, err := c.Catalog.Governance(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func viewSettings(ctx context.Context, c *client.Client) (*settingsView, error) 
 		view.RecoveryKey = archive.RecoveryKey.Fingerprint()
 	}
 	for _, motion := range governance.Motions {
-		first, err := c.EventAt(ctx, motion.Votes[0].Index)
+		first, err := c.Proven.EventAt(ctx, motion.Votes[0].Index)
 		if err != nil {
 			return nil, err
 		}
@@ -90,7 +90,7 @@ func viewSettings(ctx context.Context, c *client.Client) (*settingsView, error) 
 		view.Pending = append(view.Pending, act)
 	}
 	for _, index := range governance.Suspended {
-		logged, err := c.EventAt(ctx, index)
+		logged, err := c.Proven.EventAt(ctx, index)
 		if err != nil {
 			return nil, err
 		}
@@ -159,7 +159,7 @@ func (cmd *adminSetCmd) run(ctx context.Context, c *client.Client, _ []string) e
 	if err != nil {
 		return err
 	}
-	receipt, err := c.SetSettings(ctx, settings)
+	receipt, err := c.Admin.SetSettings(ctx, settings)
 	if err != nil {
 		return err
 	}
@@ -204,14 +204,14 @@ func (a *app) secondAct(ctx context.Context, c *client.Client, args []string) er
 		return fault.Usage.Errorf("%.80q is not an event's index", args[0]).
 			Hintf(`"fpm admin show" lists the acts that wait for votes`)
 	}
-	vote, err := c.EventAt(ctx, index)
+	vote, err := c.Proven.EventAt(ctx, index)
 	if err != nil {
 		return err
 	}
 	if reconsiders(vote.Event) {
 		return a.secondReconsidering(ctx, c, vote)
 	}
-	receipt, err := c.Second(ctx, vote)
+	receipt, err := c.Admin.Second(ctx, vote)
 	if err != nil {
 		return err
 	}
@@ -229,7 +229,7 @@ func (a *app) adminRotateCommand() *cobra.Command {
 }
 
 func (a *app) rotateLogKey(ctx context.Context, c *client.Client, _ []string) error {
-	receipt, err := c.RotateLogKey(ctx)
+	receipt, err := c.Admin.RotateLogKey(ctx)
 	if err != nil {
 		return err
 	}
@@ -257,7 +257,7 @@ func (a *app) adminRecoverCommand() *cobra.Command {
 
 func (cmd *adminRecoverCmd) run(ctx context.Context, c *client.Client, args []string) error {
 	name := args[0]
-	before, _, err := c.FindMember(ctx, name) // the new admin need not be a member yet
+	before, _, err := c.Replayed.FindMember(ctx, name) // the new admin need not be a member yet
 	if err != nil {
 		return err
 	}
@@ -270,7 +270,7 @@ func (cmd *adminRecoverCmd) run(ctx context.Context, c *client.Client, args []st
 	if err := cmd.credentials.apply(&member); err != nil {
 		return err
 	}
-	receipt, err := c.SetMember(ctx, member)
+	receipt, err := c.Admin.SetMember(ctx, member)
 	if err != nil {
 		return err
 	}

@@ -94,7 +94,7 @@ func (a *app) openSide(ctx context.Context, arg string, registry hardware.Regist
 	if err != nil {
 		return nil, err
 	}
-	found, err := c.Find(ctx, catalog.Lookup{Ref: ref})
+	found, err := c.Catalog.Find(ctx, catalog.Lookup{Ref: ref})
 	if err != nil {
 		return nil, err
 	}

@@ -55,12 +55,12 @@ func disguised(table synthetic.Table, disguise func(float64) float64) []blob.Fil
 }
 
 func submitted(ctx context.Context, lab *client.Client, files []blob.File) *catalog.Submission {
-	return synthetic.Must(lab.Show(ctx, synthetic.Must(fpmtest.Submit(ctx, lab, files)).Event))
+	return synthetic.Must(lab.Catalog.Show(ctx, synthetic.Must(fpmtest.Submit(ctx, lab, files)).Event))
 }
 
 func banAsFabricated(ctx context.Context, reviewer *client.Client, views ...*catalog.Submission) error {
 	synthetic.Must(reviewer.Refresh(ctx))
-	_, err := reviewer.Withdraw(ctx, views, events.Withdraw{Ban: events.BanMeasurements, Reason: "fabricated"})
+	_, err := reviewer.Lifecycle.Withdraw(ctx, views, events.Withdraw{Ban: events.BanMeasurements, Reason: "fabricated"})
 	return err
 }
 
@@ -104,12 +104,12 @@ func TestBanOutlivesRedactionRebuildAndRestore(t *testing.T) {
 				Subjects:  []events.Subject{events.About(events.AboutFile, view.SHA256)},
 			}, nil)
 			wantText(t, "a redaction with no trace", err, "does not leave the trace")
-			synthetic.Must(admin.Redact(ctx, []digest.Digest{view.SHA256}, "secret"))
+			synthetic.Must(admin.Admin.Redact(ctx, []digest.Digest{view.SHA256}, "secret"))
 			if order == "redact first" {
-				synthetic.Must(admin.Rebuild(ctx))
+				synthetic.Must(admin.Operator.Rebuild(ctx))
 				synthetic.Must(0, banAsFabricated(ctx, reviewer, view))
 			}
-			synthetic.Must(admin.Rebuild(ctx))
+			synthetic.Must(admin.Operator.Rebuild(ctx))
 			refusesCopies("after a rebuild")
 
 			mirror := filepath.Join(a.Root, "mirror")
@@ -182,7 +182,7 @@ func TestRecallNamesDisguisedCopies(t *testing.T) {
 	}
 	for _, rebuilt := range []bool{false, true} {
 		if rebuilt {
-			synthetic.Must(a.Connect("admin").Rebuild(ctx))
+			synthetic.Must(a.Connect("admin").Operator.Rebuild(ctx))
 		}
 		for _, targets := range [][]*catalog.Submission{views[1:2], views[1:]} {
 			err := banAsFabricated(ctx, reviewer, targets...)
@@ -248,7 +248,7 @@ func TestImportIsHeldToTheBans(t *testing.T) {
 	wantText(t, "an imported copy", importing(disguised(synthetic.Table{Seed: 1}, roundedTo(3)), events.Import{}), "fabricated")
 	live := submitted(ctx, lab, synthetic.Table{Seed: 2, Rows: 59}.Files())
 	wantText(t, "an imported ban", importing(synthetic.Table{Seed: 2}.Files(), events.Import{Ban: events.BanMeasurements, Reason: "past"}), live.ID)
-	if views := synthetic.Must(lab.Select(ctx, catalog.Query{Statuses: ledger.LiveStatuses})); len(views) != 1 {
+	if views := synthetic.Must(lab.Catalog.Select(ctx, catalog.Query{Statuses: ledger.LiveStatuses})); len(views) != 1 {
 		t.Errorf("%d submissions are live", len(views))
 	}
 }
@@ -276,7 +276,7 @@ func TestALostTableIsAnErrorAndNotNoCopy(t *testing.T) {
 	wantText(t, "a ban beside a lost table", banAsFabricated(ctx, reviewer, sound), lost.ID)
 
 	// Giving the table up opens the archive again, and its sketch still knows an exact copy.
-	synthetic.Must(a.Connect("admin").Redact(ctx, []digest.Digest{banned.SHA256}, "lost"))
+	synthetic.Must(a.Connect("admin").Admin.Redact(ctx, []digest.Digest{banned.SHA256}, "lost"))
 	_, err = fpmtest.Submit(ctx, lab, synthetic.Table{Seed: 1, Rows: 190}.Files())
 	wantText(t, "a copy of a table that left no trace", err, "fabricated")
 	submitted(ctx, lab, synthetic.Table{Seed: 4}.Files())

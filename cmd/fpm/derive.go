@@ -40,7 +40,7 @@ func (cmd *deriveCmd) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	found, err := c.Find(ctx, catalog.Lookup{Ref: refs[0]})
+	found, err := c.Catalog.Find(ctx, catalog.Lookup{Ref: refs[0]})
 	if err != nil {
 		return err
 	}

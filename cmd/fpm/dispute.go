@@ -42,7 +42,7 @@ func (a *app) disputeCommand() *cobra.Command {
 }
 
 func (cmd *disputeCmd) run(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
-	target, err := c.Target(ctx, refs[0], catalog.ToChange)
+	target, err := c.Lifecycle.Target(ctx, refs[0], catalog.ToChange)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (cmd *disputeCmd) run(ctx context.Context, c *client.Client, refs []catalog
 			return err
 		}
 	}
-	receipt, err := c.Dispute(ctx, target, dispute)
+	receipt, err := c.Lifecycle.Dispute(ctx, target, dispute)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (cmd *disputeCmd) run(ctx context.Context, c *client.Client, refs []catalog
 // disputeToResolve returns the index of the only open dispute, or else of the user's own. It asks the client's own
 // replay, so that the server cannot choose which dispute ends.
 func disputeToResolve(ctx context.Context, c *client.Client, target *catalog.Submission) (int64, error) {
-	verified, err := c.ShowVerified(ctx, target.Subject().Digest.SHA256)
+	verified, err := c.Replayed.ShowVerified(ctx, target.Subject().Digest.SHA256)
 	if err != nil {
 		return 0, err
 	}

@@ -125,7 +125,7 @@ func (a *app) hardwareListCommand() *cobra.Command {
 }
 
 func (cmd *hardwareListCmd) run(ctx context.Context, c *client.Client, _ []string) error {
-	systems, err := c.Systems(ctx, catalog.SystemsQuery{Member: cmd.member, History: !cmd.latest})
+	systems, err := c.Catalog.Systems(ctx, catalog.SystemsQuery{Member: cmd.member, History: !cmd.latest})
 	if err != nil {
 		return err
 	}
@@ -181,7 +181,7 @@ func (a *app) compareCards(ctx context.Context, c *client.Client, args []string)
 	if len(args) > 0 {
 		gpu = args[0]
 	}
-	models, err := c.CardsByModel(ctx, gpu)
+	models, err := c.Catalog.CardsByModel(ctx, gpu)
 	if err != nil {
 		return err
 	}

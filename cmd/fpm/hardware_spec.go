@@ -95,7 +95,7 @@ func (cmd *specAddCmd) run(ctx context.Context, c *client.Client, args []string)
 	for i, id := range spec.PCIIDs {
 		spec.PCIIDs[i] = strings.ToLower(strings.TrimSpace(id))
 	}
-	receipt, err := c.AddSpec(ctx, spec)
+	receipt, err := c.Admin.AddSpec(ctx, spec)
 	if err != nil {
 		return err
 	}

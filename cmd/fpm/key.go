@@ -39,7 +39,7 @@ func findKey(ctx context.Context, c *client.Client, arg string) (owner string, _
 			arg = key.Fingerprint().String()
 		}
 	}
-	return c.FindKey(ctx, arg)
+	return c.Replayed.FindKey(ctx, arg)
 }
 
 type keyRetireCmd struct {
@@ -64,7 +64,7 @@ func (cmd *keyRetireCmd) run(ctx context.Context, c *client.Client, args []strin
 	if err != nil {
 		return err
 	}
-	receipt, err := c.ChangeKey(ctx, key.Fingerprint(), events.KeyChange{Member: owner, Reason: cmd.reason})
+	receipt, err := c.Admin.ChangeKey(ctx, key.Fingerprint(), events.KeyChange{Member: owner, Reason: cmd.reason})
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (a *app) keyListCommand() *cobra.Command {
 }
 
 func (a *app) listKeys(ctx context.Context, c *client.Client, _ []string) error {
-	members, err := c.Members(ctx)
+	members, err := c.Catalog.Members(ctx)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func TestCommandsAgainstALiar(t *testing.T) {
 		}
 	})
 	expect(0, "has the roles [lab]", "admin", "key", "add", "lab-b", "--pubkey", given+".pub")
-	member, _, err := lab.FindMember(ctx, "lab-b")
+	member, _, err := lab.Replayed.FindMember(ctx, "lab-b")
 	if err != nil || len(member.Keys) != 2 || slices.ContainsFunc(member.Credentials(), events.Credential{Key: planted}.Is) {
 		t.Errorf("lab-b is now %+v, %v; want their own key and the given one", member, err)
 	}

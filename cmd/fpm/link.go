@@ -26,7 +26,7 @@ func (a *app) linkCommand() *cobra.Command {
 }
 
 func (cmd *linkCmd) run(ctx context.Context, c *client.Client, _ []string) error {
-	tickets, err := c.Tickets(ctx)
+	tickets, err := c.Operator.Tickets(ctx)
 	if err != nil {
 		return err
 	}

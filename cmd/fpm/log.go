@@ -23,9 +23,9 @@ func (a *app) listEvents(ctx context.Context, c *client.Client, refs []catalog.R
 	return listing(a.out, a.printEvent, func(each func(audit.Link) error) error {
 		describe := func(logged merkle.Logged) error { return each(audit.Describe(logged)) }
 		if len(refs) == 0 {
-			return c.Log(ctx, describe)
+			return c.Proven.Log(ctx, describe)
 		}
-		return c.History(ctx, refs[0], describe)
+		return c.Proven.History(ctx, refs[0], describe)
 	})
 }
 
@@ -42,7 +42,7 @@ func (a *app) bundleCommand() *cobra.Command {
 }
 
 func (a *app) showBundle(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
-	logged, err := c.EventFor(ctx, refs[0])
+	logged, err := c.Proven.EventFor(ctx, refs[0])
 	if err != nil {
 		return err
 	}

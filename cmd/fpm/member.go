@@ -100,7 +100,7 @@ func (cmd *memberAddCmd) run(ctx context.Context, c *client.Client, args []strin
 	if err := cmd.member.apply(&member); err != nil {
 		return err
 	}
-	existing, found, err := c.FindMember(ctx, member.Name)
+	existing, found, err := c.Replayed.FindMember(ctx, member.Name)
 	if err != nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func removeRoles(member *events.Member) error {
 // changeMember makes an action that changes the member whom its argument names.
 func (a *app) changeMember(change func(*events.Member) error) action {
 	return a.with(toSign, func(ctx context.Context, c *client.Client, args []string) error {
-		member, found, err := c.FindMember(ctx, args[0])
+		member, found, err := c.Replayed.FindMember(ctx, args[0])
 		if err != nil {
 			return err
 		}
@@ -160,7 +160,7 @@ func (a *app) setMember(ctx context.Context, c *client.Client, member events.Mem
 		return fault.Refused.Errorf("%s was enrolled through a revoked key, so none of their keys counts", member.Name).
 			Hintf(`to let them in, give their key with --pubkey, or run "fpm admin confirm"`)
 	}
-	receipt, err := c.SetMember(ctx, member)
+	receipt, err := c.Admin.SetMember(ctx, member)
 	if err != nil {
 		return err
 	}
@@ -205,7 +205,7 @@ func (a *app) memberListCommand() *cobra.Command {
 }
 
 func (a *app) listMembers(ctx context.Context, c *client.Client, _ []string) error {
-	members, err := c.Members(ctx)
+	members, err := c.Catalog.Members(ctx)
 	if err != nil {
 		return err
 	}

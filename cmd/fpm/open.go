@@ -71,7 +71,7 @@ func (a *app) clientOptions(ctx context.Context, p purpose) (client.Options, err
 		return client.Options{}, err
 	}
 	options := client.Options{
-		ID:        id,
+		Archive:   id,
 		CA:        cmp.Or(ca, a.remote().CA),
 		Witnesses: witnesses,
 		Home:      home(),
@@ -86,7 +86,7 @@ func (a *app) clientOptions(ctx context.Context, p purpose) (client.Options, err
 		options.Identify = func(context.Context) (signing.Signer, error) { return signer() }
 	}
 	if p == toSign {
-		options.Key, err = a.signer(ctx)
+		options.Signer, err = a.signer(ctx)
 	}
 	return options, err
 }
@@ -120,7 +120,7 @@ func (a *app) open(ctx context.Context, p purpose) (*client.Client, error) {
 
 func (a *app) connect(ctx context.Context, options client.Options) (*client.Client, error) {
 	switch {
-	case a.publicTree != "" && options.ID.IsZero():
+	case a.publicTree != "" && options.Archive.IsZero():
 		return nil, errNoArchiveID
 	case a.publicTree != "":
 		return client.OpenTree(ctx, a.publicTree, options)

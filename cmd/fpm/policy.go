@@ -67,7 +67,7 @@ func (a *app) policiesFor(ctx context.Context, flag string) (admission.Policies,
 	if err != nil {
 		return admission.Policies{}, err
 	}
-	return c.InForce(ctx)
+	return c.Catalog.InForce(ctx)
 }
 
 type policySetCmd struct {
@@ -99,7 +99,7 @@ func (cmd *policySetCmd) run(ctx context.Context, args []string) error {
 	if cmd.dryRun {
 		return cmd.try(ctx, c, p)
 	}
-	receipt, err := c.SetPolicy(ctx, p)
+	receipt, err := c.Admin.SetPolicy(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (cmd *policySetCmd) run(ctx context.Context, args []string) error {
 }
 
 func (cmd *policySetCmd) try(ctx context.Context, c *client.Client, p *rules.Policy) error {
-	refused, err := c.TryPolicy(ctx, p, cmd.progress("checking submissions"))
+	refused, err := c.Catalog.TryPolicy(ctx, p, cmd.progress("checking submissions"))
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (a *app) policyRemoveCommand() *cobra.Command {
 
 func (a *app) removePolicy(ctx context.Context, c *client.Client, args []string) error {
 	name := strings.ToLower(args[0])
-	receipt, err := c.RemovePolicy(ctx, name)
+	receipt, err := c.Admin.RemovePolicy(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -195,7 +195,7 @@ func (cmd *policyShowCmd) policies(ctx context.Context) ([]policyView, error) {
 	if err != nil {
 		return nil, err
 	}
-	inForce, err := c.PoliciesAt(ctx, cmd.at.Moment)
+	inForce, err := c.Catalog.PoliciesAt(ctx, cmd.at.Moment)
 	if err != nil {
 		return nil, err
 	}

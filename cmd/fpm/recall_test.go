@@ -27,7 +27,7 @@ func TestShuffledCopyOfAWithdrawnTableIsRefused(t *testing.T) {
 	lab := a.Connect("lab-a")
 	original := dataset.Check("../../examples/h100/dense-8b-host-timer/" + dataset.TableName)
 	receipt := synthetic.Must(fpmtest.Submit(ctx, lab, original.Files))
-	synthetic.Must(a.Connect("reviewer-1").Withdraw(ctx, []*catalog.Submission{synthetic.Must(lab.Show(ctx, receipt.Event))}, events.Withdraw{Ban: events.BanMeasurements, Reason: "host timer"}))
+	synthetic.Must(a.Connect("reviewer-1").Lifecycle.Withdraw(ctx, []*catalog.Submission{synthetic.Must(lab.Catalog.Show(ctx, receipt.Event))}, events.Withdraw{Ban: events.BanMeasurements, Reason: "host timer"}))
 	order, columns := rand.New(rand.NewPCG(1, 1)).Perm(60), document.Object{}
 	for _, name := range []string{"workload_kind", "batch_size", "total_prefill_tokens", "total_kv_read_tokens", "latency_ms"} {
 		columns[name] = synthetic.PerRow(func(row int, _ any) any { return original.Table.Column(name).Value(order[row]) })
@@ -51,7 +51,7 @@ func TestRecallOfMoreThanAnEventHasSubjects(t *testing.T) {
 	if output, err := a.Command(binary, "reviewer-1", "withdraw", "--where", "number != 7", "--reason", "all but one", "--yes").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	live := synthetic.Must(lab.Select(t.Context(), catalog.Query{Statuses: ledger.LiveStatuses}))
+	live := synthetic.Must(lab.Catalog.Select(t.Context(), catalog.Query{Statuses: ledger.LiveStatuses}))
 	if result := synthetic.Must(audit.Run(t.Context(), lab, audit.Options{})); len(live) != 1 || live[0].Number != 7 || result.Events[events.KindWithdraw] != 1 {
 		t.Errorf("%d are live, after %v", len(live), result.Events)
 	}

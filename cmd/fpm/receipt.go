@@ -58,7 +58,7 @@ type outcome struct {
 
 // reportOutcome looks up and prints what an event has made of a submission.
 func (a *app) reportOutcome(ctx context.Context, c *client.Client, receipt client.Receipt, id digest.Digest) error {
-	submission, err := c.Outcome(ctx, receipt, id)
+	submission, err := c.Lifecycle.Outcome(ctx, receipt, id)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (a *app) reportOutcomes(
 ) error {
 	var all []*catalog.Submission
 	for _, target := range targets {
-		submission, err := c.Outcome(ctx, receipt, target.Subject().Digest.SHA256)
+		submission, err := c.Lifecycle.Outcome(ctx, receipt, target.Subject().Digest.SHA256)
 		if err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ func (cmd *redactCmd) run(ctx context.Context, args []string) error {
 	if cmd.dryRun {
 		return cmd.printSubmissions(itemsOf(holders))
 	}
-	receipt, err := c.Redact(ctx, files, cmd.reason)
+	receipt, err := c.Admin.Redact(ctx, files, cmd.reason)
 	// A receipt comes with an error if the event is in force and some bytes are not gone yet.
 	if !receipt.Event.IsZero() && receipt.Lacks == 0 {
 		cmd.warnOfCurrent(holders)
@@ -82,10 +82,10 @@ func filesToRedact(ctx context.Context, c *client.Client, args []string) ([]dige
 		if slices.Contains(files, file) {
 			continue
 		}
-		if !c.Stores(ctx, file) {
+		if !c.Catalog.Stores(ctx, file) {
 			return nil, nil, fault.Refused.Errorf("the archive has no file with the SHA-256 %s", file).Hintf(digestsHint)
 		}
-		submissions, err := c.Holders(ctx, file)
+		submissions, err := c.Catalog.Holders(ctx, file)
 		if err != nil {
 			return nil, nil, err
 		}

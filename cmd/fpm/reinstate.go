@@ -32,7 +32,7 @@ func (cmd *reinstateCmd) run(ctx context.Context, c *client.Client, refs []catal
 	if err != nil {
 		return err
 	}
-	receipt, err := c.Reinstate(ctx, targets, cmd.reason)
+	receipt, err := c.Admin.Reinstate(ctx, targets, cmd.reason)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func distinctTargets(
 ) ([]*catalog.Submission, error) {
 	var targets []*catalog.Submission
 	for _, ref := range refs {
-		target, err := c.Target(ctx, ref, intent)
+		target, err := c.Lifecycle.Target(ctx, ref, intent)
 		if err != nil {
 			return nil, err
 		}

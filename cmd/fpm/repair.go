@@ -25,7 +25,7 @@ func (a *app) repairCommand() *cobra.Command {
 }
 
 func (a *app) repair(ctx context.Context, c *client.Client, _ []string) error {
-	reply, err := c.Repair(ctx, hashEverything)
+	reply, err := c.Operator.Repair(ctx, hashEverything)
 	if err != nil {
 		return err
 	}
@@ -57,12 +57,12 @@ func (a *app) rebuildCommand() *cobra.Command {
 }
 
 func (a *app) rebuild(ctx context.Context, c *client.Client, _ []string) error {
-	checkpoint, err := c.Rebuild(ctx)
+	checkpoint, err := c.Operator.Rebuild(ctx)
 	if err != nil {
 		return err
 	}
 	// The public tree is a projection too.
-	if _, err := c.Repair(ctx, onlyMissing); err != nil {
+	if _, err := c.Operator.Repair(ctx, onlyMissing); err != nil {
 		return err
 	}
 	result := map[string]any{"size": checkpoint.Size, "root": checkpoint.Root}

@@ -82,7 +82,7 @@ func (cmd *restoreCmd) openMirror(ctx context.Context, mirror string) (*signing.
 	if logKey == nil {
 		return nil, nil
 	}
-	return logKey, cmd.client.MayContinueWith(logKey)
+	return logKey, cmd.client.Operator.MayContinueWith(logKey)
 }
 
 func (cmd *restoreCmd) copyInto(ctx context.Context, target tiles.Dir, writable bool) (*audit.Mirrored, error) {

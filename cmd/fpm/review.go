@@ -52,7 +52,7 @@ func (cmd *reviewCmd) run(ctx context.Context, c *client.Client, refs []catalog.
 	if err != nil {
 		return err
 	}
-	target, err := c.Target(ctx, refs[0], catalog.ToChange)
+	target, err := c.Lifecycle.Target(ctx, refs[0], catalog.ToChange)
 	if err != nil {
 		return err
 	}

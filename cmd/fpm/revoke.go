@@ -100,7 +100,7 @@ func (cmd *adminUpgradeCmd) run(ctx context.Context, _ []string) error {
 	}
 	upgrade := &events.Upgrade{Rules: ledger.Version, Keep: ascending(cmd.keep)}
 	return cmd.reconsider(ctx, c, reconsideration{
-		event:  c.AboutArchive(events.Predicate{Upgrade: upgrade}),
+		event:  c.Admin.AboutArchive(events.Predicate{Upgrade: upgrade}),
 		dryRun: cmd.dryRun,
 		fields: map[string]any{"rules": ledger.Version},
 		done:   fmt.Sprintf("the archive follows version %d of the ledger rules", ledger.Version),
@@ -143,7 +143,7 @@ func (cmd *adminConfirmCmd) run(ctx context.Context, args []string) error {
 	}
 	confirm := &events.Confirm{Events: ascending(indexes), Reason: cmd.reason}
 	return cmd.reconsider(ctx, c, reconsideration{
-		event:  c.AboutArchive(events.Predicate{Confirm: confirm}),
+		event:  c.Admin.AboutArchive(events.Predicate{Confirm: confirm}),
 		dryRun: cmd.dryRun,
 		fields: map[string]any{"confirms": confirm.Events},
 		done:   "confirmed " + count(len(confirm.Events), "event"),
@@ -162,13 +162,13 @@ func reconsiders(event *events.Event) bool {
 
 // secondReconsidering is "admin approve" for the commands here. The vote must name the copies that are live now.
 func (a *app) secondReconsidering(ctx context.Context, c *client.Client, vote merkle.Logged) error {
-	if err := c.MaySecond(ctx, vote); err != nil {
+	if err := c.Admin.MaySecond(ctx, vote); err != nil {
 		return err
 	}
 	proposed := vote.Act()
 	summary := audit.Describe(vote).Summary
 	// Touches writes the copies that are live now into the event.
-	if _, err := c.Touches(ctx, vote.Event); err != nil {
+	if _, err := c.Replayed.Touches(ctx, vote.Event); err != nil {
 		return err
 	}
 	if vote.Act() != proposed {
@@ -192,7 +192,7 @@ type reconsideration struct {
 
 // reconsider lists what an event touches, and sends it unless this is a dry run.
 func (a *app) reconsider(ctx context.Context, c *client.Client, r reconsideration) error {
-	touched, err := c.Touches(ctx, r.event)
+	touched, err := c.Replayed.Touches(ctx, r.event)
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (a *app) showCommand() *cobra.Command {
 }
 
 func (cmd *showCmd) run(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
-	found, err := c.Find(ctx, catalog.Lookup{Ref: refs[0], At: cmd.at.Moment, Reproductions: true})
+	found, err := c.Catalog.Find(ctx, catalog.Lookup{Ref: refs[0], At: cmd.at.Moment, Reproductions: true})
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func (a *app) sourcesCommand() *cobra.Command {
 
 func (cmd *sourcesCmd) run(ctx context.Context, c *client.Client, _ []string) error {
 	sets := checkout.NewSourcesFile()
-	err := c.Sources(ctx, cmd.at.Moment, func(source client.Source) error {
+	err := c.Catalog.Sources(ctx, cmd.at.Moment, func(source client.Source) error {
 		switch {
 		case source.Redacted:
 			sets.AddRedacted(source.Table)

@@ -31,15 +31,15 @@ func (a *app) supersedeCommand() *cobra.Command {
 }
 
 func (cmd *supersedeCmd) run(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
-	old, err := c.Target(ctx, refs[0], catalog.ToChange)
+	old, err := c.Lifecycle.Target(ctx, refs[0], catalog.ToChange)
 	if err != nil {
 		return err
 	}
-	successor, err := c.Target(ctx, refs[1], catalog.ToChange)
+	successor, err := c.Lifecycle.Target(ctx, refs[1], catalog.ToChange)
 	if err != nil {
 		return err
 	}
-	receipt, err := c.Supersede(ctx, old, successor, cmd.vote)
+	receipt, err := c.Lifecycle.Supersede(ctx, old, successor, cmd.vote)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func (cmd *verifyCmd) verifyProof(ctx context.Context, ref catalog.Ref, local *a
 	if err != nil {
 		return err
 	}
-	if options.ID.IsZero() {
+	if options.Archive.IsZero() {
 		return errNoArchiveID
 	}
 	file, err := readBytes(cmd.proofFile, proof.MaxSize)
@@ -26,7 +26,7 @@ func (cmd *verifyCmd) verifyProof(ctx context.Context, ref catalog.Ref, local *a
 		return err
 	}
 	verdict, refusal := proof.Verify(file, proof.Options{
-		Archive:   options.ID,
+		Archive:   options.Archive,
 		Ref:       ref,
 		MaxAge:    cmd.proofMaxAge(),
 		Witnesses: options.Witnesses,
@@ -35,7 +35,7 @@ func (cmd *verifyCmd) verifyProof(ctx context.Context, ref catalog.Ref, local *a
 	if verdict == nil {
 		return refusal
 	}
-	memory := client.MemoryOf(options.Home, options.ID)
+	memory := client.MemoryOf(options.Home, options.Archive)
 	cmd.rememberProof(memory, verdict)
 	if errors.Is(refusal, proof.ErrOtherTable) {
 		return refusal

@@ -99,7 +99,7 @@ func (cmd *withdrawCmd) draft(ctx context.Context, c *client.Client, refs []cata
 	}
 	ban := cmd.ban.value()
 	if ban == "" {
-		ban, err = c.DefaultBan(targets.Views)
+		ban, err = c.Lifecycle.DefaultBan(targets.Views)
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +110,7 @@ func (cmd *withdrawCmd) draft(ctx context.Context, c *client.Client, refs []cata
 			return nil, err
 		}
 	}
-	return w, c.CheckBesideRows(ctx, w)
+	return w, c.Lifecycle.CheckBesideRows(ctx, w)
 }
 
 // targets returns at least one submission.
@@ -132,7 +132,7 @@ func (cmd *withdrawCmd) targets(ctx context.Context, c *client.Client, refs []ca
 }
 
 func liveMatches(ctx context.Context, c *client.Client, where string) (catalog.Page, error) {
-	page, err := c.Gather(ctx, catalog.Query{Where: where, Statuses: ledger.LiveStatuses}, events.MaxSubjects)
+	page, err := c.Replayed.Gather(ctx, catalog.Query{Where: where, Statuses: ledger.LiveStatuses}, events.MaxSubjects)
 	if err != nil {
 		return page, err
 	}
@@ -149,11 +149,11 @@ func spare(ctx context.Context, c *client.Client, w *client.Withdrawal, text str
 	if err != nil {
 		return err
 	}
-	found, err := c.Find(ctx, catalog.Lookup{Ref: ref, Intent: catalog.ToChange})
+	found, err := c.Catalog.Find(ctx, catalog.Lookup{Ref: ref, Intent: catalog.ToChange})
 	if err != nil {
 		return err
 	}
-	verified, err := c.ShowVerified(ctx, found.View.Subject().Digest.SHA256)
+	verified, err := c.Replayed.ShowVerified(ctx, found.View.Subject().Digest.SHA256)
 	if err != nil {
 		return err
 	}
@@ -163,7 +163,7 @@ func spare(ctx context.Context, c *client.Client, w *client.Withdrawal, text str
 // addCopies goes on until none is left, since the ban of a copy can hit others in turn.
 func (cmd *withdrawCmd) addCopies(ctx context.Context, c *client.Client, w *client.Withdrawal) error {
 	for {
-		left, err := c.CopiesLeft(ctx, w)
+		left, err := c.Lifecycle.CopiesLeft(ctx, w)
 		if err != nil {
 			return err
 		}
@@ -172,7 +172,7 @@ func (cmd *withdrawCmd) addCopies(ctx context.Context, c *client.Client, w *clie
 		}
 		for _, copied := range left.Copies {
 			cmd.say("it includes %s", copied)
-			if err := c.Include(ctx, w, copied); err != nil {
+			if err := c.Lifecycle.Include(ctx, w, copied); err != nil {
 				return err
 			}
 		}
@@ -181,14 +181,14 @@ func (cmd *withdrawCmd) addCopies(ctx context.Context, c *client.Client, w *clie
 
 // list is the dry run. It fails where the withdrawal would, for a copy that is left live.
 func (cmd *withdrawCmd) list(ctx context.Context, c *client.Client, w *client.Withdrawal) error {
-	left, err := c.CopiesLeft(ctx, w)
+	left, err := c.Lifecycle.CopiesLeft(ctx, w)
 	if err != nil {
 		return err
 	}
 	if len(left.Copies) > 0 && cmd.out.json {
 		return cmd.refuseForCopies(w, left)
 	}
-	err = cmd.printSubmissions(func(each func(*catalog.Submission) error) error { return c.EachTarget(ctx, w, each) })
+	err = cmd.printSubmissions(func(each func(*catalog.Submission) error) error { return c.Lifecycle.EachTarget(ctx, w, each) })
 	if err != nil {
 		return err
 	}
@@ -208,7 +208,7 @@ func (cmd *withdrawCmd) askToWithdraw(ctx context.Context, total int) error {
 
 func (cmd *withdrawCmd) send(ctx context.Context, c *client.Client, w *client.Withdrawal) error {
 	total := w.Count()
-	receipt, err := c.Recall(ctx, w)
+	receipt, err := c.Lifecycle.Recall(ctx, w)
 	mayBeForCopies := errors.Is(err, wire.ErrCopies) || (fault.Is(err, fault.Refused) && w.Ban == events.BanBytes)
 	if mayBeForCopies && cmd.out.json {
 		return cmd.reportCopies(ctx, c, w, err)
@@ -225,7 +225,7 @@ func (cmd *withdrawCmd) send(ctx context.Context, c *client.Client, w *client.Wi
 
 // reportCopies gives a script the copies that a withdrawal was refused for. The refusal has them only as text.
 func (cmd *withdrawCmd) reportCopies(ctx context.Context, c *client.Client, w *client.Withdrawal, refusal error) error {
-	left, err := c.CopiesLeft(ctx, w)
+	left, err := c.Lifecycle.CopiesLeft(ctx, w)
 	if err != nil || len(left.Copies) == 0 {
 		return refusal
 	}

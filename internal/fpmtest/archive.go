@@ -53,7 +53,7 @@ func New(root string, quorum int64) *Archive {
 	} {
 		a.Keys[m.name] = synthetic.Must(signing.Generate(signing.Ed25519))
 		member := events.Member{Name: m.name, Org: m.org, Roles: []events.Role{m.role}, Keys: []events.PublicKey{a.Keys[m.name].Public()}}
-		synthetic.Must(admin.SetMember(ctx, member))
+		synthetic.Must(admin.Admin.SetMember(ctx, member))
 	}
 	a.ID = admin.ID
 	synthetic.Must(0, admin.Close(ctx))
@@ -64,7 +64,7 @@ func New(root string, quorum int64) *Archive {
 func (a *Archive) Options(member string) client.Options {
 	options := client.Options{Home: filepath.Join(a.Root, "home-"+member)}
 	if key := a.Keys[member]; key != nil {
-		options.Key = key
+		options.Signer = key
 	}
 	return options
 }
@@ -111,7 +111,7 @@ func (a *Archive) Connect(member string) *client.Client {
 
 // Submit checks files and submits them.
 func Submit(ctx context.Context, c *client.Client, files []blob.File) (client.Receipt, error) {
-	policies, err := c.InForce(ctx)
+	policies, err := c.Catalog.InForce(ctx)
 	if err != nil {
 		return client.Receipt{}, err
 	}

@@ -20,7 +20,7 @@ import (
 // Entries reads the whole log.
 func (a *Archive) Entries() (entries []merkle.Entry) {
 	ctx, c := context.Background(), a.Connect("reader")
-	synthetic.Must(0, c.Log(ctx, func(logged merkle.Logged) error { entries = append(entries, logged.Entry); return nil }))
+	synthetic.Must(0, c.Proven.Log(ctx, func(logged merkle.Logged) error { entries = append(entries, logged.Entry); return nil }))
 	synthetic.Must(0, c.Close(ctx))
 	return entries
 }

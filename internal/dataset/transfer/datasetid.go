@@ -19,7 +19,7 @@ func (x *exporter) chooseDatasetID(ctx context.Context, result *Exported, export
 	imports := slices.DeleteFunc(slices.Clone(exported), func(view *catalog.Submission) bool { return !view.Imported })
 	if len(imports) == 0 && x.Where == "" {
 		// Every imported table may have ended. Finding out reads the whole catalog, which a narrowed export is spared.
-		imports, err = x.client.Select(ctx, catalog.Query{Cursor: asOf(result.Size), Where: "imported"})
+		imports, err = x.client.Catalog.Select(ctx, catalog.Query{Cursor: asOf(result.Size), Where: "imported"})
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func (x *exporter) importedID(ctx context.Context, imports []*catalog.Submission
 		if !hasFile {
 			continue
 		}
-		event, err := x.client.Event(ctx, view.Subject().Digest.SHA256)
+		event, err := x.client.Proven.Event(ctx, view.Subject().Digest.SHA256)
 		if err != nil {
 			return "", err
 		}

@@ -88,7 +88,7 @@ func Export(ctx context.Context, c *client.Client, o ExportOptions) (*Exported, 
 
 // plan works out the checkout that is asked for, and writes nothing.
 func (x *exporter) plan(ctx context.Context) (*layout, *Exported, error) {
-	size, err := x.client.SizeAt(ctx, x.At)
+	size, err := x.client.Catalog.SizeAt(ctx, x.At)
 	if err != nil {
 		return nil, nil, err
 	}

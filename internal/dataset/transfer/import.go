@@ -72,7 +72,7 @@ func Import(ctx context.Context, c *client.Client, o ImportOptions) (*Imported, 
 		ImportOptions: o, client: c, current: map[digest.Digest]bool{},
 		endings: map[ending][]events.Subject{}, holders: map[string]*step{},
 	}
-	if err := c.MayImport(ctx); err != nil {
+	if err := c.Catalog.MayImport(ctx); err != nil {
 		return &m.Imported, err
 	}
 	if err := m.prepare(ctx); err != nil {
@@ -96,7 +96,7 @@ func (m *importer) prepare(ctx context.Context) error {
 }
 
 func (m *importer) check(ctx context.Context) error {
-	policies, err := m.client.InForce(ctx)
+	policies, err := m.client.Catalog.InForce(ctx)
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (m *importer) needs(p *rules.Policy) bool {
 // write sends withdrawals before tables, so that a table which takes the place of a withdrawn one becomes current.
 func (m *importer) write(ctx context.Context) error {
 	for _, p := range m.Fallback {
-		if _, err := m.client.SetPolicy(ctx, p); err != nil {
+		if _, err := m.client.Admin.SetPolicy(ctx, p); err != nil {
 			return err
 		}
 	}

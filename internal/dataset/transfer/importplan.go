@@ -36,7 +36,7 @@ func (m *importer) plan(ctx context.Context) error {
 	slices.SortFunc(concerned, digest.Compare)
 	concerned = slices.Compact(concerned)
 
-	claims, err := m.client.ClaimsOn(ctx, concerned)
+	claims, err := m.client.Replayed.ClaimsOn(ctx, concerned)
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (m *importer) dryRun(ctx context.Context, s *step) error {
 		return fault.Refused.Errorf("its review record is larger than the limit of %d bytes", inspect.MaxRecord).
 			Hintf("shorten the record")
 	}
-	if err := m.client.Foresee(ctx, s.event); err != nil {
+	if err := m.client.Catalog.Foresee(ctx, s.event); err != nil {
 		return err
 	}
 	return m.checkCopies(ctx, s)

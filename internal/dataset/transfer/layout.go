@@ -42,7 +42,7 @@ func (l *layout) digests() map[string]digest.Digest {
 
 // layOut places the entries, and generates what lists them. It takes the origin's archive and time from the log.
 func (x *exporter) layOut(ctx context.Context, entries []*checkout.Entry, origin checkout.Origin) (*layout, error) {
-	last, err := x.client.EventAt(ctx, max(origin.LogSize-1, 0))
+	last, err := x.client.Proven.EventAt(ctx, max(origin.LogSize-1, 0))
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (x *exporter) currentTables(ctx context.Context, size int64, narrowed strin
 	if narrowed != "" {
 		where += " && (" + narrowed + "\n)"
 	}
-	return x.client.Select(ctx, catalog.Query{Cursor: asOf(size), Statuses: []ledger.Status{ledger.Reviewed}, Where: where})
+	return x.client.Catalog.Select(ctx, catalog.Query{Cursor: asOf(size), Statuses: []ledger.Status{ledger.Reviewed}, Where: where})
 }
 
 // approved is all that the description of a table depends on.
@@ -115,7 +115,7 @@ func (x *exporter) describeAll(ctx context.Context, views []*catalog.Submission)
 
 // describe uses the policies under which the table was approved, so that a later one changes nothing.
 func describe(ctx context.Context, c *client.Client, view *catalog.Submission) (*checkout.Entry, error) {
-	event, err := c.Event(ctx, view.Subject().Digest.SHA256)
+	event, err := c.Proven.Event(ctx, view.Subject().Digest.SHA256)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func describe(ctx context.Context, c *client.Client, view *catalog.Submission) (
 		return nil, err
 	}
 	defer inspect.Release(report.Files)
-	record, err := c.Record(ctx, approval)
+	record, err := c.Proven.Record(ctx, approval)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +145,7 @@ func describe(ctx context.Context, c *client.Client, view *catalog.Submission) (
 }
 
 func readDocument(ctx context.Context, c *client.Client, file events.Subject) (document.Object, error) {
-	content, err := c.File(ctx, file)
+	content, err := c.Proven.File(ctx, file)
 	if err != nil {
 		return nil, err
 	}

@@ -205,11 +205,11 @@ func (s *surveyor) archiveHolds(ctx context.Context, content *blob.Blob) (bool, 
 	if s.known[content.SHA256] {
 		return true, nil
 	}
-	if !s.client.Stores(ctx, content.SHA256) {
+	if !s.client.Catalog.Stores(ctx, content.SHA256) {
 		return false, nil
 	}
 	file := blob.File{Blob: content, Name: content.SHA256.Short(), Role: events.RoleImported}
-	stored, err := s.client.File(ctx, file.Subject())
+	stored, err := s.client.Proven.File(ctx, file.Subject())
 	if err != nil {
 		return false, err
 	}

@@ -182,7 +182,7 @@ func TestHistoryBansNoMoreThanTheSourcesDoAndNothingCurrent(t *testing.T) {
 		if err != nil || got.Reviewed != 1 || got.History != 1 {
 			t.Fatalf("%q gives %+v and %v, want one current table and one of the history", c.reason, got, err)
 		}
-		claims := synthetic.Must(admin.ClaimsOn(t.Context(), []digest.Digest{sum}))[sum]
+		claims := synthetic.Must(admin.Replayed.ClaimsOn(t.Context(), []digest.Digest{sum}))[sum]
 		if len(claims) != 1 || claims[0].Ban != c.want {
 			t.Errorf("%q leaves %s, want the ban %q", c.reason, document.Show(claims), c.want)
 		}

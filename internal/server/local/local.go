@@ -51,7 +51,7 @@ func Init(
 		return nil, fault.Usage.Errorf("init needs a folder, not %s", dir).
 			Hintf(`run it where the folder is, then "fpm serve"`)
 	}
-	key, hasKey := options.Key.(*signing.Key)
+	key, hasKey := options.Signer.(*signing.Key)
 	if !hasKey {
 		return nil, fault.Usage.Errorf("the first admin needs a key").
 			Hintf("start the archive with --key, and enrol identities afterwards")
@@ -67,7 +67,7 @@ func Init(
 		genesis.LogKey = logKey
 		event := &events.Event{Predicate: events.Predicate{Genesis: &genesis}, Subjects: events.KeySubjects(logKey)}
 		bundle, err := signing.Seal(event, founding.Admin, key)
-		options.ID = event.ID // so that the home accepts a new archive where it has known another
+		options.Archive = event.ID // so that the home accepts a new archive where it has known another
 		return bundle, err
 	}
 	// A trial run, so that a bad name leaves no folder behind.

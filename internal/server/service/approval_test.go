@@ -21,10 +21,10 @@ func TestTheServerHoldsAnApprovalToEachWarning(t *testing.T) {
 	synthetic.Must(reviewer.Refresh(ctx))
 	synthetic.Must(doubter.Refresh(ctx))
 	dispute := func(reason string) {
-		synthetic.Must(doubter.Dispute(ctx, synthetic.Must(doubter.Show(ctx, id)), events.Dispute{Reason: reason}))
+		synthetic.Must(doubter.Lifecycle.Dispute(ctx, synthetic.Must(doubter.Catalog.Show(ctx, id)), events.Dispute{Reason: reason}))
 	}
 	dispute("the first doubt")
-	approval := synthetic.Must(reviewer.PrepareApproval(ctx, synthetic.Must(reviewer.Show(ctx, id)), events.Review{}, nil))
+	approval := synthetic.Must(reviewer.PrepareApproval(ctx, synthetic.Must(reviewer.Catalog.Show(ctx, id)), events.Review{}, nil))
 
 	hidden := *approval
 	hidden.Warnings = approval.Warnings[:1]

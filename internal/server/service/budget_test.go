@@ -76,7 +76,7 @@ func TestAWriteAndItsLookupsPassAnyNumberOfSlowReads(t *testing.T) {
 
 	synthetic.Must(o.reviewer.Refresh(ctx))
 	receipt := synthetic.Must(o.reviewer.Publish(ctx, ban(1), nil))
-	synthetic.Must(o.reviewer.Show(ctx, receipt.Event))
+	synthetic.Must(o.reviewer.Catalog.Show(ctx, receipt.Event))
 	if len(o.listings) > 0 {
 		t.Errorf("a listing ended early: %v", <-o.listings)
 	}
@@ -117,7 +117,7 @@ func TestAReadEndsWithItsClientOrItsServer(t *testing.T) {
 
 func TestAFilterHasOneBudgetForAllSubmissionsAndPages(t *testing.T) {
 	o := serveObserved(t)
-	if views := synthetic.Must(o.lab.Select(ctx, slowList)); len(views) != 1 {
+	if views := synthetic.Must(o.lab.Catalog.Select(ctx, slowList)); len(views) != 1 {
 		t.Errorf("one submission is within the budget, and %d are listed", len(views))
 	}
 	laterPage := slowList
@@ -128,7 +128,7 @@ func TestAFilterHasOneBudgetForAllSubmissionsAndPages(t *testing.T) {
 	}
 	laterPage.After = 7 // only the last is left
 	for _, request := range []catalog.Query{slowList, laterPage, {Where: shared + " == " + shared}} {
-		if _, err := o.lab.Select(ctx, request); !errors.Is(err, projections.ErrCostlyFilter) {
+		if _, err := o.lab.Catalog.Select(ctx, request); !errors.Is(err, projections.ErrCostlyFilter) {
 			t.Errorf("%.40s after %d gives %v", request.Where, request.After, err)
 		}
 	}

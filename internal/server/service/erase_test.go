@@ -42,7 +42,7 @@ func TestAnErasureHoldsAgainstSubmissionsInFlight(t *testing.T) {
 				}
 			})
 		}
-		synthetic.Must(admin.Redact(ctx, []digest.Digest{digest.Of(secret)}, "secret"))
+		synthetic.Must(admin.Admin.Redact(ctx, []digest.Digest{digest.Of(secret)}, "secret"))
 		left := filesHolding(f.Dir, secret)
 		senders.Wait()
 		if left = append(left, filesHolding(f.Dir, secret)...); left != nil {
@@ -61,7 +61,7 @@ func TestAClientDropsItsCutDownloadOfARedactedFile(t *testing.T) {
 	downloads := filepath.Join(f.Options("lab-b").Home, "downloads")
 	synthetic.Must(0, os.MkdirAll(downloads, 0o700))
 	synthetic.Must(0, os.WriteFile(filepath.Join(downloads, digest.Of(secret).String()), secret[:10], 0o600))
-	synthetic.Must(f.Connect("admin").Redact(ctx, []digest.Digest{digest.Of(secret)}, "secret"))
+	synthetic.Must(f.Connect("admin").Admin.Redact(ctx, []digest.Digest{digest.Of(secret)}, "secret"))
 
 	synthetic.Must(0, f.Connect("lab-b").Close(ctx))
 	if left := filesHolding(downloads, secret[:10]); left != nil {

@@ -48,7 +48,7 @@ func newRequester(tb testing.TB) *requester {
 	lab, reviewer, link := a.Connect("lab-a"), a.Connect("reviewer-1"), a.Link()
 	tb.Cleanup(link.Close)
 	logged := synthetic.Must(fpmtest.Submit(ctx, lab, synthetic.Table{}.Files()))
-	view := synthetic.Must(lab.Show(ctx, logged.Event))
+	view := synthetic.Must(lab.Catalog.Show(ctx, logged.Event))
 	synthetic.Must(reviewer.Refresh(ctx))
 	synthetic.Must(reviewer.Review(ctx, view, events.Review{Approve: true}, nil))
 	synthetic.Must(reviewer.Publish(ctx, ban(1), nil))

@@ -71,7 +71,7 @@ func TestRefusedEventsLeaveNothing(t *testing.T) {
 	first := synthetic.Must(fpmtest.Submit(ctx, f.lab, synthetic.Table{Seed: 2}.Files())).Event
 	second := synthetic.Must(fpmtest.Submit(ctx, f.lab, synthetic.Table{Seed: 3, Rows: 12}.Files())).Event
 	synthetic.Must(f.reviewer.Refresh(ctx))
-	synthetic.Must(f.reviewer.Review(ctx, synthetic.Must(f.lab.Show(ctx, second)), events.Review{Approve: true}, nil))
+	synthetic.Must(f.reviewer.Review(ctx, synthetic.Must(f.lab.Catalog.Show(ctx, second)), events.Review{Approve: true}, nil))
 	before := f.stored()
 	refused := func(want string, err error) {
 		t.Helper()
@@ -126,7 +126,7 @@ func TestLargeFilesComeBackAndEqualBytesAreStoredOnce(t *testing.T) {
 	evidence := synthetic.Bytes(5<<20 + 123)
 	for seed := range uint64(2) {
 		receipt := synthetic.Must(fpmtest.Submit(ctx, f.lab, synthetic.Table{Seed: seed}.WithEvidence(evidence)))
-		files := synthetic.Must(inspect.Fetch(ctx, f.reviewer.ForInspection(), synthetic.Must(f.reviewer.Event(ctx, receipt.Event)).Files()))
+		files := synthetic.Must(inspect.Fetch(ctx, f.reviewer.ForInspection(), synthetic.Must(f.reviewer.Proven.Event(ctx, receipt.Event)).Files()))
 		if !bytes.Equal(synthetic.Must(files[2].Bytes(1<<30)), evidence) {
 			t.Error("the evidence came back changed")
 		}
@@ -164,7 +164,7 @@ func TestALoserTakesNoFileOfItsNeighboursAway(t *testing.T) {
 		senders.Go(func() { _, _ = fpmtest.Submit(ctx, labs[i%2], synthetic.Table{Seed: i / 2}.Files()) })
 	}
 	senders.Wait()
-	if views := synthetic.Must(f.reviewer.Select(ctx, catalog.Query{})); len(views) < 30 {
+	if views := synthetic.Must(f.reviewer.Catalog.Select(ctx, catalog.Query{})); len(views) < 30 {
 		t.Errorf("%d of 30 tables landed", len(views))
 	}
 	synthetic.Must(0, os.RemoveAll(filepath.Join(f.Dir, "public", "objects")))
@@ -192,7 +192,7 @@ func TestConcurrentEventsEachGetOneIndex(t *testing.T) {
 		}
 	}
 	listed := 0
-	synthetic.Must(0, f.lab.Sources(ctx, catalog.Moment{}, func(client.Source) error { listed++; return nil }))
+	synthetic.Must(0, f.lab.Catalog.Sources(ctx, catalog.Moment{}, func(client.Source) error { listed++; return nil }))
 	if result := synthetic.Must(audit.Run(ctx, f.lab, audit.Options{Deep: false})); len(distinct) != n || result.Events[events.KindWithdraw] != n || listed != n {
 		t.Errorf("%d indexes, %v logged, %d withdrawn", len(distinct), result.Events, listed)
 	}
@@ -230,7 +230,7 @@ func TestAuditCatchesAServerThatHoldsTheLogKey(t *testing.T) {
 	backdoor := f.Backdoor()
 	defer backdoor.Close()
 	backdoor.Append(fpmtest.Entry(event.ID, append(bundle[:cut(bundle)], other[cut(other):]...)))
-	synthetic.Must(f.lab.Rebuild(ctx))
+	synthetic.Must(f.lab.Operator.Rebuild(ctx))
 	_, err := audit.Run(ctx, f.lab, audit.Options{Deep: false})
 	if !fault.Is(err, fault.Integrity) || !strings.Contains(err.Error(), "event 7") || !strings.Contains(err.Error(), "signature") {
 		t.Errorf("the audit gives %v", err)
@@ -267,10 +267,10 @@ func TestALogThatBreaksTheRulesIsNeverReplayed(t *testing.T) {
 		backdoor := f.Backdoor()
 		backdoor.Append(forge(f)...)
 		backdoor.Close()
-		if _, err := f.lab.Rebuild(ctx); !fault.Is(err, fault.Integrity) || !strings.Contains(err.Error(), want) {
+		if _, err := f.lab.Operator.Rebuild(ctx); !fault.Is(err, fault.Integrity) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an integrity failure with %q", err, want)
 		}
-		if _, err := f.lab.Members(ctx); !fault.Is(err, fault.Integrity) {
+		if _, err := f.lab.Catalog.Members(ctx); !fault.Is(err, fault.Integrity) {
 			t.Errorf("%s: the archive answers from a part of its log: %v", want, err)
 		}
 	}

@@ -111,7 +111,7 @@ func showCatalog(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	overview, err := r.Overview(r.ctx, search)
+	overview, err := r.Catalog.Overview(r.ctx, search)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func showCatalog(r *request) (any, error) {
 }
 
 func showQueue(r *request) (any, error) {
-	waiting, err := r.Overview(r.ctx, client.OverviewRequest{
+	waiting, err := r.Catalog.Overview(r.ctx, client.OverviewRequest{
 		Search: projections.Search{Waiting: true},
 		Before: ledger.Number(r.number("before")),
 	})

@@ -13,7 +13,7 @@ import (
 
 // feed is the newest withdrawals and supersessions, as Atom.
 func feed(w http.ResponseWriter, r *request) error {
-	endings, err := r.Endings(r.ctx)
+	endings, err := r.Catalog.Endings(r.ctx)
 	if err != nil {
 		return err
 	}

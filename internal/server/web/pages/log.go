@@ -30,7 +30,7 @@ func showLog(r *request) (any, error) {
 		Witnesses:  witnessesOf(head.Note),
 		From:       max(0, to-projections.PageLength),
 	}
-	err := r.LogRange(r.ctx, p.From, to, func(logged merkle.Logged) error {
+	err := r.Proven.LogRange(r.ctx, p.From, to, func(logged merkle.Logged) error {
 		p.Events = append(p.Events, audit.Describe(logged))
 		return nil
 	})

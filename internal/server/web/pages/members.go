@@ -19,11 +19,11 @@ type member struct {
 // showMembers shows each system's latest attestation, or one member's whole history.
 func showMembers(r *request) (any, error) {
 	only := r.get("member")
-	all, err := r.Members(r.ctx)
+	all, err := r.Catalog.Members(r.ctx)
 	if err != nil {
 		return nil, err
 	}
-	systems, err := r.Systems(r.ctx, catalog.SystemsQuery{Member: only, History: only != ""})
+	systems, err := r.Catalog.Systems(r.ctx, catalog.SystemsQuery{Member: only, History: only != ""})
 	if err != nil {
 		return nil, err
 	}
@@ -42,4 +42,4 @@ func showMembers(r *request) (any, error) {
 	return list, nil
 }
 
-func showHardware(r *request) (any, error) { return r.CardsByModel(r.ctx, r.get("gpu")) }
+func showHardware(r *request) (any, error) { return r.Catalog.CardsByModel(r.ctx, r.get("gpu")) }

@@ -78,5 +78,5 @@ func (r *request) find(text string, at catalog.Moment, reproductions bool) (*cat
 	if err != nil {
 		return nil, err
 	}
-	return r.Find(r.ctx, catalog.Lookup{Ref: ref, At: at, Reproductions: reproductions})
+	return r.Catalog.Find(r.ctx, catalog.Lookup{Ref: ref, At: at, Reproductions: reproductions})
 }

@@ -54,7 +54,7 @@ func showSubmission(r *request) (any, error) {
 
 // describeEvents leaves out those that came after the moment.
 func describeEvents(r *request, indexes []int64, at catalog.Moment) ([]audit.Link, error) {
-	size, err := r.SizeAt(r.ctx, at)
+	size, err := r.Catalog.SizeAt(r.ctx, at)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func describeEvents(r *request, indexes []int64, at catalog.Moment) ([]audit.Lin
 		if index >= size {
 			continue
 		}
-		logged, err := r.EventAt(r.ctx, index)
+		logged, err := r.Proven.EventAt(r.ctx, index)
 		if err != nil {
 			return nil, err
 		}
