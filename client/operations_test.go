@@ -88,7 +88,7 @@ var operations = map[string]func(f *fixture) use{
 			if err != nil {
 				return nil, err
 			}
-			return checked.Word.Standing, nil
+			return checked.StatusNote.Standing, nil
 		}
 	},
 	string(wire.TrustedRoot): func(f *fixture) use {
@@ -187,9 +187,9 @@ var operations = map[string]func(f *fixture) use{
 	string(wire.SizeAt): func(f *fixture) use {
 		return func() (any, error) { return f.as("admin").Catalog.SizeAt(f.ctx, catalog.Moment{}) }
 	},
-	string(wire.Foresee): func(f *fixture) use {
+	string(wire.DryRun): func(f *fixture) use {
 		event := admission.Check(synthetic.Table{}.Files()).Event()
-		return func() (any, error) { return nil, f.as("lab-a").Catalog.Foresee(f.ctx, event) }
+		return func() (any, error) { return nil, f.as("lab-a").Catalog.DryRun(f.ctx, event) }
 	},
 	string(wire.Sharers): func(f *fixture) use {
 		f.submit()

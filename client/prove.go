@@ -22,7 +22,7 @@ func (c *Client) Prove(ctx context.Context, ref catalog.Ref) (*proof.Proof, *pro
 	if err := c.options.Witnesses.Check(merkle.Checkpoint{Size: checkpoint.Size, Note: vouched.Checkpoint}); err != nil {
 		return nil, nil, err
 	}
-	p := &proof.Proof{Checkpoint: string(vouched.Checkpoint), Word: string(vouched.Word)}
+	p := &proof.Proof{Checkpoint: string(vouched.Checkpoint), StatusNote: string(vouched.Word)}
 	if !ascends(vouched.Indexes) {
 		return nil, nil, lie("the events of its proof are out of order")
 	}
@@ -39,7 +39,7 @@ func (c *Client) Prove(ctx context.Context, ref catalog.Ref) (*proof.Proof, *pro
 	if err != nil {
 		return nil, nil, err
 	}
-	proved := &catalog.Submission{ID: checked.Submit.ID.String(), SHA256: checked.Word.Table}
+	proved := &catalog.Submission{ID: checked.Submit.ID.String(), SHA256: checked.StatusNote.Table}
 	return p, checked, c.checkNamed(ctx, ref, proved)
 }
 

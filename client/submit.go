@@ -162,9 +162,9 @@ func (c *Client) checkSameCitation(ctx context.Context, repeat Receipt, attestat
 		Hintf(`to change that, first run "fpm withdraw %s --ban none --reason TEXT"`, id)
 }
 
-// Foresee asks whether the archive would take a submission, from this client's member if it has one.
-func (k Catalog) Foresee(ctx context.Context, event *events.Event) error {
-	request := wire.ForeseeRequest{Subjects: event.Subjects, Submit: *event.Submit, Key: k.client.credential()}
-	_, err := wire.Foresee.Call(ctx, k.client.conn, request)
+// DryRun asks whether the archive would take a submission, from this client's member if it has one.
+func (k Catalog) DryRun(ctx context.Context, event *events.Event) error {
+	request := wire.DryRunRequest{Subjects: event.Subjects, Submit: *event.Submit, Key: k.client.credential()}
+	_, err := wire.DryRun.Call(ctx, k.client.conn, request)
 	return err
 }

@@ -101,7 +101,7 @@ func (c *Client) dryRun(ctx context.Context, event *events.Event) (touched *Touc
 	err = c.Replay(ctx, false, func(v *Verified) error {
 		var effects map[int64]Effect
 		err := v.View(func(state *projections.State) error {
-			change, err := ledger.ForeseeChange(state, event, state.Tree.Size())
+			change, err := ledger.DryRunChange(state, event, state.Tree.Size())
 			if err != nil {
 				return err
 			}

@@ -27,8 +27,8 @@ type Proved struct {
 // Verdict is what a valid proof says. It may be bad news: the error of [Verify] tells whether the table is fit to use.
 type Verdict struct {
 	Proved
-	// Word is signed by the log key, and is not proved.
-	Word Word
+	// StatusNote is signed by the log key, and is not proved.
+	StatusNote StatusNote
 }
 
 func invalid(format string, args ...any) error {
@@ -43,7 +43,7 @@ func (p *Proof) Check(archive digest.Digest) (*Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	word, err := p.OpenWord(state.archive)
+	word, err := p.OpenStatusNote(state.archive)
 	if err != nil {
 		return nil, err
 	}
@@ -56,10 +56,10 @@ func (p *Proof) Check(archive digest.Digest) (*Verdict, error) {
 	if word.Status == ledger.Reviewed && (!proved.Reviewed || standing.Tier != word.Admission) {
 		return nil, invalid("the log calls the table reviewed for %s, and the events show no such quorum", word.Admission)
 	}
-	return &Verdict{Proved: proved, Word: word}, nil
+	return &Verdict{Proved: proved, StatusNote: word}, nil
 }
 
-// replay holds the events to the checkpoint and to the rules. The checkpoint's own signature is left to OpenWord,
+// replay holds the events to the checkpoint and to the rules. The checkpoint's own signature is left to OpenStatusNote,
 // since these events say what the log key is.
 func (p *Proof) replay(archive digest.Digest) (Proved, *excerpt, error) {
 	checkpoint, err := merkle.Claimed([]byte(p.Checkpoint))

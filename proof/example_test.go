@@ -28,7 +28,7 @@ func ExampleVerify() {
 		log.Fatal(err) // do not use the table
 	}
 	fmt.Println("proved: submitted by", verdict.Submit.Signer.Member, "and reviewed:", verdict.Reviewed)
-	fmt.Println("stated by the log: it is still", verdict.Word.Status)
+	fmt.Println("stated by the log: it is still", verdict.StatusNote.Status)
 
 	// The table may be withdrawn at any time, so a proof is good only for a while.
 	options.Now = options.Now.AddDate(0, 1, 0)

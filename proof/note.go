@@ -15,9 +15,9 @@ import (
 	"example.com/fpm/store/merkle"
 )
 
-// Word is what the log states of a submission at one size and time. The log key signs it, but only a replay can
+// StatusNote is what the log states of a submission at one size and time. The log key signs it, but only a replay can
 // prove that it leaves out no event.
-type Word struct {
+type StatusNote struct {
 	Size int64         `json:"size"`
 	Root digest.Digest `json:"root"`
 	Time int64         `json:"time"` // Unix milliseconds
@@ -85,7 +85,7 @@ func (s Standing) Unfit() error {
 const ClockSlack = 5 * time.Minute
 
 // Fresh refuses a status note that is older than maxAge, or dated ahead so that it would last longer.
-func (w Word) Fresh(now time.Time, maxAge time.Duration) error {
+func (w StatusNote) Fresh(now time.Time, maxAge time.Duration) error {
 	age := now.Sub(time.UnixMilli(w.Time))
 	if age > maxAge {
 		return fault.Refused.
@@ -105,35 +105,35 @@ func (w Word) Fresh(now time.Time, maxAge time.Duration) error {
 func heading(archive digest.Digest) string { return "standing in " + merkle.Origin(archive) + "\n" }
 
 // Text is what the log key signs.
-func (w Word) Text(archive digest.Digest) string {
+func (w StatusNote) Text(archive digest.Digest) string {
 	text, _ := json.Marshal(w) // a reason is valid text
 	return fmt.Sprintf("%s%s\n", heading(archive), text)
 }
 
-// OpenWord checks that the log key signed the proof's checkpoint and its status note, and nothing else of the proof.
-func (p *Proof) OpenWord(archive ledger.Archive) (Word, error) {
+// OpenStatusNote checks that the log key signed the proof's checkpoint and its status note, and nothing else of the proof.
+func (p *Proof) OpenStatusNote(archive ledger.Archive) (StatusNote, error) {
 	verifier, err := merkle.VerifierOf(archive.ID, archive.LogKeys)
 	if err != nil {
-		return Word{}, err
+		return StatusNote{}, err
 	}
 	checkpoint, err := verifier.Open([]byte(p.Checkpoint))
 	if err != nil {
-		return Word{}, invalid("%v", err)
+		return StatusNote{}, invalid("%v", err)
 	}
-	text, err := verifier.OpenNote([]byte(p.Word), checkpoint.Size)
+	text, err := verifier.OpenNote([]byte(p.StatusNote), checkpoint.Size)
 	if err != nil {
-		return Word{}, errStatusNote
+		return StatusNote{}, errStatusNote
 	}
 	body, headed := strings.CutPrefix(text, heading(archive.ID))
 	if !headed {
-		return Word{}, errStatusNote
+		return StatusNote{}, errStatusNote
 	}
-	var note Word
+	var note StatusNote
 	if err := json.Unmarshal([]byte(body), &note); err != nil {
-		return Word{}, errStatusNote
+		return StatusNote{}, errStatusNote
 	}
 	if note.Size != checkpoint.Size || note.Root != checkpoint.Root {
-		return Word{}, errStatusNote
+		return StatusNote{}, errStatusNote
 	}
 	return note, nil
 }

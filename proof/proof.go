@@ -4,7 +4,7 @@
 //
 //   - [Proved] is what the file demonstrates: each event has a good signature, was its signer's to sign, and is in the
 //     archive's log.
-//   - [Word] is what the log merely states, such as that no later event withdrew the table. The log key signs it, so a
+//   - [StatusNote] is what the log merely states, such as that no later event withdrew the table. The log key signs it, so a
 //     false one is evidence against the log. Only a replay of the whole log can show that it is true.
 //
 // "fpm prove" writes such a file. This package reads no files, and keeps nothing between calls.
@@ -31,7 +31,7 @@ const (
 type Proof struct {
 	Format     string  `json:"format"`
 	Checkpoint string  `json:"checkpoint"`
-	Word       string  `json:"standing"` // a note signed by the log key
+	StatusNote string  `json:"standing"` // a note signed by the log key
 	Events     []Event `json:"events"`   // in log order
 }
 

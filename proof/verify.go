@@ -59,7 +59,7 @@ func Verify(file []byte, o Options) (*Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	return verdict, o.accept(verdict.Word)
+	return verdict, o.accept(verdict.StatusNote)
 }
 
 // open returns the verdict of a proof that is valid, and cosigned as the options require.
@@ -79,7 +79,7 @@ func (o Options) open(file []byte) (*Verdict, error) {
 }
 
 // accept is nil if a status note is of the wanted table, calls it fit to use, and is recent.
-func (o Options) accept(note Word) error {
+func (o Options) accept(note StatusNote) error {
 	if !o.Table.IsZero() && o.Table != note.Table {
 		return o.otherTable(note, o.Table.String())
 	}
@@ -97,7 +97,7 @@ func (o Options) accept(note Word) error {
 	return note.Fresh(now, max(maxAge, 0))
 }
 
-func (o Options) otherTable(note Word, wanted string) error {
+func (o Options) otherTable(note StatusNote, wanted string) error {
 	return fault.Refused.Errorf("%s is the proof of table %s, not of %s", cmp.Or(o.Name, "this"), note.Table, wanted).
 		WithCode(ErrOtherTable.Code).
 		Hintf("the table was changed, or the proof is another table's")

@@ -56,13 +56,13 @@ func newHistory(t *testing.T) *history {
 }
 
 // forge changes a proof as a dishonest log could, which signs any status note.
-func (h *history) forge(file []byte, change func(*proof.Proof, *proof.Word)) []byte {
+func (h *history) forge(file []byte, change func(*proof.Proof, *proof.StatusNote)) []byte {
 	p := synthetic.Must(proof.Parse(file))
-	note := synthetic.Must(p.Check(h.ID)).Word
-	signed := p.Word
+	note := synthetic.Must(p.Check(h.ID)).StatusNote
+	signed := p.StatusNote
 	change(p, &note)
-	if p.Word == signed {
-		p.Word = string(synthetic.Must(h.LogSigner().SignNote(note.Text(h.ID))))
+	if p.StatusNote == signed {
+		p.StatusNote = string(synthetic.Must(h.LogSigner().SignNote(note.Text(h.ID))))
 	}
 	return p.Marshal()
 }
@@ -85,7 +85,7 @@ func TestAVerdictKeepsWhatIsProvedApartFromWhatIsStated(t *testing.T) {
 		if verdict.Archive != h.ID || verdict.Submit.ID != h.submission || verdict.Reviewed != test.reviewed {
 			t.Errorf("%s: it proves %+v", test.status, verdict.Proved)
 		}
-		if note := verdict.Word; note.Status != test.status || note.Table != h.table || note.Size != verdict.Checkpoint.Size {
+		if note := verdict.StatusNote; note.Status != test.status || note.Table != h.table || note.Size != verdict.Checkpoint.Size {
 			t.Errorf("%s: the log states %+v", test.status, note)
 		}
 	}
@@ -94,7 +94,7 @@ func TestAVerdictKeepsWhatIsProvedApartFromWhatIsStated(t *testing.T) {
 	if verdict == nil || !errors.Is(err, proof.ErrUnfit) || !strings.Contains(err.Error(), "withdrawn: bad timer") {
 		t.Errorf("withdrawn: got %v and %v", verdict, err)
 	}
-	redacted := h.forge(h.reviewed, func(_ *proof.Proof, note *proof.Word) { note.Redacted = true })
+	redacted := h.forge(h.reviewed, func(_ *proof.Proof, note *proof.StatusNote) { note.Redacted = true })
 	_, err = proof.Verify(redacted, proof.Options{Archive: h.ID})
 	if !errors.Is(err, proof.ErrUnfit) || !strings.Contains(err.Error(), "redacted") {
 		t.Errorf("redacted: got %v", err)
@@ -103,7 +103,7 @@ func TestAVerdictKeepsWhatIsProvedApartFromWhatIsStated(t *testing.T) {
 
 func TestEachOptionIsHeldToTheProof(t *testing.T) {
 	h := newHistory(t)
-	made := time.UnixMilli(synthetic.Must(proof.Verify(h.reviewed, proof.Options{Archive: h.ID})).Word.Time)
+	made := time.UnixMilli(synthetic.Must(proof.Verify(h.reviewed, proof.Options{Archive: h.ID})).StatusNote.Time)
 	other := digest.Of([]byte("other"))
 	for name, test := range map[string]struct {
 		options proof.Options
@@ -145,19 +145,21 @@ func TestNoForgeryGivesAVerdict(t *testing.T) {
 	h := newHistory(t)
 	sound := synthetic.Must(proof.Parse(h.reviewed))
 	last := len(sound.Events) - 1
-	forgeries := map[string]func(*proof.Proof, *proof.Word){
-		"no events":            func(p *proof.Proof, _ *proof.Word) { p.Events = nil },
-		"genesis alone":        func(p *proof.Proof, _ *proof.Word) { p.Events = p.Events[:1] },
-		"an event twice":       func(p *proof.Proof, _ *proof.Word) { p.Events = append(p.Events, p.Events[last]) },
-		"no checkpoint":        func(p *proof.Proof, _ *proof.Word) { p.Checkpoint = "" },
-		"an unsigned one":      func(p *proof.Proof, _ *proof.Word) { p.Checkpoint, _, _ = strings.Cut(p.Checkpoint, "—") },
-		"a changed note":       func(p *proof.Proof, _ *proof.Word) { p.Word = strings.Replace(p.Word, "true", "false", 1) },
-		"a checkpoint as note": func(p *proof.Proof, _ *proof.Word) { p.Word = p.Checkpoint },
-		"another size":         func(_ *proof.Proof, note *proof.Word) { note.Size++ },
-		"another root":         func(_ *proof.Proof, note *proof.Word) { note.Root[0] ^= 1 },
-		"another submission":   func(_ *proof.Proof, note *proof.Word) { note.Submission[0] ^= 1 },
-		"another table":        func(_ *proof.Proof, note *proof.Word) { note.Table[0] ^= 1 },
-		"another tier":         func(_ *proof.Proof, note *proof.Word) { note.Admission += "x" },
+	forgeries := map[string]func(*proof.Proof, *proof.StatusNote){
+		"no events":       func(p *proof.Proof, _ *proof.StatusNote) { p.Events = nil },
+		"genesis alone":   func(p *proof.Proof, _ *proof.StatusNote) { p.Events = p.Events[:1] },
+		"an event twice":  func(p *proof.Proof, _ *proof.StatusNote) { p.Events = append(p.Events, p.Events[last]) },
+		"no checkpoint":   func(p *proof.Proof, _ *proof.StatusNote) { p.Checkpoint = "" },
+		"an unsigned one": func(p *proof.Proof, _ *proof.StatusNote) { p.Checkpoint, _, _ = strings.Cut(p.Checkpoint, "—") },
+		"a changed note": func(p *proof.Proof, _ *proof.StatusNote) {
+			p.StatusNote = strings.Replace(p.StatusNote, "true", "false", 1)
+		},
+		"a checkpoint as note": func(p *proof.Proof, _ *proof.StatusNote) { p.StatusNote = p.Checkpoint },
+		"another size":         func(_ *proof.Proof, note *proof.StatusNote) { note.Size++ },
+		"another root":         func(_ *proof.Proof, note *proof.StatusNote) { note.Root[0] ^= 1 },
+		"another submission":   func(_ *proof.Proof, note *proof.StatusNote) { note.Submission[0] ^= 1 },
+		"another table":        func(_ *proof.Proof, note *proof.StatusNote) { note.Table[0] ^= 1 },
+		"another tier":         func(_ *proof.Proof, note *proof.StatusNote) { note.Admission += "x" },
 	}
 	for i := range sound.Events {
 		for name, change := range map[string]func(*proof.Event){
@@ -166,9 +168,9 @@ func TestNoForgeryGivesAVerdict(t *testing.T) {
 			"bundle":    func(e *proof.Event) { e.Bundle = e.Bundle[1:] },
 			"inclusion": func(e *proof.Event) { e.Inclusion[0] = tlog.Hash{} },
 		} {
-			forgeries[fmt.Sprintf("the %s of event %d", name, i)] = func(p *proof.Proof, _ *proof.Word) { change(&p.Events[i]) }
+			forgeries[fmt.Sprintf("the %s of event %d", name, i)] = func(p *proof.Proof, _ *proof.StatusNote) { change(&p.Events[i]) }
 		}
-		forgeries[fmt.Sprint("without event ", i)] = func(p *proof.Proof, _ *proof.Word) {
+		forgeries[fmt.Sprint("without event ", i)] = func(p *proof.Proof, _ *proof.StatusNote) {
 			p.Events = slices.Delete(p.Events, i, i+1)
 		}
 	}

@@ -117,20 +117,20 @@ func TestAnAuditExposesAFalseStatusNote(t *testing.T) {
 	after := s.prove(view)
 	for _, test := range []struct {
 		of     *proof.Verdict
-		change func(*proof.Word)
+		change func(*proof.StatusNote)
 		want   string
 	}{
-		{before, func(*proof.Word) {}, "<nil>"},
-		{after, func(*proof.Word) {}, "<nil>"},
-		{after, func(note *proof.Word) { note.Status = ledger.Reviewed }, "events give"},
-		{after, func(note *proof.Word) { note.Submission[0] ^= 1 }, "never had"},
-		{before, func(note *proof.Word) { note.Time += time.Hour.Milliseconds() }, "leaves out event"},
-		{after, func(note *proof.Word) { note.Size++ }, "not signed for this checkpoint"},
+		{before, func(*proof.StatusNote) {}, "<nil>"},
+		{after, func(*proof.StatusNote) {}, "<nil>"},
+		{after, func(note *proof.StatusNote) { note.Status = ledger.Reviewed }, "events give"},
+		{after, func(note *proof.StatusNote) { note.Submission[0] ^= 1 }, "never had"},
+		{before, func(note *proof.StatusNote) { note.Time += time.Hour.Milliseconds() }, "leaves out event"},
+		{after, func(note *proof.StatusNote) { note.Size++ }, "not signed for this checkpoint"},
 	} {
-		note := test.of.Word
+		note := test.of.StatusNote
 		test.change(&note)
 		p := proof.Proof{Checkpoint: string(test.of.Checkpoint.Note)}
-		p.Word = string(synthetic.Must(s.LogSigner().SignNote(note.Text(s.ID))))
+		p.StatusNote = string(synthetic.Must(s.LogSigner().SignNote(note.Text(s.ID))))
 		_, err := s.audit(audit.Options{Proofs: []blob.File{{Blob: blob.FromBytes(p.Marshal()), Name: "a.proof"}}})
 		if !strings.Contains(fmt.Sprint(err), test.want) {
 			t.Errorf("got %v, want %s", err, test.want)
@@ -162,7 +162,7 @@ func TestAChainGoesBackToGenesis(t *testing.T) {
 	s := newScene(t)
 	old := s.approved(synthetic.Table{Seed: 1}.Files())
 	successor := s.approved(synthetic.Table{Seed: 2}.Files())
-	kindsOf := func(described []audit.Link) string {
+	kindsOf := func(described []audit.Description) string {
 		var kinds []events.Kind
 		for _, event := range described {
 			kinds = append(kinds, event.Kind)

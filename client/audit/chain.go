@@ -18,12 +18,12 @@ import (
 type Chain struct {
 	*catalog.Submission
 
-	Verified   bool   `json:"verified"` // reviewed, and neither withdrawn, superseded nor redacted
-	ArchiveID  string `json:"archive_id"`
-	Size       int64  `json:"size"`       // of the log that was replayed
-	History    []Link `json:"history"`    // what happened to this submission
-	Ancestry   []Link `json:"ancestry"`   // what happened to those that it replaced, and to theirs
-	Enrolments []Link `json:"enrolments"` // of everyone who signed any of these, back to genesis
+	Verified   bool          `json:"verified"` // reviewed, and neither withdrawn, superseded nor redacted
+	ArchiveID  string        `json:"archive_id"`
+	Size       int64         `json:"size"`       // of the log that was replayed
+	History    []Description `json:"history"`    // what happened to this submission
+	Ancestry   []Description `json:"ancestry"`   // what happened to those that it replaced, and to theirs
+	Enrolments []Description `json:"enrolments"` // of everyone who signed any of these, back to genesis
 	// Redacted names the files, other than the table itself, whose bytes have been erased.
 	Redacted []string `json:"redacted,omitempty"`
 
@@ -147,8 +147,8 @@ type walk struct {
 }
 
 // visit checks those of the events that no earlier call has, and describes them in log order.
-func (w *walk) visit(ctx context.Context, indexes []int64) ([]Link, error) {
-	var described []Link
+func (w *walk) visit(ctx context.Context, indexes []int64) ([]Description, error) {
+	var described []Description
 	for _, index := range slices.Sorted(slices.Values(indexes)) {
 		if _, done := w.checked[index]; done {
 			continue
@@ -164,8 +164,8 @@ func (w *walk) visit(ctx context.Context, indexes []int64) ([]Link, error) {
 }
 
 // enrolments follows each signer to the events that gave them their keys and roles, then the signers of those.
-func (w *walk) enrolments(ctx context.Context) ([]Link, error) {
-	var all []Link
+func (w *walk) enrolments(ctx context.Context) ([]Description, error) {
+	var all []Description
 	for {
 		var indexes []int64
 		err := w.log.View(func(state *projections.State) error {
@@ -186,7 +186,7 @@ func (w *walk) enrolments(ctx context.Context) ([]Link, error) {
 		}
 		all = append(all, found...)
 	}
-	slices.SortFunc(all, func(a, b Link) int { return cmp.Compare(a.Index, b.Index) })
+	slices.SortFunc(all, func(a, b Description) int { return cmp.Compare(a.Index, b.Index) })
 	return all, nil
 }
 

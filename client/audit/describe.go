@@ -8,8 +8,8 @@ import (
 	"example.com/fpm/store/merkle"
 )
 
-// Link is an event as people read it.
-type Link struct {
+// Description is an event as people read it.
+type Description struct {
 	Index    int64           `json:"index"`
 	ID       digest.Digest   `json:"id"`
 	Kind     events.Kind     `json:"kind"`
@@ -24,8 +24,8 @@ type Link struct {
 }
 
 // Describe says what an event did.
-func Describe(logged merkle.Logged) Link {
-	described := Link{
+func Describe(logged merkle.Logged) Description {
+	described := Description{
 		Index:      logged.Entry.Index,
 		ID:         logged.ID,
 		Kind:       logged.Kind(),

@@ -105,7 +105,7 @@ func Copy(ctx context.Context, c *client.Client, public tiles.Dir, deep bool, pr
 		if _, err := public.Mend(ctx, v, tiles.Files(from, v.Head.Size)); err != nil {
 			return err
 		}
-		if err := public.Seal(from, c.Cosigned(ctx, v.Head)); err != nil {
+		if err := public.Finish(from, c.Cosigned(ctx, v.Head)); err != nil {
 			return err
 		}
 		for object := range redacted {

@@ -16,7 +16,7 @@ import (
 // ProofVerdict is nil if a proof calls its table fit to use, and the home has verified nothing that overrules it.
 // It adds to [proof.Verify], and does not look at the proof's age.
 func ProofVerdict(memory client.Memory, verdict *proof.Verdict) error {
-	note := verdict.Word
+	note := verdict.StatusNote
 	if err := note.Unfit(); err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func ProofVerdict(memory client.Memory, verdict *proof.Verdict) error {
 	return nil
 }
 
-func outOfDate(note proof.Word, since string) error {
+func outOfDate(note proof.StatusNote, since string) error {
 	return fault.Refused.Errorf("the proof of table %s is out of date: it speaks of %d events, and since then %s",
 		note.Table.Short(), note.Size, since).
 		Hintf(`verify against the archive or a mirror, or make a new proof with "fpm prove"`)
@@ -57,7 +57,7 @@ func outOfDate(note proof.Word, since string) error {
 
 // restsOn lists what a later event could end, and so end the proof's claim: the submission, its table and its signers.
 func restsOn(verdict *proof.Verdict) []digest.Digest {
-	digests := []digest.Digest{verdict.Word.Submission, verdict.Word.Table}
+	digests := []digest.Digest{verdict.StatusNote.Submission, verdict.StatusNote.Table}
 	for _, logged := range verdict.Events {
 		digests = append(digests, logged.Signer.Fingerprint())
 	}
@@ -66,7 +66,7 @@ func restsOn(verdict *proof.Verdict) []digest.Digest {
 
 // overrule refuses a proof that the home's own replay knows better than.
 func overrule(state *projections.State, verdict *proof.Verdict) error {
-	note := verdict.Word
+	note := verdict.StatusNote
 	size := state.Tree.Size()
 	if size >= note.Size && !state.Tree.Holds(verdict.Checkpoint) {
 		return fault.Integrity.Errorf("the proof is from a fork: the log that this client has replayed never had the root %s",
@@ -93,7 +93,7 @@ func overrule(state *projections.State, verdict *proof.Verdict) error {
 
 // RememberProof keeps a proof's bad news in the home. Good news is not kept, so checking a sound table writes nothing.
 func RememberProof(memory client.Memory, verdict *proof.Verdict) error {
-	note := verdict.Word
+	note := verdict.StatusNote
 	var news string
 	switch {
 	case note.Status != ledger.Reviewed:

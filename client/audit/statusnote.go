@@ -41,21 +41,21 @@ func checkStatusNote(ctx context.Context, c *client.Client, v *client.Verified, 
 }
 
 // openStatusNote takes the log keys from the replay, so it needs none of the proof's events.
-func openStatusNote(v *client.Verified, saved []byte) (proof.Word, error) {
+func openStatusNote(v *client.Verified, saved []byte) (proof.StatusNote, error) {
 	p, err := proof.Parse(saved)
 	if err != nil {
-		return proof.Word{}, err
+		return proof.StatusNote{}, err
 	}
-	var note proof.Word
+	var note proof.StatusNote
 	err = v.View(func(state *projections.State) (err error) {
-		note, err = p.OpenWord(state.Archive())
+		note, err = p.OpenStatusNote(state.Archive())
 		return err
 	})
 	return note, err
 }
 
 // contradict says what is false in a status note. It is empty for a true one.
-func contradict(ctx context.Context, v *client.Verified, note proof.Word) (lie string, _ error) {
+func contradict(ctx context.Context, v *client.Verified, note proof.StatusNote) (lie string, _ error) {
 	var changedBy int64
 	err := v.View(func(state *projections.State) error {
 		lie = falseStanding(state, note)
@@ -79,7 +79,7 @@ func contradict(ctx context.Context, v *client.Verified, note proof.Word) (lie s
 }
 
 // falseStanding says how a status note differs from the log at the note's size. It is empty if they agree.
-func falseStanding(state *projections.State, note proof.Word) string {
+func falseStanding(state *projections.State, note proof.StatusNote) string {
 	n, found := state.NumberOf(note.Submission)
 	root, had := state.Root(note.Size)
 	if !found || !had || root != note.Root {
@@ -101,7 +101,7 @@ func falseStanding(state *projections.State, note proof.Word) string {
 }
 
 // nextChange returns the index of the first event after a status note's size that concerns its submission, or 0.
-func nextChange(state *projections.State, note proof.Word) int64 {
+func nextChange(state *projections.State, note proof.StatusNote) int64 {
 	n, found := state.NumberOf(note.Submission)
 	if !found {
 		return 0

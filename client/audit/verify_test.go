@@ -160,7 +160,7 @@ func TestAProofCannotOutdateAnEndingWithoutNewApprovals(t *testing.T) {
 	})
 	s.verify(synthetic.Write(t.TempDir(), files...))
 
-	lie.Word.Size += 10
+	lie.StatusNote.Size += 10
 	if err := audit.ProofVerdict(s.memoryOf("auditor"), lie); !strings.Contains(fmt.Sprint(err), "bad timer") {
 		t.Errorf("a later word with the old approval gives %v", err)
 	}

@@ -10,7 +10,7 @@ import (
 
 // Seen is an event, with the submissions that it made or changed as they stood just after it.
 type Seen struct {
-	Link
+	Description
 	Submissions []*catalog.Submission `json:"submissions"`
 }
 
@@ -20,7 +20,7 @@ type Seen struct {
 func Since(ctx context.Context, c *client.Client, from int64, filter *projections.Filter, show func(Seen) error,
 ) (next int64, _ error) {
 	return c.Since(ctx, from, filter, func(change client.Change) error {
-		seen := Seen{Link: Describe(change.Logged)}
+		seen := Seen{Description: Describe(change.Logged)}
 		for _, submission := range change.Submissions {
 			seen.Submissions = append(seen.Submissions, submission.Submission)
 		}

@@ -22,21 +22,21 @@ func (a *app) adminCommand() *cobra.Command {
 }
 
 type settingsView struct {
-	ArchiveID      digest.Digest `json:"archive_id"`
-	Rules          int64         `json:"rules"` // the version of the ledger rules
-	Access         events.Access `json:"access"`
-	Quorum         int64         `json:"quorum"`
-	AdminThreshold int64         `json:"admin_threshold"`
-	LogKey         string        `json:"log_key"`
-	RecoveryKey    digest.Digest `json:"recovery_key,omitzero"`
-	TrustedRoot    digest.Digest `json:"trusted_root,omitzero"`
-	Pending        []pendingAct  `json:"pending"`
-	Suspended      []audit.Link  `json:"suspended"`
+	ArchiveID      digest.Digest       `json:"archive_id"`
+	Rules          int64               `json:"rules"` // the version of the ledger rules
+	Access         events.Access       `json:"access"`
+	Quorum         int64               `json:"quorum"`
+	AdminThreshold int64               `json:"admin_threshold"`
+	LogKey         string              `json:"log_key"`
+	RecoveryKey    digest.Digest       `json:"recovery_key,omitzero"`
+	TrustedRoot    digest.Digest       `json:"trusted_root,omitzero"`
+	Pending        []pendingAct        `json:"pending"`
+	Suspended      []audit.Description `json:"suspended"`
 }
 
 // pendingAct is the first vote for an act that needs more, with the admins who have voted.
 type pendingAct struct {
-	audit.Link
+	audit.Description
 	Votes []string `json:"votes"`
 }
 
@@ -83,7 +83,7 @@ func viewSettings(ctx context.Context, c *client.Client) (*settingsView, error) 
 		if err != nil {
 			return nil, err
 		}
-		act := pendingAct{Link: audit.Describe(first)}
+		act := pendingAct{Description: audit.Describe(first)}
 		for _, vote := range motion.Votes {
 			act.Votes = append(act.Votes, vote.Member)
 		}

@@ -130,6 +130,6 @@ func (cmd *checkCmd) draft(ctx context.Context, report *admission.Report) (inspe
 	if err != nil {
 		return nil, nil, err
 	}
-	draft.Preview = c.Catalog.Foresee
+	draft.Preview = c.Catalog.DryRun
 	return c.ForInspection(), draft, nil
 }

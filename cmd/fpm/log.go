@@ -20,7 +20,7 @@ func (a *app) logCommand() *cobra.Command {
 }
 
 func (a *app) listEvents(ctx context.Context, c *client.Client, refs []catalog.Ref) error {
-	return listing(a.out, a.printEvent, func(each func(audit.Link) error) error {
+	return listing(a.out, a.printEvent, func(each func(audit.Description) error) error {
 		describe := func(logged merkle.Logged) error { return each(audit.Describe(logged)) }
 		if len(refs) == 0 {
 			return c.Proven.Log(ctx, describe)
@@ -29,7 +29,7 @@ func (a *app) listEvents(ctx context.Context, c *client.Client, refs []catalog.R
 	})
 }
 
-func (a *app) printEvent(e audit.Link) {
+func (a *app) printEvent(e audit.Description) {
 	a.out.line("%6d  %s  %s  %s %s", e.Index, e.ID.Short(), e.Time, e.Signer, withReason(e.Summary, e.Reason))
 }
 

@@ -29,12 +29,12 @@ type proofView struct {
 }
 
 type provedView struct {
-	Quorum bool         `json:"quorum"`
-	Events []audit.Link `json:"events"`
+	Quorum bool                `json:"quorum"`
+	Events []audit.Description `json:"events"`
 }
 
 func viewProof(verdict *proof.Verdict, verified bool) *proofView {
-	note := verdict.Word
+	note := verdict.StatusNote
 	view := &proofView{
 		ID:        note.Submission,
 		SHA256:    note.Table,
@@ -81,7 +81,7 @@ func (cmd *proveCmd) run(ctx context.Context, c *client.Client, refs []catalog.R
 		return unwritable(err)
 	}
 	cmd.rememberProof(c.Memory(), verdict)
-	view := viewProof(verdict, verdict.Word.Unfit() == nil)
+	view := viewProof(verdict, verdict.StatusNote.Unfit() == nil)
 	cmd.out.resultLine(view, "wrote %s: table %s is %s, as of %d events in archive %s",
 		cmd.path, view.SHA256.Short(), view.Status, view.Size, view.ArchiveID)
 	return nil

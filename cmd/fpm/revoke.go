@@ -223,14 +223,14 @@ type touchedView struct {
 }
 
 type touchedEvent struct {
-	audit.Link
+	audit.Description
 	Effect client.Effect `json:"effect"`
 }
 
 func viewTouched(touched *client.Touched) touchedView {
 	view := touchedView{Touched: touched}
 	for _, e := range touched.Events {
-		view.Events = append(view.Events, touchedEvent{Link: audit.Describe(e.Logged), Effect: e.Effect})
+		view.Events = append(view.Events, touchedEvent{Description: audit.Describe(e.Logged), Effect: e.Effect})
 	}
 	return view
 }

@@ -114,29 +114,29 @@ func TestAFalseWordIsKeptAsEvidence(t *testing.T) {
 	w.expect(0, "prove", table, "-o", "after")
 	w.expect(0, "audit", "--proof", "before", "--proof", "after")
 	id := synthetic.Must(digest.Parse(w.id()))
-	lie := func(from string, change func(*proof.Proof, *proof.Word)) {
+	lie := func(from string, change func(*proof.Proof, *proof.StatusNote)) {
 		p := synthetic.Must(proof.Parse(synthetic.Must(os.ReadFile(filepath.Join(w.Root, from)))))
-		word := synthetic.Must(p.Check(id)).Word
+		word := synthetic.Must(p.Check(id)).StatusNote
 		change(p, &word)
-		p.Word = string(synthetic.Must(w.LogSigner().SignNote(word.Text(id))))
+		p.StatusNote = string(synthetic.Must(w.LogSigner().SignNote(word.Text(id))))
 		synthetic.Must(0, os.WriteFile(filepath.Join(w.Root, "lie"), p.Marshal(), 0o644))
 	}
 	verify := []string{"verify", dir, "--proof", "lie", "--archive-id", id.String()}
 
-	lie("after", func(_ *proof.Proof, word *proof.Word) { word.Status = ledger.Reviewed })
+	lie("after", func(_ *proof.Proof, word *proof.StatusNote) { word.Status = ledger.Reviewed })
 	w.expect(1, verify...)
 	w.expectIn("stranger", 0, verify...) // offline and with no replay, nothing can show this
 	w.expect(4, "audit", "--proof", "lie")
 	if kept := synthetic.Must(filepath.Glob(filepath.Join(w.Root, "home/archives/*/false-word-*"))); len(kept) != 1 {
 		t.Errorf("the evidence is %v", kept)
 	}
-	lie("before", func(_ *proof.Proof, word *proof.Word) { word.Time += time.Hour.Milliseconds() })
+	lie("before", func(_ *proof.Proof, word *proof.StatusNote) { word.Time += time.Hour.Milliseconds() })
 	w.expectIn("stranger", 1, verify...)
 	w.expect(4, "audit", "--proof", "lie")
 
 	// No word makes up for a missing approval or enrolment.
 	for drop := range 5 {
-		lie("before", func(p *proof.Proof, _ *proof.Word) { p.Events = slices.Delete(p.Events, drop, drop+1) })
+		lie("before", func(p *proof.Proof, _ *proof.StatusNote) { p.Events = slices.Delete(p.Events, drop, drop+1) })
 		w.expect(4, verify...)
 	}
 }

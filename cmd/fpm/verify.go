@@ -84,7 +84,7 @@ func (cmd *verifyCmd) printChain(chain *audit.Chain) {
 		verdictText(chain.Verified), chain.Status, chain.Size, chain.ArchiveID)
 }
 
-func (cmd *verifyCmd) printSection(title string, section []audit.Link) {
+func (cmd *verifyCmd) printSection(title string, section []audit.Description) {
 	if len(section) > 0 {
 		cmd.out.line("\n%s", title)
 	}

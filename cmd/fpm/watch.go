@@ -108,7 +108,7 @@ func (cmd *watchCmd) print(seen audit.Seen) error {
 	if cmd.out.json {
 		cmd.out.jsonLine(seen)
 	} else {
-		cmd.printEvent(seen.Link)
+		cmd.printEvent(seen.Description)
 	}
 	return nil
 }

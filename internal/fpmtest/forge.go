@@ -10,7 +10,7 @@ import (
 	"example.com/fpm/events"
 	"example.com/fpm/internal/fpmtest/synthetic"
 	"example.com/fpm/internal/kv"
-	"example.com/fpm/internal/server/service"
+	"example.com/fpm/internal/server/sequencer"
 	"example.com/fpm/signing"
 	"example.com/fpm/store"
 	"example.com/fpm/store/merkle"
@@ -26,7 +26,7 @@ func (a *Archive) Entries() (entries []merkle.Entry) {
 }
 
 // LogKey is what a dishonest operator has.
-func (a *Archive) LogKey() *signing.Key { return service.ReadLogKey(filepath.Join(a.Dir, "log.key")) }
+func (a *Archive) LogKey() *signing.Key { return sequencer.ReadLogKey(filepath.Join(a.Dir, "log.key")) }
 
 // LogSigner signs as the log of an archive whose key has never changed.
 func (a *Archive) LogSigner() merkle.Signer {
@@ -47,7 +47,7 @@ func (a *Archive) ForgeTree(entries []merkle.Entry) string {
 			hashes.Append(entry.Leaf)
 		}
 		synthetic.Must(0, tree.Extend(numbered, func(tile tlog.Tile) ([]byte, error) { return tlog.ReadTileData(tile, hashes) }))
-		return tree.Seal(0, synthetic.Must(a.LogSigner().Checkpoint(hashes)))
+		return tree.Finish(0, synthetic.Must(a.LogSigner().Checkpoint(hashes)))
 	}))
 	return tree.Path
 }

@@ -16,7 +16,7 @@ const (
 	Consistency Operation[Range, tlog.TreeProof]     = "consistency"
 	Prove       Operation[ProveRequest, ProvenEntry] = "prove"
 	Entries     Operation[Range, []merkle.Entry]     = "entries" // returns the first page of the range
-	Foresee     Operation[ForeseeRequest, None]      = "foresee"
+	DryRun      Operation[DryRunRequest, None]       = "foresee"
 )
 
 // None is an empty message.
@@ -44,8 +44,8 @@ type AppendRequest struct {
 	Since int64
 }
 
-// ForeseeRequest asks whether the ledger would take a submit event. It is not signed, so the archive cannot log it.
-type ForeseeRequest struct {
+// DryRunRequest asks whether the ledger would take a submit event. It is not signed, so the archive cannot log it.
+type DryRunRequest struct {
 	Subjects []events.Subject
 	Submit   events.Submit
 	Key      events.Credential // the submitter's, if known

@@ -133,7 +133,7 @@ func TestARevocationTakesBackWhatItsKeyDid(t *testing.T) {
 		s.log(s.submission("lab-b", 1, 0))
 
 		revocation := s.changeKey("admin", "thief", from)
-		planned, err := ledger.ForeseeChange(s.state, revocation, s.size())
+		planned, err := ledger.DryRunChange(s.state, revocation, s.size())
 		if err != nil || len(planned.Submissions) != 2 || planned.Archive.Public {
 			t.Errorf("the dry run gives %+v, %v", planned, err)
 		}
@@ -218,7 +218,7 @@ func TestADryRunOfASubmissionGivesTheLedgersVerdict(t *testing.T) {
 			"history of a copy":   {event: s.imports(1, history), signer: "admin", want: ledger.CodeHistoryHitsClaim},
 		} {
 			signer, _ := s.state.Member(c.signer)
-			err := ledger.Foresee(s.state, c.event, signer)
+			err := ledger.DryRunSubmit(s.state, c.event, signer)
 			if (c.want == "" && err != nil) || (c.want != "" && !errors.Is(err, &fault.Error{Code: c.want})) {
 				t.Errorf("%s: got %v, want the code %q", name, err, c.want)
 			}

@@ -5,9 +5,9 @@ import (
 	"example.com/fpm/fault"
 )
 
-// Foresee is a dry run of Decide for a submit event that is not signed. It does not check the signer's role.
+// DryRunSubmit is a dry run of Decide for a submit event that is not signed. It does not check the signer's role.
 // With the zero Member it leaves out all that depends on the signer.
-func Foresee(state State, event *events.Event, signer Member) error {
+func DryRunSubmit(state State, event *events.Event, signer Member) error {
 	d := newDecision(state, event, Position{IsNew: true})
 	d.signer = signer
 	if err := d.notRedacted(); err != nil {
@@ -33,9 +33,9 @@ func Foresee(state State, event *events.Event, signer Member) error {
 	return d.mayClaim(s)
 }
 
-// ForeseeChange returns what a revocation, a confirmation or an upgrade that is not signed would change, were it the
+// DryRunChange returns what a revocation, a confirmation or an upgrade that is not signed would change, were it the
 // deciding vote. The event may leave out who would sign it.
-func ForeseeChange(state State, event *events.Event, index int64) (Change, error) {
+func DryRunChange(state State, event *events.Event, index int64) (Change, error) {
 	if event.Key == nil && event.Confirm == nil && event.Upgrade == nil {
 		return Change{}, fault.Refused.Errorf("only a revocation, a confirmation or an upgrade can be foreseen")
 	}

@@ -65,7 +65,7 @@ func (l *memoryLog) grow(count int) {
 	root := synthetic.Must(tlog.TreeHash(size, l))
 	l.head = merkle.Checkpoint{Size: size, Root: digest.Digest(root), Note: fmt.Appendf(nil, "origin\n%d\n%s\n", size, root)}
 	synthetic.Must(0, l.Extend(l.entries[from:], l.Tile))
-	synthetic.Must(0, l.Seal(from, l.head))
+	synthetic.Must(0, l.Finish(from, l.head))
 }
 
 func (l *memoryLog) reader() *tiles.Reader { return synthetic.Must(tiles.NewReader(l.Path, nil)) }

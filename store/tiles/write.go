@@ -234,8 +234,8 @@ func (d Dir) appendTo(name string, content []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-// Seal writes the checkpoint of a log that had the size from, and then drops the partial tiles that it outdates.
-func (d Dir) Seal(from int64, checkpoint merkle.Checkpoint) error {
+// Finish writes the checkpoint of a log that had the size from, and then drops the partial tiles that it outdates.
+func (d Dir) Finish(from int64, checkpoint merkle.Checkpoint) error {
 	if err := d.Write(CheckpointFile, checkpoint.Note); err != nil {
 		return err
 	}

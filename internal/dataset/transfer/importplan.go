@@ -174,7 +174,7 @@ func (m *importer) dryRun(ctx context.Context, s *step) error {
 		return fault.Refused.Errorf("its review record is larger than the limit of %d bytes", inspect.MaxRecord).
 			Hintf("shorten the record")
 	}
-	if err := m.client.Catalog.Foresee(ctx, s.event); err != nil {
+	if err := m.client.Catalog.DryRun(ctx, s.event); err != nil {
 		return err
 	}
 	return m.checkCopies(ctx, s)

@@ -44,11 +44,11 @@ func TestOneCallerNeverHasTheWholePool(t *testing.T) {
 }
 
 func TestTicketsExpire(t *testing.T) {
-	g, seal, key := &Gate{}, Seal("secret"), digest.Of(nil)
+	g, seal, key := &Gate{}, TicketSecret("secret"), digest.Of(nil)
 	g.SetRoster(&Roster{Keys: map[digest.Digest]ledger.Member{key: {Name: "lab"}}})
 	for ticket, want := range map[string]bool{
 		seal.Ticket(ForLink, key, time.Now()): true, seal.Ticket(ForLink, key, time.Now().Add(-6*time.Minute)): false,
-		seal.Ticket(ForVisit, key, time.Now()): false, Seal("other").Ticket(ForLink, key, time.Now()): false, "": false,
+		seal.Ticket(ForVisit, key, time.Now()): false, TicketSecret("other").Ticket(ForLink, key, time.Now()): false, "": false,
 	} {
 		if _, _, ok := g.Redeem(seal, ForLink, ticket); ok != want {
 			t.Errorf("%q: %v", ticket, ok)

@@ -36,7 +36,7 @@ func guardedGate(t *testing.T) (*Gate, ledger.Archive) {
 // connect starts the session of a pretended connection. No socket is opened.
 func connect(g *Gate, secret string) *Session {
 	open := true
-	conn := Link{IsOpen: func() bool { return open }, Close: func() { open = false }}
+	conn := Connection{IsOpen: func() bool { return open }, Close: func() { open = false }}
 	return g.Connect(secret, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}, conn)
 }
 
@@ -84,7 +84,7 @@ func TestWhoMayAskWhat(t *testing.T) {
 	check("an auditor", loggedIn(t, events.Auditor, g, archive), Anyone, Readers, Members, Auditors)
 	check("an admin", loggedIn(t, events.Admin, g, archive), Anyone, Readers, Members, Auditors, Admins)
 	check("the operator", operator, Anyone, Readers, Members, Auditors, Admins)
-	check("this process", g.Connect("own", nil, Link{}), Anyone, Readers, Members, Auditors, Admins)
+	check("this process", g.Connect("own", nil, Connection{}), Anyone, Readers, Members, Auditors, Admins)
 
 	g.SetRoster(&Roster{Index: 2, Public: true})
 	check("a stranger in a public archive", stranger, Anyone, Readers)
@@ -176,15 +176,15 @@ func TestStrangersAreCountedByMachine(t *testing.T) {
 
 func TestATicketStaysWithTheFirstUserWhoShowsIt(t *testing.T) {
 	g := &Gate{}
-	ticket := Seal("secret").Ticket(ForVisit, digest.Digest{}, time.Now())
+	ticket := TicketSecret("secret").Ticket(ForVisit, digest.Digest{}, time.Now())
 	first, other, again := g.Claim(ticket, "1000"), g.Claim(ticket, "1001"), g.Claim(ticket, "1000")
 	if !first || other || !again {
 		t.Errorf("the claims give %v, %v, %v", first, other, again)
 	}
-	if _, who, ok := g.Redeem(Seal("secret"), ForVisit, ticket); !ok || who != "operator" {
+	if _, who, ok := g.Redeem(TicketSecret("secret"), ForVisit, ticket); !ok || who != "operator" {
 		t.Errorf("the ticket stands for %q: %v", who, ok)
 	}
-	if _, _, ok := g.Redeem(Seal("secret"), ForVisit, ticket+"\n"); ok {
+	if _, _, ok := g.Redeem(TicketSecret("secret"), ForVisit, ticket+"\n"); ok {
 		t.Error("a second spelling of the ticket is taken")
 	}
 }

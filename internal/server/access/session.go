@@ -20,13 +20,13 @@ type Session struct {
 	ID      string
 	address string
 	since   time.Time
-	conn    Link
+	conn    Connection
 	login   atomic.Pointer[login]
 	shown   []digest.Digest // the certificates that its handshake can have had
 }
 
-// Link is what a session can do with its client's socket.
-type Link struct {
+// Connection is what a session can do with its client's socket.
+type Connection struct {
 	IsOpen func() bool
 	Close  func()
 }
@@ -37,7 +37,7 @@ type login struct {
 }
 
 // Connect starts the session of a connection that presents a secret. One with no address is in this process.
-func (g *Gate) Connect(secret string, address net.Addr, conn Link) *Session {
+func (g *Gate) Connect(secret string, address net.Addr, conn Connection) *Session {
 	s := &Session{ID: wire.ConnectionID(secret), since: time.Now(), conn: conn}
 	if remote, isTCP := address.(*net.TCPAddr); isTCP {
 		s.address = Network(remote.AddrPort().Addr())

@@ -28,24 +28,24 @@ func (p Purpose) Lifetime() time.Duration {
 	return 5 * time.Minute
 }
 
-// Seal is the secret under which tickets are made. All of an archive's servers with TLS have the same.
-type Seal []byte
+// TicketSecret is the secret under which tickets are made. All of an archive's servers with TLS have the same.
+type TicketSecret []byte
 
-func (s Seal) sum(purpose Purpose, body []byte) []byte {
+func (s TicketSecret) sum(purpose Purpose, body []byte) []byte {
 	mac := hmac.New(sha256.New, s)
 	mac.Write(append([]byte{byte(purpose)}, body...))
 	return mac.Sum(nil)
 }
 
 // Ticket stands for a member's key over HTTP, or with a zero key for the operator.
-func (s Seal) Ticket(purpose Purpose, key digest.Digest, now time.Time) string {
+func (s TicketSecret) Ticket(purpose Purpose, key digest.Digest, now time.Time) string {
 	// To the nanosecond, so that no two visitors get the same ticket.
 	body := binary.BigEndian.AppendUint64(key[:], uint64(now.Add(purpose.Lifetime()).UnixNano()))
 	return base64.RawURLEncoding.EncodeToString(append(body, s.sum(purpose, body)...))
 }
 
 // Redeem returns the key that a ticket stands for and whom that counts as, if it is still a member's.
-func (g *Gate) Redeem(s Seal, purpose Purpose, ticket string) (key digest.Digest, who string, ok bool) {
+func (g *Gate) Redeem(s TicketSecret, purpose Purpose, ticket string) (key digest.Digest, who string, ok bool) {
 	const bodySize = len(key) + 8 // and the time at which it expires
 	raw, err := base64.RawURLEncoding.DecodeString(ticket)
 	if err != nil || len(raw) < bodySize || !hmac.Equal(raw[bodySize:], s.sum(purpose, raw[:bodySize])) {

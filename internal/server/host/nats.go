@@ -118,7 +118,7 @@ func (e *embedded) Check(c server.ClientAuthentication) bool {
 		account = options.Username
 	} else {
 		number := c.GetID()
-		session := e.gate.Connect(cmp.Or(options.Token, rand.Text()), c.RemoteAddress(), access.Link{
+		session := e.gate.Connect(cmp.Or(options.Token, rand.Text()), c.RemoteAddress(), access.Connection{
 			IsOpen: func() bool { return e.GetClient(number) != nil },
 			Close:  func() { _ = e.DisconnectClientByID(number) },
 		})

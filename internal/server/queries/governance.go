@@ -65,7 +65,7 @@ func (q *Queries) Vouch(
 		if err != nil {
 			return err
 		}
-		status := proof.Word{
+		status := proof.StatusNote{
 			Size:     checkpoint.Size,
 			Root:     checkpoint.Root,
 			Time:     now,

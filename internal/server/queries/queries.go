@@ -126,7 +126,7 @@ func (q *Queries) PoliciesAt(at catalog.Moment) (*[]projections.Policy, error) {
 }
 
 // DryRun says whether the ledger would take a submission that is not signed yet.
-func (q *Queries) DryRun(b *Budget, r wire.ForeseeRequest) (*wire.None, error) {
+func (q *Queries) DryRun(b *Budget, r wire.DryRunRequest) (*wire.None, error) {
 	event := &events.Event{Predicate: events.Predicate{Submit: &r.Submit}, Subjects: r.Subjects}
 	if own := event.OwnFiles(); own < 1 || own > len(r.Subjects) {
 		return nil, fault.Refused.Errorf("a submission needs files")
@@ -134,7 +134,7 @@ func (q *Queries) DryRun(b *Budget, r wire.ForeseeRequest) (*wire.None, error) {
 	return queryWithin(q, b, func(_ *kv.Tx, state *projections.State, _ *wire.None) error {
 		name, _ := state.KeyOwner(r.Key.Fingerprint())
 		signer, _ := state.Member(name)
-		return ledger.Foresee(state, event, signer)
+		return ledger.DryRunSubmit(state, event, signer)
 	})
 }
 

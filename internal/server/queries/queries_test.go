@@ -125,7 +125,7 @@ func TestWhatTheArchiveNeverHadIsRefused(t *testing.T) {
 		"policies":    errorOf(a.Policies(t.Context(), logSize+1)),
 		"event":       errorOf(a.Event(t.Context(), digest.Of(nil))),
 		"member":      errorOf(a.Systems(budget(), catalog.SystemsQuery{Member: "nobody"})),
-		"no files":    errorOf(a.DryRun(budget(), wire.ForeseeRequest{})),
+		"no files":    errorOf(a.DryRun(budget(), wire.DryRunRequest{})),
 	} {
 		if !fault.Is(err, fault.Refused) {
 			t.Errorf("%s: got %v", name, err)

@@ -67,7 +67,7 @@ func newRequester(tb testing.TB) *requester {
 	addSound(r, wire.Consistency, wire.Range{From: 1, To: size})
 	addSound(r, wire.Entries, wire.Range{From: 1, To: size})
 	addSound(r, wire.Prove, wire.ProveRequest{Index: 1, Size: size})
-	addSound(r, wire.Foresee, wire.ForeseeRequest{
+	addSound(r, wire.DryRun, wire.DryRunRequest{
 		Subjects: event.Subjects, Submit: *event.Submit, Key: event.Signer.Credential,
 	})
 	addSound(r, wire.FindEvents, ref[:9])

@@ -58,12 +58,12 @@ func (s *Service) login(c *call, r wire.LoginRequest) (*wire.None, error) {
 	return &wire.None{}, nil
 }
 
-// Seal is the secret behind tickets. It comes from the log key in force, which all of an archive's servers have.
+// TicketSecret is the secret behind tickets. It comes from the log key in force, which all of an archive's servers have.
 //
 // A local server's tickets end with its process instead, since another user may listen at its address afterwards.
-func (s *Service) Seal() access.Seal {
+func (s *Service) TicketSecret() access.TicketSecret {
 	if s.config.Gate.IsLocal() {
-		return access.Seal(s.config.Gate.Token)
+		return access.TicketSecret(s.config.Gate.Token)
 	}
 	var inForce events.PublicKey
 	if key := s.logKey.Load(); key != nil {
@@ -78,7 +78,7 @@ func (s *Service) ticket(c *call, _ wire.None) (*wire.Tickets, error) {
 			Hintf(`start "fpm serve" with --http HOST:PORT`)
 	}
 	key := c.session.Key() // the operator has none
-	secret := s.Seal()
+	secret := s.TicketSecret()
 	return &wire.Tickets{
 		Site:  s.config.Site,
 		Link:  secret.Ticket(access.ForLink, key, time.Now()),

@@ -53,7 +53,7 @@ func (s *Service) routes() map[string]route {
 	handleRead(quick, wire.Find, s.queries.Find)
 	handleRead(quick, wire.Endings, s.queries.Endings)
 	handleRead(quick, wire.Members, s.queries.Members)
-	handleRead(quick, wire.Foresee, s.queries.DryRun)
+	handleRead(quick, wire.DryRun, s.queries.DryRun)
 	handleRead(searches, wire.List, s.queries.List)
 	handleRead(searches, wire.Overview, s.queries.Overview)
 	handleRead(searches, wire.Sources, s.queries.Sources)

@@ -22,7 +22,6 @@ import (
 	"example.com/fpm/internal/server/storage"
 	"example.com/fpm/internal/server/witness"
 	"example.com/fpm/internal/server/worker"
-	"example.com/fpm/signing"
 	"example.com/fpm/store"
 	"example.com/fpm/store/blob"
 )
@@ -234,6 +233,3 @@ func (s *Service) Holds(object digest.Digest) bool { return s.storage.Holds(obje
 func (s *Service) Object(ctx context.Context, object digest.Digest) (*blob.Blob, error) {
 	return s.storage.Object(ctx, object)
 }
-
-// ReadLogKey returns nil if there is no usable key in the file.
-func ReadLogKey(path string) *signing.Key { return sequencer.ReadLogKey(path) }

@@ -91,7 +91,7 @@ func (s *Storage) extendPublic(appended Appended, placeErr error) (extended bool
 	if err := s.public.Extend(appended.Entries, storedLog{s}.Tile); err != nil {
 		return false, err
 	}
-	if err := s.public.Seal(s.public.size, appended.Checkpoint); err != nil {
+	if err := s.public.Finish(s.public.size, appended.Checkpoint); err != nil {
 		return false, err
 	}
 	s.public.size = appended.Checkpoint.Size
@@ -161,7 +161,7 @@ func (s *Storage) writePublicTail(mend bool) (written []string, _ error) {
 		note = head.Note
 		written = append(written, tiles.CheckpointFile)
 	}
-	if err := s.public.Seal(from, merkle.Checkpoint{Size: head.Size, Note: note}); err != nil {
+	if err := s.public.Finish(from, merkle.Checkpoint{Size: head.Size, Note: note}); err != nil {
 		return written, err
 	}
 	s.public.size = head.Size

@@ -230,7 +230,7 @@ func (r *remains) completePublic(ctx context.Context, checkpoint merkle.Checkpoi
 	if err != nil {
 		return err
 	}
-	if err := s.public.Seal(0, checkpoint); err != nil {
+	if err := s.public.Finish(0, checkpoint); err != nil {
 		return err
 	}
 	return durable.SyncAll(s.public.Path)

@@ -77,7 +77,7 @@ func (s Server) ticketOf(r *http.Request) string {
 
 // redeem returns the key that a request's ticket stands for, and whom that counts as.
 func (s Server) redeem(r *http.Request, purpose access.Purpose, ticket string) (key digest.Digest, who string, ok bool) {
-	key, who, ok = s.Gate.Redeem(s.Archive.Seal(), purpose, ticket)
+	key, who, ok = s.Gate.Redeem(s.Archive.TicketSecret(), purpose, ticket)
 	if ok && s.Gate.IsLocal() {
 		ok = s.Gate.Claim(ticket, peerOf(r))
 	}
@@ -143,7 +143,7 @@ func (s Server) login(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s Server) startVisit(w http.ResponseWriter, r *http.Request, key digest.Digest) {
-	visit := s.Archive.Seal().Ticket(access.ForVisit, key, time.Now())
+	visit := s.Archive.TicketSecret().Ticket(access.ForVisit, key, time.Now())
 	if s.Gate.IsLocal() {
 		s.Gate.Claim(visit, peerOf(r))
 	}

@@ -18,7 +18,7 @@ func ownBox(v *catalog.Submission, row int) box {
 }
 
 // provenance draws who signed for a submission, and who enrolled each of them back to genesis.
-func provenance(r *request, v *catalog.Submission, history []audit.Link) (*drawing, error) {
+func provenance(r *request, v *catalog.Submission, history []audit.Description) (*drawing, error) {
 	members, err := r.Catalog.Members(r.ctx)
 	if err != nil {
 		return nil, err

@@ -12,12 +12,12 @@ import (
 )
 
 type logPage struct {
-	Size       int64         `json:"size"`
-	Root       digest.Digest `json:"root"`
-	Checkpoint string        `json:"checkpoint"`
-	Witnesses  []string      `json:"witnesses"`
-	Events     []audit.Link  `json:"events"` // newest first
-	From       int64         `json:"from"`
+	Size       int64               `json:"size"`
+	Root       digest.Digest       `json:"root"`
+	Checkpoint string              `json:"checkpoint"`
+	Witnesses  []string            `json:"witnesses"`
+	Events     []audit.Description `json:"events"` // newest first
+	From       int64               `json:"from"`
 }
 
 func showLog(r *request) (any, error) {

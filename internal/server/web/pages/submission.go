@@ -14,7 +14,7 @@ const mostRuns = 200
 type submissionPage struct {
 	*catalog.Submission
 	Reproductions []compare.Reproduction `json:"reproductions"`
-	History       []audit.Link           `json:"history"`
+	History       []audit.Description    `json:"history"`
 	Charts        []*chart               `json:"charts"`
 	Runs          []*runs.Run            `json:"runs"`
 	Unreadable    string                 `json:"unreadable,omitzero"` // why there are no numbers
@@ -53,12 +53,12 @@ func showSubmission(r *request) (any, error) {
 }
 
 // describeEvents leaves out those that came after the moment.
-func describeEvents(r *request, indexes []int64, at catalog.Moment) ([]audit.Link, error) {
+func describeEvents(r *request, indexes []int64, at catalog.Moment) ([]audit.Description, error) {
 	size, err := r.Catalog.SizeAt(r.ctx, at)
 	if err != nil {
 		return nil, err
 	}
-	var described []audit.Link
+	var described []audit.Description
 	for _, index := range indexes {
 		if index >= size {
 			continue
