@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,9 +29,11 @@ func (w workplace) buildOutside() string {
 	read := func(path string) string { return string(synthetic.Must(os.ReadFile(path))) }
 	w.write("main.go", read("testdata/library/main.go"))
 	w.write("go.sum", read("../go.sum"))
-	w.write("go.mod", fmt.Sprintf("module example.org/outside\n\nrequire example.com/fpm v0.0.0\n\nreplace example.com/fpm => %q\n", checkout))
-	// With -mod=mod the build fills in go.mod, at the versions that the checkout requires.
-	w.with("GOWORK=off").run("go", "build", "-mod=mod", "-o", "outside", ".")
+	// The checkout's own requirements, so that the build has no versions to look for.
+	w.write("go.mod", read("../go.mod"))
+	w.run("go", "mod", "edit", "-module=example.org/outside",
+		"-require=example.com/fpm@v0.0.0", "-replace=example.com/fpm="+checkout)
+	w.with("GOWORK=off").run("go", "build", "-o", "outside", ".")
 	return w.path("outside")
 }
 
