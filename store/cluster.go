@@ -151,12 +151,12 @@ func (s *Store) message(ctx context.Context, stream jetstream.Stream, sequence u
 	if err == nil {
 		return message.Data, nil
 	}
-	if s.cluster == nil || !errors.Is(err, jetstream.ErrMsgNotFound) {
+	if s.cluster == nil || !mayFindLater(err) {
 		return nil, err
 	}
 	err = askReplicas.Do(ctx, func() (err error) {
 		message, err = stream.GetMsg(ctx, sequence)
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
+		if mayFindLater(err) {
 			return err
 		}
 		return retry.Stop(err)
@@ -170,6 +170,12 @@ func (s *Store) message(ctx context.Context, stream jetstream.Stream, sequence u
 		return nil, s.missing(ctx, stream, sequence)
 	}
 	return nil, err
+}
+
+// mayFindLater reports whether another try may reach a replica that has the message. Those of a stream that has only
+// just been made answer nothing for a moment.
+func mayFindLater(err error) bool {
+	return errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, nats.ErrNoResponders)
 }
 
 // missing says that a message is gone only if every replica could have answered.
