@@ -25,7 +25,7 @@ cover:
 	rm -rf $(COVER) && mkdir -p $(COVER)
 	FPM_COVER=$(COVER) go test -count=1 -cover -coverpkg=./... ./... -args -test.gocoverdir=$(COVER) >$(COVER)/tests.log
 	go tool covdata textfmt -i $(COVER) -o $(COVER)/all.out
-	grep -v /internal/fpmtest/ $(COVER)/all.out >$(COVER)/cover.out
+	grep -v -e /fpmtest/ -e /servertest/ $(COVER)/all.out >$(COVER)/cover.out
 	go tool cover -func $(COVER)/cover.out | tail -n 1
 
 demo: build

@@ -82,7 +82,7 @@ func instrument(name, value, dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
-	if err := os.Chmod(dir, 0o777|fs.ModeSticky); err != nil {
+	if err := os.Chmod(dir, 0o777); err != nil {
 		return err
 	}
 	instrumentation = append(instrumentation, name+"="+value)
