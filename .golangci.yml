@@ -11,6 +11,9 @@ linters:
       ignore-rules: [catalog, catalogs]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Tests feed in text with stray spaces on purpose.
+      - {path: _test\.go, linters: [gocritic], text: "mapKey: suspicious whitespace"}
 formatters:
   enable: [goimports]
   settings:

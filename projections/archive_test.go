@@ -132,9 +132,9 @@ func (a *archive) approve(n ledger.Number) *events.Event {
 	return a.do("reviewer", events.Predicate{Review: review}, a.about(n), file(events.RoleRecord, int(n)))
 }
 
-func (a *archive) withdraw(by string, ban events.Ban, subjects ...events.Subject) *events.Event {
+func (a *archive) withdraw(by string, ban events.Ban, subjects ...events.Subject) {
 	a.t.Helper()
-	return a.do(by, events.Predicate{Withdraw: &events.Withdraw{Ban: ban, Reason: "synthetic cause"}}, subjects...)
+	a.do(by, events.Predicate{Withdraw: &events.Withdraw{Ban: ban, Reason: "synthetic cause"}}, subjects...)
 }
 
 func (a *archive) supersede(old, successor ledger.Number) *events.Event {

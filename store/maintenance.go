@@ -84,20 +84,15 @@ func (s *Store) state(ctx context.Context, name string, options ...jetstream.Str
 ) (jetstream.StreamState, error) {
 	s.restarting.RLock()
 	defer s.restarting.RUnlock()
-	failed := func(err error) (jetstream.StreamState, error) {
-		return jetstream.StreamState{}, unavailable("read the stream "+name, err)
-	}
 	stream, err := s.js.Stream(ctx, name)
+	if err == nil && s.cluster != nil && !hasLeader(stream) {
+		err = errors.New("it has no leader")
+	}
+	if err == nil && options != nil {
+		_, err = stream.Info(ctx, options...)
+	}
 	if err != nil {
-		return failed(err)
-	}
-	if s.cluster != nil && !hasLeader(stream) {
-		return failed(errors.New("it has no leader"))
-	}
-	if options != nil {
-		if _, err := stream.Info(ctx, options...); err != nil {
-			return failed(err)
-		}
+		return jetstream.StreamState{}, unavailable("read the stream "+name, err)
 	}
 	state := stream.CachedInfo().State
 	slices.Sort(state.Deleted)

@@ -34,7 +34,7 @@ func TestScripts(t *testing.T) {
 	deaf.Start()
 	t.Cleanup(deaf.Close)
 	examples := synthetic.Must(filepath.Abs("../../examples"))
-	setUp := func(env *testscript.Env) error {
+	setUp := func(env *testscript.Env) error { //nolint:unparam // testscript gives the type
 		env.Vars = append(env.Vars, instrumentation...)
 		env.Setenv("FPM_HOME", filepath.Join(env.WorkDir, "home"))
 		env.Setenv("FPM_ARCHIVE", "archive")

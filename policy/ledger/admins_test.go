@@ -42,7 +42,7 @@ func (s scene) sound(suspended int64) []*events.Event {
 		s.withdrawRows("r1", nil, 1),
 		s.supersede("r1", 1, 2),
 		s.reinstate("admin", 3),
-		s.dispute("r1", 1, events.Dispute{}),
+		s.dispute("r1", events.Dispute{}),
 	}
 }
 
@@ -105,7 +105,7 @@ func TestSayingItAgainChangesNothing(t *testing.T) {
 		"policy":   func(s scene) *events.Event { return s.policy("admin", "strict") },
 		"redact":   func(s scene) *events.Event { return s.redact("admin", 0) },
 		"settings": func(s scene) *events.Event { return s.settings("admin", events.Settings{Access: events.Public}) },
-		"dispute":  func(s scene) *events.Event { return s.dispute("r1", 1, events.Dispute{}) },
+		"dispute":  func(s scene) *events.Event { return s.dispute("r1", events.Dispute{}) },
 		"import":   func(s scene) *events.Event { return s.imports(2, events.Import{Admission: events.Serving}) },
 		"history": func(s scene) *events.Event {
 			return s.imports(2, events.Import{Ban: events.BanBytes, Reason: "old"})
@@ -170,11 +170,11 @@ func TestTheRecoveryKeyLeavesOneAdmin(t *testing.T) {
 
 func TestADisputeEndsByItsAuthorOrAnIndependentReviewer(t *testing.T) {
 	withScene(t, func(s scene) {
-		own := s.log(s.dispute("colleague", 1, events.Dispute{}))
-		other := s.log(s.dispute("r1", 1, events.Dispute{Rows: events.RowList{3}}))
-		refused(t, s.send(s.dispute("colleague", 1, events.Dispute{Resolves: other})), "own organisation")
-		s.log(s.dispute("colleague", 1, events.Dispute{Resolves: own}))
-		resolution := s.log(s.dispute("r2", 1, events.Dispute{Resolves: other}))
+		own := s.log(s.dispute("colleague", events.Dispute{}))
+		other := s.log(s.dispute("r1", events.Dispute{Rows: events.RowList{3}}))
+		refused(t, s.send(s.dispute("colleague", events.Dispute{Resolves: other})), "own organisation")
+		s.log(s.dispute("colleague", events.Dispute{Resolves: own}))
+		resolution := s.log(s.dispute("r2", events.Dispute{Resolves: other}))
 		if open := s.standing(1).Disputes; len(open) != 0 {
 			t.Fatalf("still open: %+v", open)
 		}

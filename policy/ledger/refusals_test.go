@@ -43,9 +43,9 @@ func (a *archive) confirm(by string, indexes ...int64) *events.Event {
 	return a.draft(by, events.Predicate{Confirm: &events.Confirm{Events: indexes, Reason: "sound"}}, a.itself())
 }
 
-func (a *archive) dispute(by string, n int, dispute events.Dispute) *events.Event {
+func (a *archive) dispute(by string, dispute events.Dispute) *events.Event {
 	dispute.Reason += "in doubt"
-	return a.draft(by, events.Predicate{Dispute: &dispute}, a.about(n)...)
+	return a.draft(by, events.Predicate{Dispute: &dispute}, a.about(1)...)
 }
 
 func (a *archive) attest(by string) *events.Event {
@@ -231,7 +231,7 @@ var refusals = map[fault.Code]func(s scene) *events.Event{
 	},
 	ledger.CodeReplaced: func(s scene) *events.Event {
 		s.log(s.supersede("r1", 1, s.addReviewed(2, events.Serving)))
-		return s.dispute("r1", 1, events.Dispute{})
+		return s.dispute("r1", events.Dispute{})
 	},
 	ledger.CodeBanned: func(s scene) *events.Event {
 		s.log(s.withdrawRows("r1", nil, 1))
@@ -293,11 +293,11 @@ var refusals = map[fault.Code]func(s scene) *events.Event{
 	},
 	ledger.CodeTooManyDisputes: func(s scene) *events.Event {
 		for i := range 16 {
-			s.log(s.dispute("r1", 1, events.Dispute{Reason: fmt.Sprint(i)}))
+			s.log(s.dispute("r1", events.Dispute{Reason: fmt.Sprint(i)}))
 		}
-		return s.dispute("r1", 1, events.Dispute{})
+		return s.dispute("r1", events.Dispute{})
 	},
-	ledger.CodeNoSuchDispute: func(s scene) *events.Event { return s.dispute("r1", 1, events.Dispute{Resolves: 1}) },
+	ledger.CodeNoSuchDispute: func(s scene) *events.Event { return s.dispute("r1", events.Dispute{Resolves: 1}) },
 	ledger.CodeNoSuchRow:     func(s scene) *events.Event { return s.withdrawRows("r1", events.RowList{4}, 1) },
 
 	ledger.CodeLabCannotBan: func(s scene) *events.Event { return s.withdrawRows("lab-a", nil, 1) },

@@ -129,7 +129,9 @@ func TestOnlyAnArchiveIsOpenedAndOnlyAnEmptyFolderStarted(t *testing.T) {
 
 func TestAnArchiveIsRestoredFromItsPublicTree(t *testing.T) {
 	from, dir := newFolder(t), filepath.Join(t.TempDir(), "restored")
-	fill := func(public tiles.Dir) error { return os.CopyFS(public.Path, os.DirFS(filepath.Join(from, tiles.Folder))) }
+	fill := func(public tiles.Dir) error {
+		return os.CopyFS(public.Path, os.DirFS(filepath.Join(from, tiles.Folder)))
+	}
 	logKey := sequencer.ReadLogKey(filepath.Join(from, logKeyFile))
 	check(t, Restore(t.Context(), dir, logKey, Options{Log: quiet}, fill))
 	if _, err := open(t, dir, Options{}).Service.Ready(); err != nil || Size(dir) != 1 {

@@ -119,11 +119,12 @@ func Attach(ctx context.Context, archive *host.Archive, home string) (*client.Cl
 	if err != nil {
 		return nil, err
 	}
-	release := func() error {
-		conn.Close()
-		return nil
+	connect := func(context.Context) (client.Connection, error) {
+		return handOver(conn, func() error {
+			conn.Close()
+			return nil
+		})
 	}
-	connect := func(context.Context) (client.Connection, error) { return handOver(conn, release) }
 	return client.Connect(ctx, "server", connect, client.Options{Home: home})
 }
 
