@@ -11,11 +11,13 @@ test:
 	go test ./...
 
 # The packages that share memory between goroutines, then the scripts. The race detector needs a C compiler.
-CONCURRENT = ./client/... ./store/... ./projections/replay ./internal/kv ./internal/parallel ./internal/server/... ./internal/wire
+# kv's tests damage bbolt's pages on purpose, and the detector's pointer check would stop at those.
+CONCURRENT = ./client/... ./store/... ./projections/replay ./internal/parallel ./internal/server/... ./internal/wire
 
 race: export CGO_ENABLED = 1
 race:
-	go test -race -short $(CONCURRENT)
+	go test -race $(CONCURRENT)
+	go test -race -gcflags=go.etcd.io/bbolt=-d=checkptr=0 ./internal/kv
 	go test -race -run TestScripts ./cmd/fpm
 
 # Statements that the tests run, in their own processes and in the binary's.
