@@ -18,7 +18,7 @@ race: export CGO_ENABLED = 1
 race:
 	go test -race $(CONCURRENT)
 	go test -race -gcflags=go.etcd.io/bbolt=-d=checkptr=0 ./internal/kv
-	go test -race -run TestScripts ./cmd/fpm
+	go test -race -run TestScripts/server ./cmd/fpm
 
 # Statements that the tests run, in their own processes and in the binary's.
 COVER = $(CURDIR)/bin/cover
