@@ -40,10 +40,21 @@ func addEndings(known, fresh map[string]Ending, archive digest.Digest) map[strin
 	return map[string]Ending{archive.String(): latest}
 }
 
+// mayEnd says of each kind of event whether it is noted as an ending. An upgrade or a confirmation is followed by
+// a replay, which knows what it ended.
+var mayEnd = map[events.Kind]bool{
+	events.KindKey: true, events.KindRedact: true, events.KindSupersede: true, events.KindWithdraw: true,
+
+	events.KindAttest: false, events.KindConfirm: false, events.KindDispute: false, events.KindGenesis: false,
+	events.KindLogin: false, events.KindMember: false, events.KindPolicy: false, events.KindReinstate: false,
+	events.KindReview: false, events.KindSettings: false, events.KindSpec: false, events.KindSubmit: false,
+	events.KindUpgrade: false,
+}
+
 // endedBy lists the submissions, tables, files or keys that an event may end.
 func endedBy(event *events.Event, archive digest.Digest) []digest.Digest {
-	revokes := event.Key != nil && event.Key.From > 0
-	if event.Withdraw == nil && event.Supersede == nil && event.Redact == nil && !revokes {
+	onlyRetires := event.Key != nil && event.Key.From == 0
+	if !mayEnd[event.Kind()] || onlyRetires {
 		return nil
 	}
 	var ended []digest.Digest
